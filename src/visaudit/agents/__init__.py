@@ -1,0 +1,1 @@
+"""The parts of an agent that belong to no one study."""

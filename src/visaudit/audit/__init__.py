@@ -1,0 +1,1 @@
+"""Runs the studies on a user's own files."""

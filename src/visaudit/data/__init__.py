@@ -1,0 +1,1 @@
+"""Datasets behind one image-set type, readers for users' files, scenes and words."""

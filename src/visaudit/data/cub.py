@@ -1,0 +1,73 @@
+"""CUB-200-2011, as its archive unpacks."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+from visaudit.data.imageset import Box, ImageSet, Sample
+from visaudit.data.text import read_text
+from visaudit.errors import InputError
+
+_Row = TypeVar("_Row")
+
+
+def load_cub(root: Path) -> ImageSet:
+    """Load birds cropped to their boxes, with per-image attributes. `root` is or holds `CUB_200_2011`."""
+    folder = root / "CUB_200_2011" if (root / "CUB_200_2011").is_dir() else root
+    files = _by_id(folder / "images.txt", lambda fields: fields[0])
+    species = _by_id(folder / "classes.txt", lambda fields: fields[0].split(".", 1)[-1].replace("_", " "))
+    labels = _by_id(folder / "image_class_labels.txt", lambda fields: species[int(fields[0])])
+    train = _by_id(folder / "train_test_split.txt", lambda fields: bool(int(fields[0])))
+    boxes = _by_id(folder / "bounding_boxes.txt", lambda fields: Box("bird", *map(float, fields[:4])))
+    names = _by_id(_attribute_list(folder), lambda fields: fields[0])
+
+    present: defaultdict[int, set[str]] = defaultdict(set)
+
+    def record(image: int, fields: list[str]) -> None:
+        # Later fields are not read: some official rows have one too many.
+        name = names[int(fields[0])]
+        marked = present[image]
+        if int(fields[1]):
+            marked.add(name)
+
+    _each_row(folder / "attributes" / "image_attribute_labels.txt", record)
+
+    for what, table in {"class": labels, "split": train, "box": boxes, "attribute labels": present}.items():
+        if missing := files.keys() - table.keys():
+            raise InputError(f"image {min(missing)} in {folder} has no {what}. Unpack CUB-200-2011 again")
+    samples = tuple(
+        Sample(file, folder / "images" / file, labels[id_], train[id_], frozenset(present[id_]), crop=boxes[id_])
+        for id_, file in files.items()
+    )
+    note = "" if any(map(_repeats_a_group, samples)) else "reduced labels: one value per attribute group"
+    return ImageSet(samples, tuple(species.values()), tuple(names.values()), note=note)
+
+
+def _repeats_a_group(sample: Sample) -> bool:
+    return len({name.split("::")[0] for name in sample.attributes}) < len(sample.attributes)
+
+
+def _attribute_list(folder: Path) -> Path:
+    """The archive unpacks `attributes.txt` beside its folder; copies move it inside."""
+    places = [place / "attributes.txt" for place in (folder.resolve().parent, folder, folder / "attributes")]
+    return next((place for place in places if place.is_file()), places[0])
+
+
+def _by_id(path: Path, parse: Callable[[list[str]], _Row]) -> dict[int, _Row]:
+    rows: dict[int, _Row] = {}
+    _each_row(path, lambda id_, fields: rows.update({id_: parse(fields)}))
+    return rows
+
+
+def _each_row(path: Path, handle: Callable[[int, list[str]], None]) -> None:
+    if not path.is_file():
+        raise InputError(f"{path} is missing. Unpack the whole CUB-200-2011 archive there")
+    for number, line in enumerate(read_text(path).splitlines(), start=1):
+        if fields := line.split():
+            try:
+                handle(int(fields[0]), fields[1:])
+            except (ValueError, LookupError, TypeError):
+                raise InputError(
+                    f"cannot read line {number} of {path}: {line[:60]!r}. Unpack CUB-200-2011 again"
+                ) from None

@@ -1,0 +1,101 @@
+"""The type behind which every dataset sits."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+from PIL import Image
+
+from visaudit.arrays import Bools, Ints
+from visaudit.data.images import decode_image, read_image_bytes
+from visaudit.errors import InputError
+from visaudit.store.cache import content_key
+
+
+class Box(NamedTuple):
+    """A named region in pixels, from its top left corner."""
+
+    name: str
+    x: float
+    y: float
+    width: float
+    height: float
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One image and all that its dataset says about it."""
+
+    name: str
+    source: Path | bytes = field(repr=False)
+    label: str | None = None
+    train: bool | None = None
+    attributes: frozenset[str] = frozenset()
+    captions: tuple[str, ...] = ()
+    boxes: tuple[Box, ...] = ()
+    crop: Box | None = None
+
+    def content(self) -> bytes:
+        return self.source if isinstance(self.source, bytes) else read_image_bytes(self.source)
+
+    def key(self) -> str:
+        """Identifies the pixels that `open` returns, whatever the file is called."""
+        return content_key(self.content(), repr(self.crop[1:]) if self.crop else "")
+
+    def open(self) -> Image.Image:
+        where = self.name if isinstance(self.source, bytes) else str(self.source)
+        image = decode_image(self.content(), where)
+        if self.crop is None:
+            return image
+        _, x, y, width, height = self.crop
+        left, top = max(0, round(x)), max(0, round(y))
+        right, bottom = min(image.width, round(x + width)), min(image.height, round(y + height))
+        if right <= left or bottom <= top:
+            raise InputError(f"the box of {where} lies outside the image. Correct the box")
+        return image.crop((left, top, right, bottom))
+
+
+@dataclass(frozen=True)
+class ImageSet:
+    """Samples in a fixed order.
+
+    `attribute_words` lists, for some attributes, the words that count as naming them. `note` says how
+    this copy differs from the publisher's, and is printed on figures.
+    """
+
+    samples: tuple[Sample, ...]
+    class_names: tuple[str, ...] = ()
+    attribute_names: tuple[str, ...] = ()
+    attribute_words: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    note: str = ""
+
+    def __len__(self) -> int:
+        return len(self.samples)
+
+    def labels(self) -> Ints:
+        """Each sample's index into `class_names`."""
+        index: dict[str | None, int] = {name: position for position, name in enumerate(self.class_names)}
+        for sample in self.samples:
+            if sample.label not in index:
+                raise InputError(f"{sample.name} has no class. Use a dataset with class labels here")
+        return np.array([index[sample.label] for sample in self.samples], dtype=np.int64)
+
+    def train_mask(self) -> Bools:
+        return np.array([bool(sample.train) for sample in self.samples], dtype=bool)
+
+    def attribute_matrix(self) -> Bools:
+        """Samples × `attribute_names`."""
+        rows = [[name in sample.attributes for name in self.attribute_names] for sample in self.samples]
+        return np.array(rows, dtype=bool).reshape(len(self), len(self.attribute_names))
+
+    def where(self, keep: Bools) -> Self:
+        return replace(self, samples=tuple(s for s, kept in zip(self.samples, keep, strict=True) if kept))
+
+    def fingerprint(self) -> str:
+        """A short hash of the images and their labels, which tells two copies of a dataset apart."""
+        described = (
+            f"{sample.key()}{sample.label}{sample.train}{sorted(sample.attributes)}" for sample in self.samples
+        )
+        return content_key(*described)[:8]

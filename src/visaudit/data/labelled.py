@@ -1,0 +1,47 @@
+"""A folder of images described by a table."""
+
+from pathlib import Path
+
+from visaudit.arrays import Floats
+from visaudit.data.imageset import ImageSet, Sample
+from visaudit.data.tables import Table, read_table
+from visaudit.errors import InputError
+
+_IS_TRAIN = {"train": True, "val": False, "test": False}
+
+
+def load_labelled_folder(folder: Path) -> ImageSet:
+    """Load `labels.csv`: `file`, `class`, an optional `split`, and a 0-or-1 column for each attribute."""
+    table = read_table(folder / "labels.csv", ("file", "class"))
+    attributes = {
+        name: _flags(table, name) for name in table.columns if name not in ("file", "class", "split")
+    }
+    samples = []
+    for row, path in enumerate(table.files("file", folder)):
+        label = table.columns["class"][row]
+        if not label:
+            raise table.fault(row, "the class is empty. Fill it in or remove the row")
+        split = table.columns["split"][row].lower() if "split" in table.columns else None
+        if split is not None and split not in _IS_TRAIN:
+            raise table.fault(row, f"the split is {split!r}. Write train, val or test")
+        present = frozenset(name for name, flags in attributes.items() if flags[row])
+        samples.append(Sample(table.columns["file"][row], path, label, _IS_TRAIN.get(split or ""), present))
+    return ImageSet(tuple(samples), tuple(sorted(set(table.columns["class"]))), tuple(attributes))
+
+
+def load_scored_images(scores: Path, folder: Path) -> tuple[ImageSet, Floats]:
+    """Load a table of `file` and `score`, sorted by file so that the order of its rows does not matter."""
+    if not folder.is_dir():
+        raise InputError(f"there is no folder {folder}. Give the folder that holds the scored images")
+    table = read_table(scores, ("file", "score"))
+    values, paths = table.numbers("score"), table.files("file", folder)
+    order = sorted(range(len(paths)), key=lambda row: paths[row].as_posix())
+    return ImageSet(tuple(Sample(table.columns["file"][row], paths[row]) for row in order)), values[order]
+
+
+def _flags(table: Table, column: str) -> Floats:
+    values = table.numbers(column)
+    for row, value in enumerate(values):
+        if value not in (0, 1):
+            raise table.fault(row, f"'{column}' is {value:g}. Write 0 or 1")
+    return values

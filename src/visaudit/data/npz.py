@@ -1,0 +1,33 @@
+"""Users' NumPy archives, read without unpickling."""
+
+import zipfile
+import zlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from visaudit.errors import InputError, first_line
+
+
+def read_npz(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> dict[str, NDArray[Any]]:
+    if not path.is_file():
+        raise InputError(f"there is no file {path}. Check the path")
+    if not zipfile.is_zipfile(path):
+        raise InputError(f"{path} is not a whole .npz archive. Save the arrays with numpy.savez")
+    arrays = {}
+    with np.lib.npyio.NpzFile(str(path), allow_pickle=False) as archive:
+        if missing := [name for name in required if name not in archive]:
+            held = ", ".join(archive.files[:12]) or "nothing"
+            raise InputError(f"{path} lacks {', '.join(map(repr, missing))}. Add it; the file holds {held}")
+        for name in (*required, *(name for name in optional if name in archive)):
+            try:
+                arrays[name] = np.asarray(archive[name])
+            except (ValueError, OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+                raise InputError(
+                    f"cannot read '{name}' in {path} ({first_line(error)}). Save it again as plain numbers "
+                    "or, for names, as numpy.array(names, dtype=str)"
+                ) from error
+    return arrays

@@ -1,0 +1,1 @@
+"""Generated scenes whose right answers are known."""

@@ -1,0 +1,99 @@
+"""The one reader for users' tables, as people and spreadsheets save them."""
+
+import csv
+import io
+import math
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from visaudit.arrays import Floats
+from visaudit.data.text import read_text
+from visaudit.errors import InputError
+
+_DELIMITERS = ",;\t|"
+_HEADER_WITHIN_ROWS = 20
+_NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]+)?")
+_COULD_BE_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}")
+
+
+@dataclass(frozen=True)
+class Table:
+    """Cells as text, by column. `lines` holds each row's line in the file, for messages."""
+
+    path: Path
+    columns: dict[str, list[str]]
+    lines: list[int]
+
+    def fault(self, row: int, message: str) -> InputError:
+        return InputError(f"{self.path}, line {self.lines[row]}: {message}")
+
+    def numbers(self, column: str) -> Floats:
+        """A column of finite numbers, with decimal points or decimal commas but not both."""
+        cells = [cell.replace("−", "-") for cell in self.columns[column]]
+        for row, cell in enumerate(cells):
+            if not _NUMBER.fullmatch(cell) or not math.isfinite(float(cell.replace(",", "."))):
+                raise self.fault(row, f"the {column} {cell!r} is not a plain number. Correct it or remove the row")
+        commas = [row for row, cell in enumerate(cells) if "," in cell]
+        has_points = any("." in cell for cell in cells)
+        if commas and (has_points or all(_COULD_BE_THOUSANDS.fullmatch(cells[row]) for row in commas)):
+            raise self.fault(
+                commas[0],
+                f"the comma in {cells[commas[0]]!r} could mark decimals or thousands. "
+                f"Write every {column} with a decimal point and no separators",
+            )
+        return np.array([float(cell.replace(",", ".")) for cell in cells])
+
+    def files(self, column: str, folder: Path) -> list[Path]:
+        """A column of distinct, existing files, named relative to `folder`."""
+        first_row: dict[Path, int] = {}
+        for row, cell in enumerate(self.columns[column]):
+            # macOS and other systems spell the same accented name with different code points.
+            spellings = (cell, *(unicodedata.normalize(form, cell) for form in ("NFC", "NFD")))
+            candidates = (folder / spelling.replace("\\", "/") for spelling in spellings)
+            path = next((candidate for candidate in candidates if candidate.is_file()), None)
+            if path is None:
+                raise self.fault(row, f"there is no file {cell!r} in {folder}. Correct the name or the folder")
+            if path in first_row:
+                raise self.fault(row, f"{cell!r} is also on line {self.lines[first_row[path]]}. Keep one of them")
+            first_row[path] = row
+        return list(first_row)
+
+
+def read_table(path: Path, required: Sequence[str]) -> Table:
+    """Find the header row that has the `required` columns, in any case, and read the rows below it."""
+    text = read_text(path)
+    for delimiter in _DELIMITERS:
+        reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+        try:
+            rows = ((reader.line_num, [cell.strip() for cell in row]) for row in reader)
+            filled = [(line, cells) for line, cells in rows if any(cells)]
+        except csv.Error:
+            continue
+        for position, (_, cells) in enumerate(filled[:_HEADER_WITHIN_ROWS]):
+            if set(required) <= {cell.lower() for cell in cells}:
+                return _table(path, [cell.lower() for cell in cells], filled[position + 1 :])
+    wanted = " and ".join(f"'{name}'" for name in required)
+    raise InputError(f"{path} has no header row with the columns {wanted}. Add one, or rename the columns")
+
+
+def _table(path: Path, header: list[str], rows: list[tuple[int, list[str]]]) -> Table:
+    if not rows:
+        raise InputError(f"{path} has a header but no rows. Add a row for each image")
+    named = {name: position for position, name in enumerate(header) if name}
+    if repeated := [name for name in named if header.count(name) > 1]:
+        raise InputError(f"{path} has two columns called '{repeated[0]}'. Rename or remove one")
+    width = max(named.values()) + 1
+    for line, cells in rows:
+        if any(cells[width:]):
+            raise InputError(
+                f"{path}, line {line}: more cells than the header has. Put quotes around text that holds "
+                "the delimiter, and write numbers with a decimal point"
+            )
+    padded = [cells + [""] * (width - len(cells)) for _, cells in rows]
+    columns = {name: [cells[position] for cells in padded] for name, position in named.items()}
+    return Table(path, columns, [line for line, _ in rows])

@@ -1,0 +1,23 @@
+"""The one error that users are expected to see."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """Something the user can put right. The message is one line naming the cause and the fix."""
+
+
+def unknown_name(what: str, name: str, known: Iterable[str]) -> InputError:
+    """The error for a name that is not among `known`, with the nearest match if there is one."""
+    names = list(known)
+    nearest = difflib.get_close_matches(name, names, n=1)
+    hint = f" Did you mean '{nearest[0]}'?" if nearest else ""
+    listed = ", ".join(names[:20]) + (", ..." if len(names) > 20 else "")
+    return InputError(f"unknown {what} '{name}'.{hint} Choose from: {listed or '(none)'}")
+
+
+def first_line(error: BaseException) -> str:
+    """A library's complaint, cut down to fit inside one of our messages."""
+    lines = str(error).strip().splitlines()
+    return lines[0][:200].rstrip(". ") if lines else type(error).__name__

@@ -1,0 +1,1 @@
+"""Which concepts explain a model's behaviour?"""

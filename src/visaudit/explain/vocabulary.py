@@ -1,0 +1,39 @@
+"""From candidate words to concept directions."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from visaudit.arrays import Floats, unit_rows
+
+
+class Vocabulary(NamedTuple):
+    names: tuple[str, ...]
+    directions: Floats
+
+    def strongest(self, embeddings: Floats, count: int) -> "Vocabulary":
+        """The concepts with the largest mean absolute projection over the images, largest first."""
+        strength = np.abs(embeddings @ self.directions.T).mean(axis=0)
+        order = np.argsort(-strength, kind="stable")[:count]
+        return Vocabulary(tuple(self.names[index] for index in order), self.directions[order])
+
+
+def distinct_words(words: Sequence[str], vectors: Floats, class_vectors: Floats, max_cosine: float) -> Vocabulary:
+    """Walk the words in order, dropping any too close to a class name or to a word already accepted."""
+    vectors = unit_rows(vectors.astype(np.float64))
+    cosines = vectors @ vectors.T
+    blocked = (vectors @ unit_rows(class_vectors).T >= max_cosine).any(axis=1)
+    accepted = []
+    for index in range(len(words)):
+        if not blocked[index]:
+            accepted.append(index)
+            blocked |= cosines[index] >= max_cosine
+    directions = unit_rows(vectors[accepted] - vectors.mean(axis=0))
+    return Vocabulary(tuple(words[index] for index in accepted), directions)
+
+
+def random_directions(like: Vocabulary, rng: np.random.Generator) -> Vocabulary:
+    """The control: as many directions, with no meaning."""
+    names = tuple(f"random {number}" for number in range(len(like.names)))
+    return Vocabulary(names, unit_rows(rng.standard_normal(like.directions.shape)))

@@ -1,0 +1,1 @@
+"""Does a concept bottleneck tell the truth?"""

@@ -1,0 +1,1 @@
+"""Classifiers, image–text encoders, training and cached inference."""

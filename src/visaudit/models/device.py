@@ -1,0 +1,21 @@
+"""Where networks run."""
+
+import os
+
+import torch
+
+from visaudit.errors import InputError, first_line
+
+
+def choose_device() -> torch.device:
+    """`VISAUDIT_DEVICE` if it is set, else CUDA, else Apple's MPS, else the CPU."""
+    if chosen := os.environ.get("VISAUDIT_DEVICE"):
+        try:
+            return torch.empty(0, device=chosen).device
+        except (RuntimeError, AssertionError, ImportError) as error:
+            raise InputError(
+                f"cannot use VISAUDIT_DEVICE={chosen} ({first_line(error)}). Unset it, or set it to cpu"
+            ) from error
+    if torch.cuda.is_available():
+        return torch.device("cuda")
+    return torch.device("mps" if torch.backends.mps.is_available() else "cpu")

@@ -1,0 +1,1 @@
+"""The reproduction pipeline: typed parameters, DVC stages and their runner."""

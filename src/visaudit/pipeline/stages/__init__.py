@@ -1,0 +1,1 @@
+"""One module per DVC stage. Each reads, calls and writes."""

@@ -1,0 +1,20 @@
+"""Progress bars with time left, on standard error."""
+
+import sys
+from typing import Any
+
+from tqdm import tqdm
+
+
+def progress_bar(description: str, total: int, unit: str) -> "tqdm[Any]":
+    """A bar that stays hidden for quick work and redraws rarely when written to a log."""
+    interactive = sys.stderr.isatty()
+    return tqdm(
+        desc=description,
+        total=total,
+        unit=f" {unit}",
+        delay=1.0 if interactive else 5.0,
+        mininterval=0.2 if interactive else 20.0,
+        maxinterval=60.0,
+        dynamic_ncols=True,
+    )

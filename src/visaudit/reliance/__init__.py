@@ -1,0 +1,1 @@
+"""Which visual attribute moves a model's score?"""

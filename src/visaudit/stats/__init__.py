@@ -1,0 +1,1 @@
+"""Probes, regressions, intervals and tests."""

@@ -1,0 +1,23 @@
+"""Measures of fit, for many columns at once."""
+
+import numpy as np
+from scipy.stats import rankdata
+
+from visaudit.arrays import Bools, Floats, unit_rows
+
+
+def auc(scores: Floats, truth: Bools) -> Floats:
+    """Area under the ROC curve for each column, which must have both kinds of row. Ties count half."""
+    positives = truth.sum(axis=0)
+    rank_sums = (rankdata(scores, axis=0) * truth).sum(axis=0)
+    return (rank_sums - positives * (positives + 1) / 2) / (positives * (len(truth) - positives))
+
+
+def correlations(columns: Floats, target: Floats) -> Floats:
+    """Pearson's r between each column and `target`; zero where either is constant."""
+    return unit_rows((columns - columns.mean(axis=0)).T) @ unit_rows(target - target.mean())
+
+
+def r_squared(predicted: Floats, actual: Floats) -> float:
+    """The share of the total variance, over all columns, that is explained."""
+    return float(1 - np.square(predicted - actual).sum() / np.square(actual - actual.mean(axis=0)).sum())

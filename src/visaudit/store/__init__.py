@@ -1,0 +1,1 @@
+"""Versioned, atomic result files and the content-keyed cache."""

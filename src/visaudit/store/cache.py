@@ -1,0 +1,72 @@
+"""A cache of network outputs, keyed by what they were computed from."""
+
+import hashlib
+import os
+import sqlite3
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from visaudit.arrays import Floats
+from visaudit.errors import InputError, first_line
+
+_FILE_NAME = "vectors-v1.sqlite"
+
+
+def content_key(*parts: str | bytes) -> str:
+    """A SHA-256 of the parts that also depends on where one ends and the next begins."""
+    digest = hashlib.sha256()
+    for part in parts:
+        data = part.encode() if isinstance(part, str) else part
+        digest.update(len(data).to_bytes(8, "little"))
+        digest.update(data)
+    return digest.hexdigest()
+
+
+def default_cache_folder() -> Path:
+    if chosen := os.environ.get("VISAUDIT_CACHE"):
+        return Path(chosen)
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "visaudit"
+
+
+class VectorCache:
+    """float32 vectors in SQLite, which makes writes atomic and lets several runs share the file."""
+
+    def __init__(self, folder: Path | None = None) -> None:
+        self._path = (folder or default_cache_folder()) / _FILE_NAME
+
+    def get(self, keys: Sequence[str]) -> dict[str, Floats]:
+        """The vectors that are present and intact. A damaged one counts as absent, so it is recomputed."""
+        found: dict[str, Floats] = {}
+        with self._connect() as database:
+            for key in keys:
+                row = database.execute("SELECT data, checksum FROM vectors WHERE key = ?", (key,)).fetchone()
+                if row and isinstance(row[0], bytes) and zlib.crc32(row[0]) == row[1]:
+                    found[key] = np.frombuffer(row[0], dtype="<f4")
+        return found
+
+    def put(self, vectors: Mapping[str, Floats]) -> None:
+        blobs = {key: vector.astype("<f4").tobytes() for key, vector in vectors.items()}
+        with self._connect() as database:
+            database.executemany(
+                "INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)",
+                [(key, blob, zlib.crc32(blob)) for key, blob in blobs.items()],
+            )
+
+    @contextmanager
+    def _connect(self) -> Iterator[sqlite3.Connection]:
+        try:
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            with closing(sqlite3.connect(self._path, timeout=60)) as database, database:
+                database.execute(
+                    "CREATE TABLE IF NOT EXISTS vectors (key TEXT PRIMARY KEY, data BLOB, checksum INTEGER)"
+                )
+                yield database
+        except (sqlite3.DatabaseError, OSError) as error:
+            raise InputError(
+                f"cannot use the cache {self._path} ({first_line(error)}). "
+                "Delete it, or set VISAUDIT_CACHE to a writable folder with free space"
+            ) from error

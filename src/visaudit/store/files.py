@@ -1,0 +1,89 @@
+"""JSON, Parquet and safetensors files that name their format and its version."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from visaudit.errors import InputError, first_line
+from visaudit.store.atomic import atomic_file
+
+_HEADER_KEY = "visaudit"
+
+
+@dataclass(frozen=True)
+class Format:
+    """One kind of stored file. A change to its layout raises `version`, and readers keep the old ones."""
+
+    name: str
+    version: int = 1
+
+    def write_json(self, path: Path, content: Mapping[str, Any]) -> None:
+        text = json.dumps(self._stamp(content), indent=2, ensure_ascii=False, allow_nan=False)
+        with atomic_file(path) as scratch:
+            scratch.write_text(text + "\n", encoding="utf-8")
+
+    def read_json(self, path: Path) -> dict[str, Any]:
+        with _reading(path):
+            return self._unstamp(path, path.read_text(encoding="utf-8"))
+
+    def write_table(self, path: Path, table: pa.Table, details: Mapping[str, Any] | None = None) -> None:
+        stamped = table.replace_schema_metadata({_HEADER_KEY: json.dumps(self._stamp(details or {}))})
+        with atomic_file(path) as scratch:
+            pq.write_table(stamped, scratch, compression="zstd")
+
+    def read_table(self, path: Path) -> tuple[pa.Table, dict[str, Any]]:
+        with _reading(path):
+            table = pq.read_table(path)
+            return table, self._unstamp(path, (table.schema.metadata or {}).get(_HEADER_KEY.encode(), "{}"))
+
+    def write_arrays(
+        self, path: Path, arrays: Mapping[str, NDArray[Any]], details: Mapping[str, Any] | None = None
+    ) -> None:
+        # One metadata key, because safetensors orders several at random and DVC would see a change.
+        header = {_HEADER_KEY: json.dumps(self._stamp(details or {}))}
+        packed = {name: np.asarray(values, order="C") for name, values in arrays.items()}
+        with atomic_file(path) as scratch:
+            scratch.write_bytes(save(packed, header))
+
+    def read_arrays(self, path: Path) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]:
+        with _reading(path), safe_open(path, framework="numpy") as stored:
+            details = self._unstamp(path, (stored.metadata() or {}).get(_HEADER_KEY, "{}"))
+            names = stored.keys()
+            return {name: stored.get_tensor(name) for name in names}, details
+
+    def _stamp(self, content: Mapping[str, Any]) -> dict[str, Any]:
+        return {"format": f"visaudit.{self.name}", "format_version": self.version, **content}
+
+    def _unstamp(self, path: Path, text: str | bytes) -> dict[str, Any]:
+        content = json.loads(text)
+        if not isinstance(content, dict) or content.pop("format", None) != f"visaudit.{self.name}":
+            raise InputError(f"{path} is not a visaudit '{self.name}' file. Run the step that writes it again")
+        version = content.pop("format_version", None)
+        if not isinstance(version, int) or version > self.version:
+            raise InputError(
+                f"{path} has format version {version}, and this visaudit reads up to {self.version}. "
+                "Upgrade visaudit"
+            )
+        return content
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except FileNotFoundError:
+        raise InputError(f"{path} is missing. Run the step that writes it first") from None
+    except (OSError, ValueError, SafetensorError) as error:
+        raise InputError(f"{path} is damaged ({first_line(error)}). Delete it and run again") from error
