@@ -40,9 +40,7 @@ def booleans(name: str, values: ArrayLike, shape: tuple[int | None, ...]) -> Boo
     array = finite_floats(name, values, shape)
     bad = np.argwhere((array != 0) & (array != 1))
     if len(bad):
-        raise InputError(
-            f"'{name}' should hold only 0 and 1 (or booleans), but row {bad[0, 0]} has {array[*bad[0]]:g}"
-        )
+        raise InputError(f"'{name}' should hold only 0 and 1 (or booleans), but row {bad[0, 0]} has {array[*bad[0]]:g}")
     return array.astype(bool)
 
 

@@ -1,4 +1,4 @@
-"""The one error that users are expected to see."""
+"""The errors that users are expected to see."""
 
 import difflib
 from collections.abc import Iterable
@@ -6,6 +6,10 @@ from collections.abc import Iterable
 
 class InputError(ValueError):
     """Something the user can put right. The message is one line naming the cause and the fix."""
+
+
+class CheckError(Exception):
+    """A run finished, but its results are not the ones known to be right."""
 
 
 def unknown_name(what: str, name: str, known: Iterable[str]) -> InputError:

@@ -13,9 +13,7 @@ _IS_TRAIN = {"train": True, "val": False, "test": False}
 def load_labelled_folder(folder: Path) -> ImageSet:
     """Load `labels.csv`: `file`, `class`, an optional `split`, and a 0-or-1 column for each attribute."""
     table = read_table(folder / "labels.csv", ("file", "class"))
-    attributes = {
-        name: _flags(table, name) for name in table.columns if name not in ("file", "class", "split")
-    }
+    attributes = {name: _flags(table, name) for name in table.columns if name not in ("file", "class", "split")}
     samples = []
     for row, path in enumerate(table.files("file", folder)):
         label = table.columns["class"][row]

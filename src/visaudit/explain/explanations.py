@@ -50,6 +50,9 @@ class Explanations:
     def count(self, kind: Kind) -> int:
         return sum(len(found.sets.sizes) for found in self.found if found.kind == kind)
 
+    def proven_minimal(self) -> int:
+        return sum(int(found.sets.minimal.sum()) for found in self.found)
+
     def to_table(self) -> pa.Table:
         """One row per explanation: `image`, `kind`, `concepts`, `signs` and `minimal`."""
 

@@ -29,7 +29,10 @@ def naive_enum(question: Question, depth: int) -> Sets:
     concepts = np.arange(len(question.steps))
     singles = _sets_of_size(question, concepts, 1)
     others = np.setdiff1d(concepts, singles)
-    by_size = [singles, *(_sets_of_size(question, others, size) for size in range(2, min(depth, len(others)) + 1))]
+    by_size = [
+        singles,
+        *(_sets_of_size(question, others, size) for size in range(2, min(depth, len(others)) + 1)),
+    ]
     sizes = np.concatenate([np.full(len(flat) // size, size) for size, flat in enumerate(by_size, start=1)])
     return Sets(np.concatenate(by_size), sizes, np.ones(len(sizes), dtype=bool))
 

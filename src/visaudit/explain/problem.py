@@ -20,7 +20,12 @@ class Problem:
 
     @classmethod
     def checked(
-        cls, embeddings: ArrayLike, concepts: ArrayLike, concept_names: ArrayLike, weight: ArrayLike, bias: ArrayLike
+        cls,
+        embeddings: ArrayLike,
+        concepts: ArrayLike,
+        concept_names: ArrayLike,
+        weight: ArrayLike,
+        bias: ArrayLike,
     ) -> Self:
         embeddings = finite_floats("embeddings", embeddings, (None, None))
         concepts = finite_floats("concepts", concepts, (None, embeddings.shape[1]))

@@ -19,6 +19,11 @@ class SearchSettings(Settings):
     iterations: PositiveInt = 250
     shrink: Shrink = "minimal"
 
+    def description(self) -> str:
+        if self.algorithm == "naive":
+            return f"{self.eraser.title()} NaiveEnum, depth {self.depth}"
+        return f"{self.eraser.title()} XpEnum, {self.iterations} rounds, {self.shrink} shrink"
+
 
 class ExplainSettings(Settings):
     searches: tuple[SearchSettings, ...] = Field(min_length=1)

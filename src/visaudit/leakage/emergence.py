@@ -9,16 +9,11 @@ from visaudit.stats.measures import auc
 from visaudit.stats.probes import fit_concept_probes
 
 
-def varies_in_both_splits(concepts: Bools, train: Bools) -> Bools:
-    """A concept that is constant in either split can be neither learnt nor scored."""
-    return np.all([part.any(axis=0) & ~part.all(axis=0) for part in (concepts[train], concepts[~train])], axis=0)
-
-
-def auc_by_stage(stages: Sequence[Floats], concepts: Bools, train: Bools) -> Floats:
+def auc_by_stage(stages: Sequence[Floats], concepts: Bools, train: Bools, c: float) -> Floats:
     """Stages × concepts: the held-out AUC of a linear probe."""
-    return np.stack(
-        [
-            auc(fit_concept_probes(features[train], concepts[train]).logits(features[~train]), concepts[~train])
-            for features in stages
-        ]
-    )
+
+    def held_out_auc(features: Floats) -> Floats:
+        probes = fit_concept_probes(features[train], concepts[train], c)
+        return auc(probes.logits(features[~train]), concepts[~train])
+
+    return np.stack([held_out_auc(features) for features in stages])

@@ -18,6 +18,7 @@ class LeakageProblem:
     concept_labels: Bools
     labels: Ints  # From 0, with none left out.
     train: Bools
+    probe_c: float = 1.0  # The inverse L2 penalty of every classifier fitted to these rows.
 
     @classmethod
     def checked(
@@ -27,6 +28,7 @@ class LeakageProblem:
         concept_labels: ArrayLike,
         labels: ArrayLike,
         train: ArrayLike,
+        probe_c: float = 1.0,
     ) -> Self:
         features = finite_floats("features", features, (None, None))
         rows = len(features)
@@ -40,7 +42,7 @@ class LeakageProblem:
         train = booleans("train", train, (rows,))
         if train.all() or not train.any():
             raise InputError("'train' is the same in every row. Mark some rows for training and hold out others")
-        return cls(features, scores, truth, _class_indices(labels, train), train)
+        return cls(features, scores, truth, _class_indices(labels, train), train, probe_c)
 
     @property
     def classes(self) -> int:
@@ -49,7 +51,7 @@ class LeakageProblem:
     def right_on_held_out(self, inputs: Floats | Bools) -> Bools:
         """Fit a fresh classifier of the label on the training rows of `inputs`; mark its held-out successes."""
         values = inputs.astype(np.float64)
-        probe = fit_label_probe(values[self.train], self.labels[self.train])
+        probe = fit_label_probe(values[self.train], self.labels[self.train], self.probe_c)
         return probe.logits(values[~self.train]).argmax(axis=1) == self.labels[~self.train]
 
 

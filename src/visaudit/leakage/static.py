@@ -56,8 +56,7 @@ def static_leakage(problem: LeakageProblem, seed: int) -> StaticLeakage:
         return Estimate(float(ratio(slice(None))), (float(low), float(high)))
 
     accuracy = {
-        name: Estimate(float(right[name].mean()), share_interval(int(right[name].sum()), held_out))
-        for name in inputs
+        name: Estimate(float(right[name].mean()), share_interval(int(right[name].sum()), held_out)) for name in inputs
     }
     return StaticLeakage(accuracy, score("residual"), {name: score(name) for name in controls}, chance)
 

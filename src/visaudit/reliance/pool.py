@@ -26,7 +26,11 @@ class PhotoPool:
     """Photos that all show `concept`. `words` leaves out the concept itself and its synonyms."""
 
     def __init__(
-        self, embeddings: Floats, concept: str, words: Sequence[Word], embed: Callable[[Sequence[str]], Floats]
+        self,
+        embeddings: Floats,
+        concept: str,
+        words: Sequence[Word],
+        embed: Callable[[Sequence[str]], Floats],
     ) -> None:
         # A copy of a photo could sit on both sides of the split, and confirm its own discovery.
         self.rows = np.sort(np.unique(embeddings, axis=0, return_index=True)[1])

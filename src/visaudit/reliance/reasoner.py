@@ -40,7 +40,9 @@ class VocabularyReasoner:
         tried = {hypothesis.attribute for past in earlier for hypothesis in past.tested}
         reworded = self._untried_phrases(ranked, tried, count - count // 4)
         unexplained = self._unexplained(evidence, earlier[-1].claim.attribute)
-        others = self._untried_phrases(self._ranked_words(evidence.photos, unexplained), tried | {*reworded}, count // 4)
+        others = self._untried_phrases(
+            self._ranked_words(evidence.photos, unexplained), tried | {*reworded}, count // 4
+        )
         return reworded + others
 
     def _ranked_words(self, photos: Ints, scores: Floats) -> Ints:

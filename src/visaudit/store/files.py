@@ -71,8 +71,7 @@ class Format:
         version = content.pop("format_version", None)
         if not isinstance(version, int) or version > self.version:
             raise InputError(
-                f"{path} has format version {version}, and this visaudit reads up to {self.version}. "
-                "Upgrade visaudit"
+                f"{path} has format version {version}, and this visaudit reads up to {self.version}. Upgrade visaudit"
             )
         return content
 

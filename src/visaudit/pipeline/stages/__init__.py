@@ -1,1 +1,19 @@
-"""One module per DVC stage. Each reads, calls and writes."""
+"""The DVC stages. Each is a function of the same name that reads, calls and writes."""
+
+STAGE_MODULES = {
+    "data": "data",
+    "train_explain": "train",
+    "train_leakage": "train",
+    "train_reliance": "train",
+    "embed_explain": "embed",
+    "embed_leakage": "embed",
+    "embed_reliance": "embed",
+    "explain": "explain",
+    "leakage": "leakage",
+    "reliance": "reliance",
+    "plot_explain": "figures",
+    "plot_leakage": "figures",
+    "plot_reliance": "figures",
+    "figures": "figures",
+    "check": "check",
+}

@@ -1,0 +1,20 @@
+# Build from the root of the checkout: docker build -f docker/Dockerfile -t visaudit .
+ARG BASE_IMAGE=nvidia/cuda:13.0.1-base-ubuntu24.04
+FROM ${BASE_IMAGE}
+
+RUN apt-get update \
+    && DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends \
+        ca-certificates git make python3 python3-venv \
+    && rm -rf /var/lib/apt/lists/*
+
+ENV VENV=/opt/venv PATH=/opt/venv/bin:$PATH PIP_NO_CACHE_DIR=1 DVC_NO_ANALYTICS=1
+WORKDIR /visaudit
+
+# The dependencies get a layer of their own, so that editing the source does not download them again.
+COPY requirements.lock ./
+RUN python3 -m venv "$VENV" && pip install --no-deps --requirement requirements.lock
+
+COPY . .
+RUN make setup
+
+CMD ["make", "reproduce"]

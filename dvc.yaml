@@ -1,0 +1,291 @@
+# Every stage exists once per profile: dvc repro STAGE@PROFILE. See docs/pipeline.md.
+vars:
+  # .venv comes last, so that DVC finds visaudit whether or not an environment is active.
+  - pipeline: env PATH="$PATH:.venv/bin" visaudit-pipeline
+  - src: src/visaudit
+
+stages:
+  # DVC runs this first when no stage is named, and stops here instead of starting every profile.
+  name_a_stage:
+    cmd: ${pipeline} refuse
+
+  data:
+    foreach: ${profiles}
+    do:
+      cmd: ${pipeline} stage data ${key}
+      deps:
+        - ${src}/pipeline/stages/data.py
+        - ${src}/data
+        - ${src}/arrays.py
+      params:
+        - profiles.${key}.explain.datasets
+        - profiles.${key}.leakage.datasets
+        - profiles.${key}.reliance.datasets
+      outs:
+        - results/${key}/data/explain
+        - results/${key}/data/leakage
+        - results/${key}/data/reliance
+
+  # Which concepts explain a behaviour?
+  train_explain:
+    foreach: ${profiles}
+    do:
+      cmd: ${pipeline} stage train_explain ${key}
+      deps:
+        - results/${key}/data/explain
+        - ${src}/pipeline/stages/train.py
+        - ${src}/leakage/concepts.py
+        - ${src}/data/prepared.py
+        - ${src}/arrays.py
+        - ${src}/data/images.py
+        - ${src}/data/imageset.py
+        - ${src}/stats/regression.py
+        - ${src}/models
+      params:
+        - profiles.${key}.seed
+        - profiles.${key}.explain.classifiers
+      outs:
+        - results/${key}/train_explain
+
+  embed_explain:
+    foreach: ${profiles}
+    do:
+      cmd: ${pipeline} stage embed_explain ${key}
+      deps:
+        - results/${key}/data/explain
+        - results/${key}/train_explain
+        - ${src}/pipeline/stages/embed.py
+        - ${src}/data/prepared.py
+        - ${src}/data/words.py
+        - ${src}/data/words.txt
+        - ${src}/arrays.py
+        - ${src}/data/images.py
+        - ${src}/data/imageset.py
+        - ${src}/stats/regression.py
+        - ${src}/models
+      params:
+        - profiles.${key}.encoder
+        - profiles.${key}.explain.templates
+        - profiles.${key}.explain.cases
+      outs:
+        - results/${key}/embed_explain
+
+  explain:
+    foreach: ${profiles}
+    do:
+      cmd: ${pipeline} stage explain ${key}
+      deps:
+        - results/${key}/embed_explain
+        - ${src}/pipeline/stages/explain.py
+        - ${src}/explain
+        - ${src}/stats
+        - ${src}/arrays.py
+      params:
+        - profiles.${key}.seed
+        - profiles.${key}.explain.cases
+        - profiles.${key}.explain.study
+      outs:
+        - results/${key}/explain
+
+  plot_explain:
+    foreach: ${profiles}
+    do:
+      cmd: ${pipeline} stage plot_explain ${key}
+      deps:
+        - results/${key}/explain
+        - ${src}/pipeline/stages/figures.py
+        - ${src}/report
+        - ${src}/stats/inference.py
+        - ${src}/arrays.py
+      outs:
+        - figures/${key}/explain:
+            cache: false
+
+  # Does the concept bottleneck tell the truth?
+  train_leakage:
+    foreach: ${profiles}
+    do:
+      cmd: ${pipeline} stage train_leakage ${key}
+      deps:
+        - results/${key}/data/leakage
+        - ${src}/pipeline/stages/train.py
+        - ${src}/leakage/concepts.py
+        - ${src}/data/prepared.py
+        - ${src}/arrays.py
+        - ${src}/data/images.py
+        - ${src}/data/imageset.py
+        - ${src}/stats/regression.py
+        - ${src}/models
+      params:
+        - profiles.${key}.seed
+        - profiles.${key}.leakage.bottleneck
+      outs:
+        - results/${key}/train_leakage
+
+  embed_leakage:
+    foreach: ${profiles}
+    do:
+      cmd: ${pipeline} stage embed_leakage ${key}
+      deps:
+        - results/${key}/data/leakage
+        - results/${key}/train_leakage
+        - ${src}/pipeline/stages/embed.py
+        - ${src}/data/prepared.py
+        - ${src}/data/words.py
+        - ${src}/data/words.txt
+        - ${src}/arrays.py
+        - ${src}/data/images.py
+        - ${src}/data/imageset.py
+        - ${src}/stats/regression.py
+        - ${src}/models
+      params:
+        - profiles.${key}.seed
+      outs:
+        - results/${key}/embed_leakage
+
+  leakage:
+    foreach: ${profiles}
+    do:
+      cmd: ${pipeline} stage leakage ${key}
+      deps:
+        - results/${key}/embed_leakage
+        - ${src}/pipeline/stages/leakage.py
+        - ${src}/leakage
+        - ${src}/stats
+        - ${src}/arrays.py
+      params:
+        - profiles.${key}.seed
+        - profiles.${key}.leakage.probe_c
+      outs:
+        - results/${key}/leakage
+
+  plot_leakage:
+    foreach: ${profiles}
+    do:
+      cmd: ${pipeline} stage plot_leakage ${key}
+      deps:
+        - results/${key}/leakage
+        - ${src}/pipeline/stages/figures.py
+        - ${src}/report
+        - ${src}/stats/inference.py
+        - ${src}/arrays.py
+      outs:
+        - figures/${key}/leakage:
+            cache: false
+
+  # Which attribute does the model rely on?
+  train_reliance:
+    foreach: ${profiles}
+    do:
+      cmd: ${pipeline} stage train_reliance ${key}
+      deps:
+        - results/${key}/data/reliance
+        - ${src}/pipeline/stages/train.py
+        - ${src}/leakage/concepts.py
+        - ${src}/data/prepared.py
+        - ${src}/arrays.py
+        - ${src}/data/images.py
+        - ${src}/data/imageset.py
+        - ${src}/stats/regression.py
+        - ${src}/models
+      params:
+        - profiles.${key}.seed
+        - profiles.${key}.reliance.classifiers
+      outs:
+        - results/${key}/train_reliance
+
+  embed_reliance:
+    foreach: ${profiles}
+    do:
+      cmd: ${pipeline} stage embed_reliance ${key}
+      deps:
+        - results/${key}/data/reliance
+        - results/${key}/train_reliance
+        - ${src}/pipeline/stages/embed.py
+        - ${src}/data/prepared.py
+        - ${src}/data/words.py
+        - ${src}/data/words.txt
+        - ${src}/arrays.py
+        - ${src}/data/images.py
+        - ${src}/data/imageset.py
+        - ${src}/stats/regression.py
+        - ${src}/models
+      params:
+        - profiles.${key}.encoder
+        - profiles.${key}.reliance.pool
+        - profiles.${key}.reliance.target
+      outs:
+        - results/${key}/embed_reliance
+
+  reliance:
+    foreach: ${profiles}
+    do:
+      cmd: ${pipeline} stage reliance ${key}
+      deps:
+        - results/${key}/embed_reliance
+        - ${src}/pipeline/stages/reliance.py
+        - ${src}/reliance
+        - ${src}/agents
+        - ${src}/stats
+        - ${src}/data/words.py
+        - ${src}/data/words.txt
+        - ${src}/data/images.py
+        - ${src}/data/imageset.py
+        - ${src}/models
+        - ${src}/arrays.py
+      params:
+        - profiles.${key}.seed
+        - profiles.${key}.encoder
+        - profiles.${key}.reliance.concept
+        - profiles.${key}.reliance.benchmark_on
+        - profiles.${key}.reliance.agent
+        - profiles.${key}.reliance.benchmark
+      outs:
+        - results/${key}/reliance
+
+  plot_reliance:
+    foreach: ${profiles}
+    do:
+      cmd: ${pipeline} stage plot_reliance ${key}
+      deps:
+        - results/${key}/reliance
+        - ${src}/pipeline/stages/figures.py
+        - ${src}/report
+        - ${src}/stats/inference.py
+        - ${src}/arrays.py
+      outs:
+        - figures/${key}/reliance:
+            cache: false
+
+  # All three studies.
+  figures:
+    foreach: ${profiles}
+    do:
+      cmd: ${pipeline} stage figures ${key}
+      deps:
+        - figures/${key}/explain
+        - figures/${key}/leakage
+        - figures/${key}/reliance
+        - ${src}/pipeline/stages/figures.py
+        - ${src}/report
+        - ${src}/stats/inference.py
+        - ${src}/arrays.py
+      outs:
+        - figures/${key}/README.md:
+            cache: false
+
+  check:
+    foreach: ${profiles}
+    do:
+      cmd: ${pipeline} stage check ${key}
+      deps:
+        - results/${key}/explain
+        - results/${key}/leakage
+        - results/${key}/reliance
+        - ${src}/pipeline/stages/check.py
+        - ${src}/reliance
+        - ${src}/arrays.py
+      params:
+        - profiles.${key}.check
+      outs:
+        - results/${key}/check

@@ -1,0 +1,35 @@
+"""Exit statuses, and the one line that goes with each failure."""
+
+import argparse
+import os
+import sys
+from collections.abc import Callable
+from typing import NoReturn
+
+from visaudit.errors import CheckError, InputError
+
+CHECK_FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}. See '{self.prog} --help'")
+
+
+def run_command(command: Callable[[], int | None]) -> int:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    try:
+        return command() or 0
+    except CheckError as error:
+        return _fail(str(error), CHECK_FAILED)
+    except InputError as error:
+        return _fail(str(error), BAD_INPUT)
+    except OSError as error:
+        return _fail(f"{error}. Check the path, its permissions and the free space", BAD_INPUT)
+    except KeyboardInterrupt:
+        return _fail("interrupted. Finished work is kept; run the command again to go on", INTERRUPTED)
+
+
+def _fail(message: str, status: int) -> int:
+    print("visaudit: error:", *message.splitlines(), file=sys.stderr)
+    return status

@@ -1,0 +1,155 @@
+"""The schema of `params.yaml`."""
+
+from collections.abc import Collection, Iterable
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+
+from visaudit.errors import unknown_name
+from visaudit.explain.behaviours import Behaviour
+from visaudit.explain.settings import ExplainSettings
+from visaudit.models.schedule import Schedule
+from visaudit.reliance.settings import AgentSettings, BenchmarkSettings
+from visaudit.settings import Settings
+
+# These become parts of file names.
+Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+def _has_placeholder(template: str) -> str:
+    if "{}" not in template:
+        raise ValueError("a template needs {} where the word goes")
+    return template
+
+
+def _require_known(what: str, used: Iterable[str], known: Collection[str]) -> None:
+    for name in used:
+        if name not in known:
+            raise unknown_name(what, name, known)
+
+
+class DatasetParams(Settings):
+    format: Literal["scenes", "folders", "labelled", "cub", "coco"]
+    path: str
+    images: str = "."
+    annotations: tuple[str, ...] = ()
+    attributes: str | None = None
+    rename: dict[str, str] = Field(default_factory=dict)
+    classes: PositiveInt | None = None
+    train_per_class: NonNegativeInt | None = None
+    test_per_class: NonNegativeInt | None = None
+
+
+class EncoderParams(Settings):
+    model: str
+    image_size: PositiveInt | None = None
+
+
+class NetworkParams(Settings):
+    model: str
+    image_size: PositiveInt | None = None
+    pretrained: bool = True
+
+
+class ClassifierParams(NetworkParams):
+    train_on: Name | None = None
+    schedule: Schedule | None = None
+
+    @model_validator(mode="after")
+    def _trained_fully_or_not_at_all(self) -> Self:
+        if (self.train_on is None) != (self.schedule is None):
+            raise ValueError("give both 'train_on' and 'schedule', or neither")
+        return self
+
+
+class ClassifierStudy(Settings):
+    datasets: dict[Name, DatasetParams]
+    classifiers: dict[Name, ClassifierParams] = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _training_sets_exist(self) -> Self:
+        _require_known("dataset", (c.train_on for c in self.classifiers.values() if c.train_on), self.datasets)
+        return self
+
+
+class ExplainCase(Settings):
+    dataset: Name
+    behaviours: tuple[Behaviour, ...] = Field(min_length=1)
+
+
+class ExplainParams(ClassifierStudy):
+    templates: tuple[Annotated[str, AfterValidator(_has_placeholder)], ...] = Field(min_length=1)
+    cases: dict[Name, ExplainCase] = Field(min_length=1)
+    study: ExplainSettings
+
+    @model_validator(mode="after")
+    def _cases_exist(self) -> Self:
+        _require_known("classifier", self.cases, self.classifiers)
+        _require_known("dataset", (case.dataset for case in self.cases.values()), self.datasets)
+        return self
+
+
+class BottleneckParams(NetworkParams):
+    min_prevalence: Share = 0.01
+    head_width: PositiveInt
+    schedule: Schedule
+    label_schedule: Schedule
+
+
+class LeakageParams(Settings):
+    datasets: dict[Name, DatasetParams] = Field(min_length=1, max_length=1)
+    bottleneck: BottleneckParams
+    probe_c: PositiveFloat = 1.0
+
+    @property
+    def dataset(self) -> str:
+        return next(iter(self.datasets))
+
+
+class RelianceParams(ClassifierStudy):
+    pool: Name
+    concept: str = Field(min_length=1)
+    target: str | tuple[NonNegativeInt, NonNegativeInt]
+    benchmark_on: Name
+    agent: AgentSettings
+    benchmark: BenchmarkSettings
+
+    @model_validator(mode="after")
+    def _names_exist(self) -> Self:
+        _require_known("dataset", [self.pool], self.datasets)
+        _require_known("classifier", [self.benchmark_on], self.classifiers)
+        return self
+
+
+class CheckParams(Settings):
+    shortcut_classifier: Name
+    control_classifier: Name
+    attribute: str
+    min_recovery: Share
+    max_false_alarms: Share
+
+
+class Profile(Settings):
+    seed: NonNegativeInt
+    encoder: EncoderParams
+    explain: ExplainParams
+    leakage: LeakageParams
+    reliance: RelianceParams
+    check: CheckParams | None
+
+    @model_validator(mode="after")
+    def _checked_classifiers_exist(self) -> Self:
+        if self.check:
+            names = (self.check.shortcut_classifier, self.check.control_classifier)
+            _require_known("classifier", names, self.explain.cases)
+            _require_known("classifier", names, self.reliance.classifiers)
+        return self
+
+    def datasets(self) -> dict[str, dict[str, DatasetParams]]:
+        """By study, then by name."""
+        return {study: getattr(self, study).datasets for study in ("explain", "leakage", "reliance")}
+
+
+class Params(Settings):
+    profiles: dict[Name, Profile]

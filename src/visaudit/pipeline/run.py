@@ -1,0 +1,41 @@
+"""One profile of one checkout: its parameters, and where its stages read and write."""
+
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from visaudit.errors import InputError
+from visaudit.pipeline.load_params import load_profile
+from visaudit.pipeline.params import Profile
+from visaudit.store.atomic import atomic_folder
+
+
+@dataclass(frozen=True)
+class Run:
+    root: Path
+    profile: str
+    params: Profile
+
+    @classmethod
+    def open(cls, start: Path, profile: str) -> Self:
+        """`start` is the checkout or any folder inside it."""
+        root = next((place for place in (start, *start.parents) if (place / "dvc.yaml").is_file()), None)
+        if root is None:
+            raise InputError(f"there is no dvc.yaml in or above {start}. Run this inside a visaudit checkout")
+        return cls(root, profile, load_profile(root / "params.yaml", profile))
+
+    @property
+    def results(self) -> Path:
+        return self.root / "results" / self.profile
+
+    @property
+    def figures(self) -> Path:
+        return self.root / "figures" / self.profile
+
+    def dataset_file(self, study: str, name: str) -> Path:
+        return self.results / "data" / study / f"{name}.parquet"
+
+    def output(self, stage: str) -> AbstractContextManager[Path]:
+        """A folder that becomes the stage's output only if the stage finishes."""
+        return atomic_folder(self.results / stage)

@@ -1,0 +1,83 @@
+"""Fails a run that misses what was planted, or finds something in a control."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from visaudit.errors import CheckError
+from visaudit.pipeline.params import CheckParams
+from visaudit.pipeline.run import Run
+from visaudit.reliance.benchmark import names_attribute
+from visaudit.store.formats import CHECKS, read_result
+
+_TOP_RULES = 3
+
+
+class Check(NamedTuple):
+    claim: str
+    passed: bool
+    seen: str
+
+
+def check(run: Run) -> None:
+    checks = list(run_checks(run.results, run.params.check)) if run.params.check else []
+    for claim, passed, seen in checks:
+        print(f"{'ok    ' if passed else 'FAILED'} {claim}: {seen}")
+    if failed := [check.claim for check in checks if not check.passed]:
+        raise CheckError(f"{len(failed)} of {len(checks)} checks failed: {'; '.join(failed)}")
+    with run.output("check") as out:
+        CHECKS.write_json(out / "checks.json", {"checks": [check._asdict() for check in checks]})
+
+
+def run_checks(results: Path, params: CheckParams) -> Iterator[Check]:
+    yield from _reliance(results / "reliance", params)
+    yield from _explain(results / "explain", params)
+    yield from _leakage(results / "leakage")
+
+
+def _reliance(results: Path, params: CheckParams) -> Iterator[Check]:
+    classifiers, details = read_result(results, "classifiers")
+    found = classifiers.dropna(subset="finding").set_index("classifier")["finding"].to_dict()
+    raising = classifiers[classifiers["effect"].astype(float) > 0]["classifier"].tolist()
+    shortcut, control = params.shortcut_classifier, params.control_classifier
+    named = shortcut in raising and names_attribute(found[shortcut], details["attribute_words"][params.attribute])
+    yield Check(f"reliance finds {params.attribute} in '{shortcut}'", named, found.get(shortcut, "nothing found"))
+    yield Check(f"reliance finds nothing in '{control}'", control not in found, found.get(control, "nothing found"))
+
+    subjects = read_result(results, "subjects").table
+    recovered = subjects.dropna(subset="planted")["recovered"]
+    alarms = subjects[subjects["planted"].isna()]["finding"].notna()
+    yield Check(
+        f"reliance recovers at least {params.min_recovery:.0%} of planted attributes",
+        bool(recovered.mean() >= params.min_recovery),
+        f"{recovered.sum()} of {len(recovered)}",
+    )
+    yield Check(
+        f"reliance flags at most {params.max_false_alarms:.0%} of unbiased subjects",
+        bool(alarms.mean() <= params.max_false_alarms),
+        f"{alarms.sum()} of {len(alarms)}",
+    )
+
+
+def _explain(results: Path, params: CheckParams) -> Iterator[Check]:
+    rules, details = read_result(results, "rules")
+    for classifier, expected in ((params.shortcut_classifier, True), (params.control_classifier, False)):
+        words = []
+        if len(rules):
+            own = rules[(rules["classifier"] == classifier) & (rules["directions"] == "words")]
+            words = list(dict.fromkeys(own[own["rank"] <= _TOP_RULES]["positive"].explode().dropna()))
+        accepted = details[classifier]["attribute_words"][params.attribute]
+        cited = any(names_attribute(word, accepted) for word in words)
+        yield Check(
+            f"the top explanations of '{classifier}' {'cite' if expected else 'do not cite'} {params.attribute}",
+            bool(words) and cited == expected,
+            ", ".join(words[:12]) or "no explanations",
+        )
+
+
+def _leakage(results: Path) -> Iterator[Check]:
+    verdicts = {row["scores"]: row for row in read_result(results, "soft_scores").table.to_dict("records")}
+    for case, expected in (("planted leak", True), ("noisy copies", False)):
+        row = verdicts[case]
+        seen = f"accuracy {row['accuracy_true']:.2f} → {row['accuracy_with_scores']:.2f}, p = {row['p_value']:.2g}"
+        yield Check(f"leakage {'flags the' if expected else 'clears the'} {case}", row["leak"] is expected, seen)

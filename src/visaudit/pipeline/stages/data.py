@@ -1,0 +1,49 @@
+"""Loads each study's datasets, checks every image and stores the chosen subsets."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from visaudit.data.attributes import define_attributes
+from visaudit.data.coco import load_coco
+from visaudit.data.cub import load_cub
+from visaudit.data.folders import load_class_folders
+from visaudit.data.imageset import ImageSet
+from visaudit.data.labelled import load_labelled_folder
+from visaudit.data.prepared import write_image_set
+from visaudit.data.subsets import choose_subset
+from visaudit.errors import InputError
+from visaudit.pipeline.params import DatasetParams
+from visaudit.pipeline.run import Run
+from visaudit.pipeline.scenes import check_pin
+from visaudit.pipeline.sources import Sources
+
+
+def data(run: Run) -> None:
+    sources = Sources.locate(run)
+    if sources.uses_scenes():
+        check_pin(run.root)
+    with run.output("data") as out:
+        for study, datasets in run.params.datasets().items():
+            for name, params in datasets.items():
+                write_image_set(out / study / f"{name}.parquet", _load(sources.path(params), params))
+    sources.remember()
+
+
+def _load(path: Path, params: DatasetParams) -> ImageSet:
+    match params.format:
+        case "scenes":
+            images = replace(load_labelled_folder(path), note="generated scenes")
+        case "labelled":
+            images = load_labelled_folder(path)
+        case "folders":
+            images = load_class_folders(path, params.rename)
+        case "cub":
+            images = load_cub(path)
+        case "coco":
+            images = load_coco(path / params.images, [path / file for file in params.annotations])
+    if params.attributes:
+        images = define_attributes(images, path / params.attributes)
+    images = choose_subset(images, params.classes, params.train_per_class, params.test_per_class)
+    if not len(images):
+        raise InputError(f"no images were selected from {path}. Check its entry in params.yaml")
+    return images

@@ -1,0 +1,56 @@
+"""The look that every figure shares, and how figures and tables are written."""
+
+import textwrap
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import matplotlib as mpl
+import pandas as pd
+from matplotlib.figure import Figure
+
+# Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
+BLUE, ORANGE, GREEN, SKY = "#0072B2", "#E69F00", "#009E73", "#56B4E9"
+CONTROL, INK = "#999999", "#333333"
+
+_STYLE = {
+    "font.family": "DejaVu Sans",
+    "font.size": 10,
+    "text.parse_math": False,  # A dollar sign in a class name is text.
+    "axes.titlesize": 10.5,
+    "axes.titlelocation": "left",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "grid.color": "#E6E6E6",
+    "legend.frameon": False,
+    "legend.fontsize": 9,
+    "errorbar.capsize": 3,
+    "pdf.fonttype": 42,
+    "savefig.dpi": 130,
+}
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+@contextmanager
+def figure(
+    folder: Path, name: str, numbers: pd.DataFrame, *, title: str, note: str, size: tuple[float, float]
+) -> Iterator[Figure]:
+    """Yield a figure to draw on; then write it as PNG and PDF, with its numbers beside it as CSV."""
+    with mpl.rc_context(_STYLE):  # type: ignore[arg-type]
+        drawing = Figure(figsize=size, layout="constrained")
+        drawing.suptitle(textwrap.fill(title, int(size[0] * 9)), x=0.01, ha="left", fontsize=12, fontweight="bold")
+        drawing.supxlabel(textwrap.fill(note, int(size[0] * 15.5)), x=0.01, ha="left", fontsize=8, color="#555555")
+        yield drawing
+        drawing.savefig(folder / f"{name}.png")
+        drawing.savefig(folder / f"{name}.pdf", metadata={"CreationDate": None})
+    write_csv(folder, name, numbers)
+
+
+def write_csv(folder: Path, name: str, table: pd.DataFrame) -> None:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+
+    def as_text(cell: object) -> object:
+        return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
+
+    table.map(as_text).to_csv(folder / f"{name}.csv", index=False, float_format="%.4g", lineterminator="\n")

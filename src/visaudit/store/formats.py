@@ -1,0 +1,36 @@
+"""The formats that one part of visaudit writes and another part, or a user, reads."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+import pyarrow as pa
+
+from visaudit.store.files import Format
+
+EMBEDDINGS = Format("embeddings")
+EXPLANATIONS = Format("explanations")
+EXPLANATION_SUMMARY = Format("explanation-summary")
+FINDINGS = Format("findings")
+LEAKAGE = Format("leakage")
+CHECKS = Format("checks")
+_RESULT_TABLE = Format("result-table")
+
+Row = dict[str, Any]
+
+
+class Result(NamedTuple):
+    """A study's table, and the facts that hold for all its rows."""
+
+    table: pd.DataFrame
+    details: dict[str, Any]
+
+
+def write_result(folder: Path, name: str, rows: Sequence[Row], details: Mapping[str, Any] | None = None) -> None:
+    _RESULT_TABLE.write_table(folder / f"{name}.parquet", pa.Table.from_pylist(list(rows)), details)
+
+
+def read_result(folder: Path, name: str) -> Result:
+    table, details = _RESULT_TABLE.read_table(folder / f"{name}.parquet")
+    return Result(table.to_pandas(), details)
