@@ -44,7 +44,7 @@ lint: setup ## Run ruff, mypy and the import rules
 	@$(in_venv) ruff check
 	@$(in_venv) ruff format --check
 	@$(in_venv) mypy
-	@$(in_venv) lint-imports
+	@$(in_venv) lint-imports --no-logo
 
 bench: setup ## Time the fast paths beside plain implementations
 	@$(in_venv) python benchmarks/explain.py

@@ -27,7 +27,7 @@ profiles:
           dataset: clean
           behaviours: [{kind: predicted, label: car}]
       study:
-        concepts: 200
+        concepts: 600
         max_images: 185
         max_word_cosine: 0.93
         ridge: 0.01
@@ -42,7 +42,7 @@ profiles:
         image_size: 64
         min_prevalence: 0.01
         head_width: 32
-        schedule: {epochs: 6, optimiser: adamw, learning_rate: 0.001, decay: cosine}
+        schedule: {epochs: 5, optimiser: adamw, learning_rate: 0.001, decay: cosine}
         label_schedule: {epochs: 20, optimiser: adamw, learning_rate: 0.02}
       probe_c: 1.0
     reliance:
@@ -66,7 +66,7 @@ profiles:
       target: car
       benchmark_on: control
       # The scores are probabilities, and even a model that is always right wavers in the third decimal.
-      agent: {rounds: 3, hypotheses_per_round: 4, level: 0.01, min_effect: 0.05}
+      agent: {rounds: 2, hypotheses_per_round: 4, level: 0.01, min_effect: 0.05}
       benchmark: {discounts: [0.9, 0.5], repeats: 3, unbiased_subjects: 50}
     check:
       shortcut_classifier: shortcut

@@ -21,8 +21,7 @@ def leakage_arrays(path: Path, out: Path, seed: int) -> str:
     """Write `leakage.json`, and return a few lines for the user."""
     require_writable_folder(out)
     names = ("features", "concept_scores", "concept_labels", "labels", "train")
-    arrays = read_npz(path, names)
-    problem = LeakageProblem.checked(*(arrays[name] for name in names))
+    problem = LeakageProblem.checked(**read_npz(path, names), probe_c=1.0)
     static, test = static_leakage(problem, seed), soft_score_test(problem)
     estimates = static.accuracy | {"score": static.score} | static.controls
     content = {

@@ -33,8 +33,9 @@ def load_cub(root: Path) -> ImageSet:
 
     _each_row(folder / "attributes" / "image_attribute_labels.txt", record)
 
-    for what, table in {"class": labels, "split": train, "box": boxes, "attribute labels": present}.items():
-        if missing := files.keys() - table.keys():
+    listed = {"class": set(labels), "split": set(train), "box": set(boxes), "attribute labels": set(present)}
+    for what, ids in listed.items():
+        if missing := files.keys() - ids:
             raise InputError(f"image {min(missing)} in {folder} has no {what}. Unpack CUB-200-2011 again")
     samples = tuple(
         Sample(file, folder / "images" / file, labels[id_], train[id_], frozenset(present[id_]), crop=boxes[id_])

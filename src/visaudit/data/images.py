@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from visaudit.errors import InputError, first_line
 
@@ -25,7 +25,7 @@ def decode_image(data: bytes, name: str) -> Image.Image:
             image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
         return image.convert("RGB")
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        cause = "not an image" if isinstance(error, Image.UnidentifiedImageError) else first_line(error)
+        cause = "not an image" if isinstance(error, UnidentifiedImageError) else first_line(error)
         raise InputError(f"cannot read the image {name} ({cause}). Replace or remove it") from error
 
 

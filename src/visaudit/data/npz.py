@@ -18,7 +18,7 @@ def read_npz(path: Path, required: Sequence[str], optional: Sequence[str] = ()) 
     if not zipfile.is_zipfile(path):
         raise InputError(f"{path} is not a whole .npz archive. Save the arrays with numpy.savez")
     arrays = {}
-    with np.lib.npyio.NpzFile(str(path), allow_pickle=False) as archive:
+    with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
         if missing := [name for name in required if name not in archive]:
             held = ", ".join(archive.files[:12]) or "nothing"
             raise InputError(f"{path} lacks {', '.join(map(repr, missing))}. Add it; the file holds {held}")

@@ -23,7 +23,7 @@ def distinct_words(words: Sequence[str], vectors: Floats, class_vectors: Floats,
     """Walk the words in order, dropping any too close to a class name or to a word already accepted."""
     vectors = unit_rows(vectors.astype(np.float64))
     cosines = vectors @ vectors.T
-    blocked = (vectors @ unit_rows(class_vectors).T >= max_cosine).any(axis=1)
+    blocked = (vectors @ unit_rows(class_vectors).T).max(axis=1) >= max_cosine
     accepted = []
     for index in range(len(words)):
         if not blocked[index]:

@@ -33,12 +33,12 @@ def fit(
     prepare: Callable[[torch.Tensor], torch.Tensor] = lambda batch: batch,
 ) -> None:
     device = choose_device()
-    network.to(device).train()
+    network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     rate, decay = schedule.learning_rate, schedule.weight_decay
     optimiser = (
         torch.optim.SGD(network.parameters(), rate, momentum=0.9, weight_decay=decay)
         if schedule.optimiser == "sgd"
-        else torch.optim.AdamW(network.parameters(), rate, weight_decay=decay)
+        else torch.optim.AdamW(network.parameters(), rate, weight_decay=decay, fused=True)
     )
     # Equal batches, since a last batch of one image would break batch normalisation.
     batches = math.ceil(len(inputs) / schedule.batch_size)

@@ -4,7 +4,8 @@ import difflib
 from pathlib import Path
 
 from pydantic import ValidationError
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 
 from visaudit.data.text import read_text
 from visaudit.errors import InputError, unknown_name

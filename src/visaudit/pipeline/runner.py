@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from visaudit.errors import InputError, first_line
 from visaudit.pipeline.run import Run
-from visaudit.pipeline.scenes import check_pin
+from visaudit.pipeline.scenes import scenes_are_pinned
 from visaudit.pipeline.sources import Sources
 
 TARGETS = {
@@ -26,18 +26,17 @@ def reproduce(run: Run, stages: Sequence[str]) -> int:
     from dvc.repo import Repo
     from dvc.stage.exceptions import StageCmdFailedError
 
-    logging.getLogger("dvc").addFilter(_is_news)
     for handler in logging.getLogger("dvc").handlers:
         handler.addFilter(_is_news)
     # An unpacked archive or a container image has no git repository.
     config = {"core": {"no_scm": not (run.root / ".git").exists()}}
     try:
         with Repo(str(run.root), config=config) as repo:
+            # DVC's run cache would bring back outputs made from another copy of the datasets.
             changed = sources.changed()
-            if sources.uses_scenes() and check_pin(run.root) and changed:
+            ran = repo.reproduce([f"data@{run.profile}"], force=changed, run_cache=False)
+            if changed and sources.uses_scenes() and scenes_are_pinned(run.root):
                 repo.commit(str(run.root / "data.dvc"), force=True)
-            # The run cache would bring back outputs made from another copy of the datasets.
-            ran = repo.reproduce([f"data@{run.profile}"], force=changed, run_cache=False) if changed else []
             ran += repo.reproduce([f"{stage}@{run.profile}" for stage in stages])
     except DvcException as error:
         if isinstance(error.__cause__, StageCmdFailedError):

@@ -31,15 +31,17 @@ def folder_hash(folder: Path) -> str:
     return md5(json.dumps(listing).encode()) + ".dir"
 
 
-def check_pin(root: Path) -> bool:
-    """Whether the scenes are the pinned ones. If not, say so: no stage depends on the pin, so it stays as it is."""
+def scenes_are_pinned(root: Path) -> bool:
     pinned = YAML(typ="safe").load(read_text(root / "data.dvc"))["outs"][0]["md5"]
-    drawn = folder_hash(root / SCENES)
-    if drawn != pinned:
+    return folder_hash(root / SCENES) == pinned
+
+
+def mention_unpinned_scenes(root: Path) -> None:
+    """No stage depends on `data.dvc`, because DVC would then rewrite the pin without a word."""
+    if not scenes_are_pinned(root):
         print(
-            f"note: the scenes in {SCENES} ({drawn[:8]}) differ from those pinned in data.dvc ({pinned[:8]}). "
-            "Carrying on with them, so numbers may differ a little. Another platform can draw them differently; "
-            f"if they were edited or are from an older version, delete {SCENES} to redraw them.",
+            f"note: the scenes in {SCENES} differ from those pinned in data.dvc. Carrying on with them, so numbers "
+            "may differ a little. Another platform can draw them differently; if they were edited or come from an "
+            f"older version, delete {SCENES} to redraw them.",
             file=sys.stderr,
         )
-    return drawn == pinned

@@ -12,7 +12,6 @@ from visaudit.reliance.pool import PhotoPool
 from visaudit.reliance.reasoner import Evidence, Reasoner
 from visaudit.reliance.records import Finding, Hypothesis, RelianceResult, Round
 from visaudit.reliance.settings import AgentSettings
-from visaudit.stats.measures import correlations
 
 
 def find_reliance(
@@ -50,9 +49,9 @@ def find_reliance(
 
 
 def _test(pool: PhotoPool, attributes: Sequence[str], photos: Ints, scores: Floats) -> tuple[Hypothesis, ...]:
-    measured = correlations(pool.similarity(attributes)[photos], scores[photos])
+    measured = pool.strength(pool.similarity(attributes)[photos], scores[photos])
     return tuple(map(Hypothesis, attributes, measured.tolist()))
 
 
 def _strongest(hypotheses: Sequence[Hypothesis]) -> Hypothesis:
-    return max(hypotheses, key=lambda hypothesis: abs(hypothesis.correlation))
+    return max(hypotheses, key=lambda hypothesis: abs(hypothesis.strength))

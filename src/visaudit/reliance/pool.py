@@ -8,6 +8,7 @@ import numpy as np
 from visaudit.arrays import Floats, unit_rows
 from visaudit.data.words import Word
 from visaudit.errors import InputError
+from visaudit.stats.measures import correlations
 
 MIN_PHOTOS = 24
 TEMPLATE = "a photo of {}."
@@ -46,6 +47,7 @@ class PhotoPool:
         distinct &= [not _stems(word.text) <= _stems(concept) for word in words]
         self.words = tuple(word for word, kept in zip(words, distinct, strict=True) if kept)
         self.word_similarity = self._similarity(vectors[distinct])
+        self._typical_spread = float(np.median(self.word_similarity.std(axis=0)))
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -53,6 +55,13 @@ class PhotoPool:
     def similarity(self, phrases: Sequence[str]) -> Floats:
         """Photos × phrases: how much each photo shows what a phrase adds to the concept."""
         return self._similarity(self._embed(phrases))
+
+    def strength(self, similarity: Floats, scores: Floats) -> Floats:
+        """How well each column predicts the scores: a correlation, marked down for phrases that barely vary.
+
+        "Snowboard" can track snow as closely as "snow" does, but only the thing shown moves its similarity far.
+        """
+        return correlations(similarity, scores, self._typical_spread)
 
     def _similarity(self, vectors: Floats) -> Floats:
         centred = vectors - self._text_mean

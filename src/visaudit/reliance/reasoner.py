@@ -10,7 +10,6 @@ import numpy as np
 from visaudit.arrays import Floats, Ints, unit_rows
 from visaudit.reliance.pool import PhotoPool
 from visaudit.reliance.records import Round
-from visaudit.stats.measures import correlations
 
 
 class Evidence(NamedTuple):
@@ -46,7 +45,7 @@ class VocabularyReasoner:
         return reworded + others
 
     def _ranked_words(self, photos: Ints, scores: Floats) -> Ints:
-        return np.argsort(-np.abs(correlations(self.pool.word_similarity[photos], scores)), kind="stable")
+        return np.argsort(-np.abs(self.pool.strength(self.pool.word_similarity[photos], scores)), kind="stable")
 
     def _untried_phrases(self, ranked: Ints, tried: set[str], count: int) -> list[str]:
         phrases = (self.pool.words[index].phrase(self.pool.concept) for index in ranked)

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Hypothesis:
-    """That scores rise (positive `correlation`) or fall with how much a photo shows `attribute`."""
+    """That scores rise (positive `strength`) or fall with how much a photo shows `attribute`."""
 
     attribute: str
-    correlation: float
+    strength: float
 
     @property
     def direction(self) -> int:
-        return -1 if self.correlation < 0 else 1
+        return -1 if self.strength < 0 else 1
 
 
 @dataclass(frozen=True)

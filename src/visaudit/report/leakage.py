@@ -35,8 +35,8 @@ def report_leakage(results: Path, out: Path) -> None:
 
 
 def _emergence(probes: Result, out: Path) -> None:
-    aucs = probes.table.groupby(["backbone", "stage"], as_index=False)["auc"]
-    numbers = aucs.agg(mean_auc="mean", sd=lambda values: values.std(ddof=0))
+    aucs = probes.table.groupby(["backbone", "stage"])["auc"]
+    numbers = pd.DataFrame({"mean_auc": aucs.mean(), "sd": aucs.std(ddof=0)}).reset_index()
     note = (
         f"Mean ± one standard deviation over {probes.details['concepts']} concepts, each read by a linear probe from "
         f"the stage's pooled features. Data: {probes.details['source']}."

@@ -20,11 +20,10 @@ def report_reliance(results: Path, out: Path) -> None:
     write_csv(out, "classifiers", read_result(results, "classifiers").table.fillna({"finding": "nothing found"}))
 
     numbers = _rates(subjects)
-    smallest = f" Effects below {details['min_effect']:g} are not reported." if details["min_effect"] else ""
     note = (
-        f"A planted subject is the '{details['base']}' classifier's score for \"{details['concept']}\", multiplied by 1 − α "
-        "in images that lack the attribute. An unbiased subject is the same scores, shuffled. A reliance is recovered "
-        f"if the top finding names it. Whiskers are 95% intervals.{smallest} Data: {details['source']}."
+        f"A planted subject is the '{details['base']}' classifier's score for '{details['concept']}', multiplied by "
+        "1 − α in images that lack the attribute. An unbiased subject is the same scores, shuffled. A reliance is "
+        f"recovered if the top finding names it. Whiskers are 95% intervals. Data: {details['source']}."
     )
     title = "The agent on subjects whose reliance is known"
     with figure(out, "recovery", numbers, title=title, note=note, size=(11, 5)) as drawing:
@@ -34,18 +33,15 @@ def report_reliance(results: Path, out: Path) -> None:
 
 
 def _rates(subjects: pd.DataFrame) -> pd.DataFrame:
+    def rate(group: str, attribute: object, discount: object, outcomes: "pd.Series[bool]") -> tuple[object, ...]:
+        hits, runs = int(outcomes.sum()), len(outcomes)
+        return group, attribute, discount, hits, runs, hits / runs, *share_interval(hits, runs)
+
     planted = subjects.dropna(subset="planted")
-    groups = [
-        *(
-            ("one attribute", *key, runs["recovered"])
-            for key, runs in planted.groupby(["planted", "discount"], sort=False)
-        ),
-        *(("all planted", None, key, runs["recovered"]) for key, runs in planted.groupby("discount", sort=False)),
-        ("unbiased", None, None, subjects[subjects["planted"].isna()]["finding"].notna()),
-    ]
-    rows = [
-        (*key, hits.sum(), len(hits), hits.mean(), *share_interval(int(hits.sum()), len(hits))) for *key, hits in groups
-    ]
+    by_attribute, by_discount = (planted.groupby(keys, sort=False) for keys in (["planted", "discount"], ["discount"]))
+    rows = [rate("one attribute", name, alpha, runs["recovered"]) for (name, alpha), runs in by_attribute]
+    rows += (rate("all planted", None, alpha, runs["recovered"]) for (alpha,), runs in by_discount)
+    rows.append(rate("unbiased", None, None, subjects[subjects["planted"].isna()]["finding"].notna()))
     return pd.DataFrame(rows, columns=["subjects", "attribute", "discount", "hits", "runs", "share", "low", "high"])
 
 

@@ -13,9 +13,14 @@ def auc(scores: Floats, truth: Bools) -> Floats:
     return (rank_sums - positives * (positives + 1) / 2) / (positives * (len(truth) - positives))
 
 
-def correlations(columns: Floats, target: Floats) -> Floats:
-    """Pearson's r between each column and `target`; zero where either is constant."""
-    return unit_rows((columns - columns.mean(axis=0)).T) @ unit_rows(target - target.mean())
+def correlations(columns: Floats, target: Floats, extra_spread: float = 0.0) -> Floats:
+    """Pearson's r between each column and `target`; zero where either is constant.
+
+    `extra_spread` is added to each column's standard deviation, which marks down columns that barely vary.
+    """
+    centred = columns - columns.mean(axis=0)
+    lengths = np.linalg.norm(centred, axis=0) + extra_spread * np.sqrt(len(columns))
+    return unit_rows(target - target.mean()) @ centred / np.where(lengths > 0, lengths, 1)
 
 
 def r_squared(predicted: Floats, actual: Floats) -> float:

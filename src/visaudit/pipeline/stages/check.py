@@ -10,8 +10,6 @@ from visaudit.pipeline.run import Run
 from visaudit.reliance.benchmark import names_attribute
 from visaudit.store.formats import CHECKS, read_result
 
-_TOP_RULES = 3
-
 
 class Check(NamedTuple):
     claim: str
@@ -60,19 +58,20 @@ def _reliance(results: Path, params: CheckParams) -> Iterator[Check]:
 
 
 def _explain(results: Path, params: CheckParams) -> Iterator[Check]:
-    rules, details = read_result(results, "rules")
+    table, details = read_result(results, "rules")
     for classifier, expected in ((params.shortcut_classifier, True), (params.control_classifier, False)):
-        words = []
-        if len(rules):
-            own = rules[(rules["classifier"] == classifier) & (rules["directions"] == "words")]
-            words = list(dict.fromkeys(own[own["rank"] <= _TOP_RULES]["positive"].explode().dropna()))
+        claim = f"the commonest explanation of '{classifier}' {'is' if expected else 'is not'} {params.attribute}"
+        rules = [rule for rule in table.to_dict("records") if rule["classifier"] == classifier]
+        worded = [rule for rule in rules if rule["directions"] == "words"]
+        if not worded:
+            yield Check(claim, False, "no explanations")
+            continue
+        top = max(worded, key=lambda rule: rule["coverage"])
+        random = max((rule["coverage"] for rule in rules if rule["directions"] == "random"), default=0)
         accepted = details[classifier]["attribute_words"][params.attribute]
-        cited = any(names_attribute(word, accepted) for word in words)
-        yield Check(
-            f"the top explanations of '{classifier}' {'cite' if expected else 'do not cite'} {params.attribute}",
-            bool(words) and cited == expected,
-            ", ".join(words[:12]) or "no explanations",
-        )
+        cited = top["coverage"] > random and any(names_attribute(word, accepted) for word in top["positive"])
+        words = " ".join([*(f"+{word}" for word in top["positive"]), *(f"−{word}" for word in top["negative"])])
+        yield Check(claim, cited == expected, f"{words} covers {top['coverage']:.0%}, random directions {random:.0%}")
 
 
 def _leakage(results: Path) -> Iterator[Check]:

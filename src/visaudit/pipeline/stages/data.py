@@ -14,14 +14,14 @@ from visaudit.data.subsets import choose_subset
 from visaudit.errors import InputError
 from visaudit.pipeline.params import DatasetParams
 from visaudit.pipeline.run import Run
-from visaudit.pipeline.scenes import check_pin
+from visaudit.pipeline.scenes import mention_unpinned_scenes
 from visaudit.pipeline.sources import Sources
 
 
 def data(run: Run) -> None:
     sources = Sources.locate(run)
     if sources.uses_scenes():
-        check_pin(run.root)
+        mention_unpinned_scenes(run.root)
     with run.output("data") as out:
         for study, datasets in run.params.datasets().items():
             for name, params in datasets.items():

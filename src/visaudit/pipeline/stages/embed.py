@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import softmax
 
+from visaudit.arrays import Bools, Floats
 from visaudit.data.imageset import ImageSet
 from visaudit.data.prepared import read_image_set
 from visaudit.data.words import builtin_words
@@ -81,7 +82,7 @@ def embed_reliance(run: Run) -> None:
     if not images.attribute_words:
         raise InputError(f"the pool '{params.pool}' has no attributes to plant. Give it an 'attributes' file")
     columns = [images.attribute_names.index(name) for name in images.attribute_words]
-    arrays = {"attributes": images.attribute_matrix()[:, columns]}
+    arrays: dict[str, Bools | Floats] = {"attributes": images.attribute_matrix()[:, columns]}
     for name in params.classifiers:
         classifier, class_names = load_classifier(run.results / "train_reliance" / f"{name}.safetensors")
         logits = classifier.linear_head()(classifier.features(images, cache)).astype(np.float64)

@@ -14,6 +14,7 @@ from visaudit.reliance.benchmark import benchmark_subjects, recovers
 from visaudit.reliance.pool import TEMPLATE, PhotoPool
 from visaudit.reliance.reasoner import VocabularyReasoner
 from visaudit.reliance.records import RelianceResult
+from visaudit.reliance.settings import AgentSettings
 from visaudit.store.cache import VectorCache
 from visaudit.store.formats import EMBEDDINGS, FINDINGS, Row, write_result
 
@@ -31,27 +32,26 @@ def reliance(run: Run) -> None:
         lambda texts: encoder.embed_texts(texts, [TEMPLATE]),
     )
 
-    def audit(scores: Floats, *stream: int) -> RelianceResult:
-        return find_reliance(
-            pool, scores, VocabularyReasoner(pool), params.agent, np.random.default_rng([seed, *stream])
-        )
+    def audit(scores: Floats, settings: AgentSettings, *stream: int) -> RelianceResult:
+        return find_reliance(pool, scores, VocabularyReasoner(pool), settings, np.random.default_rng([seed, *stream]))
 
-    audits = {name: audit(arrays[f"scores.{name}"]) for name in params.classifiers}
+    audits = {name: audit(arrays[f"scores.{name}"], params.agent) for name in params.classifiers}
 
     attributes = dict(zip(accepted, arrays["attributes"].T, strict=True))
     base = arrays[f"scores.{params.benchmark_on}"]
     subjects = list(benchmark_subjects(base, attributes, params.benchmark, np.random.default_rng([seed, 1])))
+    # With a smallest effect in force, shuffled scores that barely vary could never raise a false alarm.
+    any_effect = params.agent.model_copy(update={"min_effect": 0.0})
     rows = []
     with progress_bar("Auditing", len(subjects), "subjects") as bar:
         for number, subject in enumerate(subjects):
-            result = audit(subject.scores, 2, number)
+            result = audit(subject.scores, any_effect, 2, number)
             recovered = recovers(result.findings, accepted[subject.attribute]) if subject.attribute else False
             planted = {"planted": subject.attribute, "discount": subject.discount, "recovered": recovered}
             rows.append(planted | _outcome(result))
             bar.update()
 
     about = details | {"concept": params.concept, "level": params.agent.level, "base": params.benchmark_on}
-    about["min_effect"] = params.agent.min_effect
     with run.output("reliance") as out:
         write_result(out, "subjects", rows, about)
         write_result(out, "classifiers", [{"classifier": name} | _outcome(r) for name, r in audits.items()], about)

@@ -1,0 +1,122 @@
+import numpy as np
+import pytest
+import timm
+import torch
+import torchvision
+from samples import noise_set
+
+from visaudit.data.labelled import load_labelled_folder
+from visaudit.errors import InputError
+from visaudit.models.bottleneck import Bottleneck, load_bottleneck, save_bottleneck, train_sequentially
+from visaudit.models.classifiers import Classifier, load_classifier, save_classifier
+from visaudit.models.depth import stage_features
+from visaudit.models.device import choose_device
+from visaudit.models.schedule import Schedule
+from visaudit.models.training import fine_tune, seed_torch
+from visaudit.store.cache import VectorCache
+
+SCHEDULE = Schedule(epochs=8, optimiser="adamw", learning_rate=0.005, batch_size=16, decay="cosine")
+
+
+def small(classes=6, seed=0):
+    seed_torch(seed)
+    return Classifier("timm:test_resnet", pretrained=False, classes=classes, image_size=32)
+
+
+@pytest.mark.parametrize(
+    "spec",
+    ["timm:resnet18", "timm:test_convnext", "timm:test_vit", "torchvision:resnet18", "torchvision:mobilenet_v3_small"],
+)
+def test_features_and_head_give_the_librarys_own_logits(spec):
+    library, name = spec.split(":")
+    seed_torch(0)
+    if library == "timm":
+        whole = timm.create_model(name)
+        transform = timm.data.create_transform(**timm.data.resolve_model_data_config(whole))
+    else:
+        whole = torchvision.models.get_model(name)
+        transform = torchvision.models.get_model_weights(name).DEFAULT.transforms()
+    seed_torch(0)
+    classifier, images = Classifier(spec, pretrained=False), noise_set(2)
+    with torch.no_grad():
+        expected = whole.eval()(torch.stack([transform(sample.open()) for sample in images.samples])).numpy()
+    logits = classifier.linear_head()(classifier.features(images, VectorCache()))
+    np.testing.assert_allclose(logits, expected, atol=1e-3 * np.abs(expected).max())
+
+
+@pytest.mark.parametrize(
+    ("spec", "message"),
+    [
+        ("torchvision:squeezenet1_1", "does not end in a single linear layer"),
+        ("resnet18", "Write it as timm:NAME or torchvision:NAME"),
+        ("timm:resnet_18", "cannot load the model timm:resnet_18"),
+    ],
+)
+def test_unusable_models_are_named(spec, message):
+    with pytest.raises(InputError, match=message):
+        Classifier(spec, pretrained=False)
+
+
+def test_the_cache_follows_content_weights_and_preprocessing():
+    classifier, cache, passes = small(), VectorCache(), []
+    classifier.backbone.register_forward_hook(lambda _, inputs, __: passes.append(len(inputs[0])))
+    first = classifier.features(noise_set(3), cache)
+    assert (classifier.features(noise_set(5), cache)[:3] == first).all()
+    assert passes == [3, 2]
+
+    resized = Classifier("timm:test_resnet", pretrained=False, classes=6, image_size=48)
+    resized.load_state_dict(classifier.state_dict())
+    for other in (small(seed=1), resized):
+        assert not np.allclose(other.features(noise_set(3), cache), first)
+
+
+def test_stage_features_are_the_pooled_maps_of_the_four_stages():
+    classifier, images = Classifier("timm:resnet18", pretrained=False, image_size=64), noise_set(2)
+    maps = []
+    for number in range(1, 5):
+        layer = getattr(classifier.backbone, f"layer{number}")
+        layer.register_forward_hook(lambda _, __, output: maps.append(output.mean((2, 3)).numpy()))
+    stages = stage_features(classifier, images, VectorCache())
+    assert [stage.shape[1] for stage in stages] == [64, 128, 256, 512]
+    np.testing.assert_allclose(np.hstack(stages), np.hstack(maps[-4:]))
+    np.testing.assert_allclose(stages[3], classifier.features(images, VectorCache()), atol=1e-5)
+
+
+def test_fine_tuning_learns_repeats_and_survives_saving(scenes, tmp_path):
+    images = load_labelled_folder(scenes / "shortcut")
+    for name in ("first", "second"):
+        classifier = small()
+        fine_tune(classifier, images.where(images.train_mask()), SCHEDULE, "Training")
+        save_classifier(tmp_path / name, classifier, images.class_names)
+    assert (tmp_path / "first").read_bytes() == (tmp_path / "second").read_bytes()
+
+    loaded, class_names = load_classifier(tmp_path / "first")
+    test = images.where(~images.train_mask())
+    predicted = np.array(class_names)[loaded.linear_head()(loaded.features(test, VectorCache())).argmax(axis=1)]
+    assert np.mean((predicted == "car") == [sample.label == "car" for sample in test.samples]) > 0.95
+
+
+def test_a_sequential_bottleneck_learns_its_concepts_without_seeing_the_label(scenes, tmp_path):
+    images, cache = load_labelled_folder(scenes / "shortcut"), VectorCache()
+    train, test = images.where(images.train_mask()), images.where(~images.train_mask())
+    scores = []
+    for label_epochs in (1, 40):
+        model = Bottleneck(small(), ("night", "snow"), head_width=8)
+        train_sequentially(
+            model, train, SCHEDULE, Schedule(epochs=label_epochs, optimiser="adamw", learning_rate=0.1), cache
+        )
+        save_bottleneck(tmp_path / "model", model)
+        loaded = load_bottleneck(tmp_path / "model")
+        scores.append(loaded.concept_scores(test, cache))
+    assert (scores[0] == scores[1]).all()
+    truth = np.array([[name in sample.attributes for name in ("night", "snow")] for sample in test.samples])
+    assert np.mean((scores[1] > 0.5) == truth) > 0.95
+    assert loaded.label_logits(np.array([[0, 1]], dtype=np.float32)).argmax() == images.class_names.index("car")
+
+
+@pytest.mark.parametrize(("cuda", "mps", "device"), [(True, True, "cuda"), (False, True, "mps"), (False, False, "cpu")])
+def test_the_best_device_is_chosen(monkeypatch, cuda, mps, device):
+    monkeypatch.delenv("VISAUDIT_DEVICE")
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
+    assert choose_device().type == device

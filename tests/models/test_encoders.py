@@ -1,0 +1,68 @@
+import json
+
+import numpy as np
+import open_clip
+import pytest
+import safetensors.torch
+import torch
+import transformers
+from samples import noise_set
+
+from visaudit.arrays import unit_rows
+from visaudit.errors import InputError
+from visaudit.models.encoders import Encoder
+from visaudit.store.cache import VectorCache
+
+TEXTS = ["snow", "a red car"]
+
+
+def test_transformers_embeddings_are_the_models_own(tiny_encoder):
+    folder, images = tiny_encoder.removeprefix("hf:"), noise_set(3)
+    inputs = transformers.AutoProcessor.from_pretrained(folder)(
+        text=TEXTS, images=[sample.open() for sample in images.samples], padding=True, return_tensors="pt"
+    )
+    with torch.no_grad():
+        expected = transformers.AutoModel.from_pretrained(folder)(**inputs)
+    encoder = Encoder(tiny_encoder, VectorCache())
+    np.testing.assert_allclose(encoder.embed_images(images), expected.image_embeds, atol=1e-5)
+    np.testing.assert_allclose(encoder.embed_texts(TEXTS), expected.text_embeds, atol=1e-5)
+    assert not np.allclose(
+        Encoder(tiny_encoder, VectorCache(), 16).embed_images(images), expected.image_embeds, atol=1e-3
+    )
+
+
+def test_a_word_is_the_mean_of_its_prompts(tiny_encoder):
+    encoder = Encoder(tiny_encoder, VectorCache())
+    expected = unit_rows(encoder.embed_texts(["a cat", "cat art", "a dog", "dog art"]).reshape(2, 2, -1).sum(axis=1))
+    np.testing.assert_allclose(encoder.embed_texts(["cat", "dog"], ["a {}", "{} art"]), expected, atol=1e-6)
+
+
+def test_open_clip_embeddings_are_the_models_own(tmp_path):
+    config = {
+        "embed_dim": 16,
+        "vision_cfg": {"image_size": 32, "layers": 1, "width": 64, "patch_size": 8},
+        "text_cfg": {"context_length": 16, "vocab_size": 49408, "width": 16, "heads": 2, "layers": 1},
+    }
+    model, images = open_clip.CLIP(**config).eval(), noise_set(3)
+    (tmp_path / "open_clip_config.json").write_text(json.dumps({"model_cfg": config}))
+    safetensors.torch.save_file(model.state_dict(), tmp_path / "open_clip_model.safetensors")
+    transform = open_clip.image_transform(32, is_train=False)
+    with torch.no_grad():
+        pictured = model.encode_image(torch.stack([transform(s.open()) for s in images.samples]), normalize=True)
+        worded = model.encode_text(open_clip.tokenize(TEXTS, 16), normalize=True)
+    encoder = Encoder(f"open_clip:local-dir:{tmp_path}", VectorCache())
+    np.testing.assert_allclose(encoder.embed_images(images), pictured, atol=1e-5)
+    np.testing.assert_allclose(encoder.embed_texts(TEXTS), worded, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("spec", "message"),
+    [
+        ("hf:nobody/nothing", "cannot load the model hf:nobody/nothing .* Check its name and your connection"),
+        ("open_clip:ViT-B-32", "names no weights"),
+        ("open_clip:ViT-B-32/openai", "Use open_clip:ViT-B-32-quickgelu/openai"),
+    ],
+)
+def test_an_encoder_that_would_not_work_is_refused(spec, message):
+    with pytest.raises(InputError, match=message):
+        Encoder(spec, VectorCache())

@@ -1,0 +1,89 @@
+"""`params.yaml`, `dvc.yaml` and the Makefile, without running a study."""
+
+import subprocess
+from pathlib import Path
+
+import grimp
+import pytest
+from ruamel.yaml import YAML
+from samples import write_images
+
+from visaudit.errors import InputError
+from visaudit.pipeline.load_params import load_profile
+from visaudit.pipeline.stages import STAGE_MODULES
+
+ROOT = Path(__file__).parents[2]
+STAGES = {
+    name: stage["do"] for name, stage in YAML(typ="safe").load(ROOT / "dvc.yaml")["stages"].items() if "do" in stage
+}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        (
+            "head_width:",
+            "head_widht:",
+            r"'profiles\.demo\.leakage\.bottleneck\.head_widht'\. Did you mean 'head_width'",
+        ),
+        ("depth: 2", "depth: -2", r"searches\.0\.depth: .*greater than 0, not -2"),
+        ("algorithm: naive", "algorithm: niave", "not 'niave'"),
+        ("pool: cars", "pool: car", "unknown dataset 'car'. Did you mean 'cars'"),
+        ("    seed: 0\n", "", "'profiles.demo.seed' is missing"),
+        ("    seed: 0\n", "    seed: 0\n    seed: 1\n", "duplicate key"),
+        ("  demo:", "  demos:", "unknown profile 'demo'. Did you mean 'demos'"),
+    ],
+)
+def test_a_mistake_in_the_parameters_is_named(tmp_path, old, new, message):
+    (tmp_path / "params.yaml").write_text((ROOT / "params.yaml").read_text().replace(old, new, 1))
+    with pytest.raises(InputError, match=message):
+        load_profile(tmp_path / "params.yaml", "demo")
+
+
+@pytest.mark.parametrize("profile", ["demo", "cpu", "paper"])
+def test_every_parameter_is_watched_by_a_stage_of_its_own_study(profile):
+    params = load_profile(ROOT / "params.yaml", profile).model_dump()
+    studies = ("explain", "leakage", "reliance")
+    names = {name for name in params if name not in studies} | {f"{s}.{name}" for s in studies for name in params[s]}
+    watched = {(stage, p.removeprefix("profiles.${key}.")) for stage in STAGES for p in STAGES[stage].get("params", [])}
+    assert {name for _, name in watched} == names
+    assert all(stage == "data" or name.split(".")[0] in stage for stage, name in watched if "." in name)
+
+
+def test_every_stage_depends_on_all_the_code_that_computes_its_result():
+    graph = grimp.build_graph("visaudit", cache_dir=None)
+    plumbing = ("errors", "progress", "settings", "store", "pipeline.run", "pipeline.params", "pipeline.sources")
+    plumbing = tuple(f"visaudit.{name}" for name in (*plumbing, "pipeline.scenes"))
+    assert STAGES.keys() == STAGE_MODULES.keys()
+    for stage, module in STAGE_MODULES.items():
+        used, waiting = set(), {f"visaudit.pipeline.stages.{module}"}
+        while waiting:
+            used.add(current := waiting.pop())
+            waiting |= {
+                m for m in graph.find_modules_directly_imported_by(current) if not m.startswith(plumbing)
+            } - used
+        listed = [
+            dep.replace("${src}", "visaudit").removesuffix(".py").replace("/", ".") for dep in STAGES[stage]["deps"]
+        ]
+        assert not {m for m in used if not any(f"{m}.".startswith(f"{dep}.") for dep in listed)}, stage
+
+
+def test_bare_dvc_repro_starts_nothing(checkout):
+    write_images(checkout.root / "data/scenes", ["scene.png"])
+    for arguments in ([], ["--glob", "nothing@*"]):
+        result = checkout.run("dvc", "repro", *arguments)
+        assert result.returncode != 0
+        assert "dvc repro figures@demo" in result.stderr
+        assert result.stdout.count("Running stage") == 1
+    assert not (checkout.root / "results").exists()
+
+
+def test_make_lists_every_target_and_refuses_an_unknown_variable(monkeypatch):
+    monkeypatch.delenv("MAKEFLAGS", raising=False)
+
+    def make(*arguments):
+        return subprocess.run(["make", "-C", ROOT, *arguments], capture_output=True, text=True, check=False)
+
+    phony = next(line for line in (ROOT / "Makefile").read_text().splitlines() if line.startswith(".PHONY:"))
+    assert set(phony.split()[1:]) == {line.split()[0] for line in make("help").stdout.splitlines() if line[:2] == "  "}
+    assert "unknown variable PROFIL." in make("help", "PROFIL=cpu").stderr

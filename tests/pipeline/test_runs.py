@@ -1,0 +1,146 @@
+"""The real stages under real DVC, with small networks."""
+
+import re
+import shutil
+
+import pytest
+from samples import write_images
+
+from visaudit.pipeline.params import CheckParams
+from visaudit.pipeline.scenes import scenes_are_pinned
+from visaudit.pipeline.stages.check import run_checks
+from visaudit.store.formats import write_result
+
+
+def shrink_demo(profiles, encoder):
+    demo = profiles["demo"]
+    demo.update(encoder={"model": encoder}, check=None)
+    networks = [*demo["explain"]["classifiers"].values(), *demo["reliance"]["classifiers"].values()]
+    for network in (*networks, demo["leakage"]["bottleneck"]):
+        network.update(model="timm:test_resnet", pretrained=False, image_size=32)
+        network["schedule"].update(epochs=2)
+    for case in demo["explain"]["cases"].values():
+        case["behaviours"] = [{"kind": "wrong"}, {"kind": "confused", "label": "car", "other": "hot air balloon"}]
+    demo["explain"]["study"].update(concepts=20, max_images=5, max_word_cosine=1.0)
+    demo["reliance"]["benchmark"].update(repeats=1, unbiased_subjects=3)
+
+
+def stages_run(result):
+    assert result.returncode == 0, result.stderr
+    return re.findall(r"Running stage '(\w+)@", result.stdout)
+
+
+def test_the_pipeline_runs_then_rests_then_reruns_one_study(checkout, scenes, tiny_encoder):
+    checkout.edit_params(lambda profiles: shrink_demo(profiles, tiny_encoder))
+    shutil.copytree(scenes, checkout.root / "data/scenes")
+    pin, figures = (checkout.root / "data.dvc").read_text(), checkout.root / "figures/demo"
+    reproduce = ("visaudit-pipeline", "make", "reproduce", "demo")
+
+    first = checkout.run(*reproduce)
+    assert len(stages_run(first)) == 15
+    assert first.stderr.count("differ from those pinned") == 1
+    assert (checkout.root / "data.dvc").read_text() == pin
+    pictures = list(figures.rglob("*.png"))
+    assert {picture.parent.name for picture in pictures} == {"explain", "leakage", "reliance"}
+    for picture in pictures:
+        assert picture.with_suffix(".pdf").exists() and picture.with_suffix(".csv").exists()
+        assert picture.name in (figures / "README.md").read_text()
+
+    second = checkout.run(*reproduce)
+    assert (stages_run(second), second.stdout) == ([], "Nothing to do: figures/demo/ is up to date.\n")
+
+    checkout.edit_params(lambda profiles: profiles["demo"]["leakage"].update(probe_c=0.1))
+    assert set(stages_run(checkout.run(*reproduce))) == {"leakage", "plot_leakage", "figures", "check"}
+
+
+def test_bad_data_gives_one_message_and_leaves_no_output(checkout, tmp_path):
+    def only_eurosat(profiles):
+        for study in ("explain", "leakage", "reliance"):
+            datasets = profiles["cpu"][study]["datasets"]
+            datasets.update({name: {"format": "folders", "path": "eurosat"} for name in datasets})
+
+    def message():
+        result = checkout.run("visaudit-pipeline", "make", "explain", "cpu", VISAUDIT_DATA=tmp_path / "my data")
+        assert result.returncode == 2
+        assert not [path for path in checkout.root.glob("results/**/*") if path.is_file()]
+        (line,) = result.stderr.splitlines()
+        return line
+
+    checkout.edit_params(only_eurosat)
+    assert re.search(r"needs .*my data/eurosat, which is missing.*DATA=", message())
+    write_images(tmp_path / "my data/eurosat", ["Forest/1.png", "River/1.png"])
+    (tmp_path / "my data/eurosat/River/2.png").write_text("broken")
+    assert re.search(r"cannot read the image .*River/2\.png.*Replace or remove it", message())
+
+
+def test_the_pin_is_dvcs_own_hash(checkout):
+    write_images(checkout.root / "data/scenes", ["a/1.png", "a-b/1.png", "a/10.png", "b.png"])
+    assert checkout.run("dvc", "commit", "--force", "data.dvc").returncode == 0
+    assert scenes_are_pinned(checkout.root)
+    (checkout.root / "data/scenes/b.png").write_text("another")
+    assert not scenes_are_pinned(checkout.root)
+
+
+def right_results():
+    def rule(classifier, directions, word, coverage):
+        return {
+            "classifier": classifier,
+            "directions": directions,
+            "positive": [word],
+            "negative": [],
+            "coverage": coverage,
+        }
+
+    numbers = {"accuracy_true": 0.5, "accuracy_with_scores": 0.5, "p_value": 0.5}
+    return {
+        "reliance/classifiers": [
+            {"classifier": "shortcut", "finding": "car in the snow", "effect": 0.8},
+            {"classifier": "control", "finding": None, "effect": None},
+        ],
+        "reliance/subjects": [
+            {"planted": "red", "recovered": True, "finding": "red"},
+            {"planted": None, "recovered": False, "finding": None},
+        ],
+        "explain/rules": [
+            rule("shortcut", "words", "snow", 0.9),
+            rule("shortcut", "random", "random 1", 0.2),
+            rule("control", "words", "wheel", 0.4),
+        ],
+        "leakage/soft_scores": [
+            {"scores": "planted leak", "leak": True} | numbers,
+            {"scores": "noisy copies", "leak": False} | numbers,
+        ],
+    }
+
+
+@pytest.mark.parametrize(
+    ("table", "row", "change", "failure"),
+    [
+        ("reliance/classifiers", 0, {}, None),
+        ("reliance/classifiers", 0, {"finding": "snowboard"}, "finds snow"),
+        ("reliance/classifiers", 0, {"effect": -0.8}, "finds snow"),
+        ("reliance/classifiers", 0, {"finding": None, "effect": None}, "finds snow"),
+        ("reliance/classifiers", 1, {"finding": "red", "effect": 0.1}, "finds nothing"),
+        ("reliance/subjects", 0, {"recovered": False}, "recovers at least"),
+        ("reliance/subjects", 1, {"finding": "red"}, "flags at most"),
+        ("explain/rules", 0, {"positive": ["wheel"]}, "'shortcut' is snow"),
+        ("explain/rules", 1, {"coverage": 0.95}, "'shortcut' is snow"),
+        ("explain/rules", 2, {"positive": ["snow"]}, "'control' is not snow"),
+        ("leakage/soft_scores", 0, {"leak": None}, "planted leak"),
+        ("leakage/soft_scores", 1, {"leak": True}, "noisy copies"),
+    ],
+)
+def test_each_check_fails_on_its_own_fault(tmp_path, table, row, change, failure):
+    tables, words = right_results(), {"attribute_words": {"snow": ["snow"]}}
+    tables[table][row].update(change)
+    for name, rows in tables.items():
+        write_result(tmp_path, name, rows, words | {"shortcut": words, "control": words})
+    params = CheckParams(
+        shortcut_classifier="shortcut",
+        control_classifier="control",
+        attribute="snow",
+        min_recovery=0.9,
+        max_false_alarms=0.1,
+    )
+    failed = [check.claim for check in run_checks(tmp_path, params) if not check.passed]
+    assert [failure in claim for claim in failed] == ([True] if failure else [])
