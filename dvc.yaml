@@ -19,6 +19,7 @@ stages:
         - ${src}/arrays.py
       params:
         - profiles.${key}.explain.datasets
+        - profiles.${key}.explain.vocabulary
         - profiles.${key}.leakage.datasets
         - profiles.${key}.reliance.datasets
       outs:
@@ -55,9 +56,8 @@ stages:
         - results/${key}/data/explain
         - results/${key}/train_explain
         - ${src}/pipeline/stages/embed.py
+        - ${src}/audit/explain_inputs.py
         - ${src}/data/prepared.py
-        - ${src}/data/words.py
-        - ${src}/data/words.txt
         - ${src}/arrays.py
         - ${src}/data/images.py
         - ${src}/data/imageset.py
@@ -77,7 +77,9 @@ stages:
       deps:
         - results/${key}/embed_explain
         - ${src}/pipeline/stages/explain.py
+        - ${src}/audit/explain_results.py
         - ${src}/explain
+        - ${src}/agents/providers.py
         - ${src}/stats
         - ${src}/arrays.py
       params:
@@ -95,6 +97,7 @@ stages:
         - results/${key}/explain
         - ${src}/pipeline/stages/figures.py
         - ${src}/report
+        - ${src}/explain/settings.py
         - ${src}/stats/inference.py
         - ${src}/arrays.py
       outs:
@@ -130,9 +133,8 @@ stages:
         - results/${key}/data/leakage
         - results/${key}/train_leakage
         - ${src}/pipeline/stages/embed.py
+        - ${src}/audit/explain_inputs.py
         - ${src}/data/prepared.py
-        - ${src}/data/words.py
-        - ${src}/data/words.txt
         - ${src}/arrays.py
         - ${src}/data/images.py
         - ${src}/data/imageset.py
@@ -167,6 +169,7 @@ stages:
         - results/${key}/leakage
         - ${src}/pipeline/stages/figures.py
         - ${src}/report
+        - ${src}/explain/settings.py
         - ${src}/stats/inference.py
         - ${src}/arrays.py
       outs:
@@ -202,9 +205,8 @@ stages:
         - results/${key}/data/reliance
         - results/${key}/train_reliance
         - ${src}/pipeline/stages/embed.py
+        - ${src}/audit/explain_inputs.py
         - ${src}/data/prepared.py
-        - ${src}/data/words.py
-        - ${src}/data/words.txt
         - ${src}/arrays.py
         - ${src}/data/images.py
         - ${src}/data/imageset.py
@@ -225,7 +227,7 @@ stages:
         - results/${key}/embed_reliance
         - ${src}/pipeline/stages/reliance.py
         - ${src}/reliance
-        - ${src}/agents
+        - ${src}/agents/rounds.py
         - ${src}/stats
         - ${src}/data/words.py
         - ${src}/data/words.txt
@@ -251,6 +253,7 @@ stages:
         - results/${key}/reliance
         - ${src}/pipeline/stages/figures.py
         - ${src}/report
+        - ${src}/explain/settings.py
         - ${src}/stats/inference.py
         - ${src}/arrays.py
       outs:
@@ -268,6 +271,7 @@ stages:
         - figures/${key}/reliance
         - ${src}/pipeline/stages/figures.py
         - ${src}/report
+        - ${src}/explain/settings.py
         - ${src}/stats/inference.py
         - ${src}/arrays.py
       outs:
@@ -283,6 +287,8 @@ stages:
         - results/${key}/leakage
         - results/${key}/reliance
         - ${src}/pipeline/stages/check.py
+        - ${src}/data/words.py
+        - ${src}/data/words.txt
         - ${src}/reliance
         - ${src}/arrays.py
       params:

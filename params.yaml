@@ -18,6 +18,7 @@ profiles:
           image_size: 64
           train_on: clean
           schedule: {epochs: 5, optimiser: adamw, learning_rate: 0.001, decay: cosine}
+      vocabulary: {}
       templates: ["a photo of {}."]
       cases:
         shortcut:
@@ -31,9 +32,11 @@ profiles:
         max_images: 185
         max_word_cosine: 0.93
         ridge: 0.01
-        searches:
-          - {eraser: ortho, algorithm: naive, depth: 2}
-          - {eraser: ortho, algorithm: xpenum, iterations: 250, shrink: minimal}
+        erasers: [ortho]
+        algorithms: [xpenum, naive]
+        depth: 2
+        iterations: 250
+        shrink: minimal
     leakage:
       datasets:
         clean: {format: scenes, path: clean}
@@ -101,7 +104,7 @@ profiles:
           path: imagenette
           train_per_class: 120
           test_per_class: 30
-          rename: &imagenette_names
+          rename:
             n01440764: tench
             n02102040: English springer
             n02979186: cassette player
@@ -123,22 +126,27 @@ profiles:
           image_size: 128
           train_on: imagenette
           schedule: {epochs: 5, optimiser: sgd, learning_rate: 0.05, decay: cosine}
+      vocabulary: {}
       templates: ["a photo of {}.", "an image showing {}.", "{}"]
       cases:
         eurosat:
           dataset: eurosat
-          behaviours: [{kind: correct, label: residential area}, {kind: correct, label: river}]
+          behaviours: [{kind: correct, label: residential area}, {kind: confused}]
         imagenette:
           dataset: imagenette
-          behaviours: [{kind: correct, label: church}, {kind: correct, label: parachute}]
+          behaviours: [{kind: correct, label: church}, {kind: confused}]
       study:
         concepts: 300
+        dimensions: 400
         max_images: 185
         max_word_cosine: 0.93
         ridge: 0.01
-        searches:
-          - {eraser: ortho, algorithm: naive, depth: 2}
-          - {eraser: ortho, algorithm: xpenum, iterations: 250, shrink: paper}
+        erasers: [ortho, splice, leace]
+        algorithms: [xpenum, xpsatenum, naive, smallest, robust]
+        depth: 2
+        iterations: 250
+        shrink: paper
+        timeout: 3600
     leakage:
       datasets:
         cub: {format: cub, path: cub, classes: 50}
@@ -164,38 +172,47 @@ profiles:
     check: null
 
   paper:
+    only_by_name: true
     seed: 42
     encoder: {model: "open_clip:ViT-B-32-quickgelu/openai"}
     explain:
       datasets:
         eurosat: {format: folders, path: eurosat, rename: *eurosat_names}
-        imagenette: {format: folders, path: imagenette, rename: *imagenette_names}
+        rival10: {format: rival10, path: rival10}
       classifiers:
         resnet_eurosat:
+          # For the paper's SSL4EO backbone, add "weights: FILE" and "head_only: true".
           model: torchvision:resnet18
           train_on: eurosat
           schedule: &paper_fine_tuning {epochs: 5, optimiser: sgd, learning_rate: 0.05}
-        resnet_imagenette: {model: "torchvision:resnet18", train_on: imagenette, schedule: *paper_fine_tuning}
+        resnet_rival10: {model: "torchvision:resnet18", train_on: rival10, schedule: *paper_fine_tuning}
         vgg_eurosat: {model: "torchvision:vgg19", train_on: eurosat, schedule: *paper_fine_tuning}
-        vgg_imagenette: {model: "torchvision:vgg19", train_on: imagenette, schedule: *paper_fine_tuning}
+        vgg_rival10: {model: "torchvision:vgg19", train_on: rival10, schedule: *paper_fine_tuning}
+      # For the paper's own filter, add "wordnet: FILE" with the Core WordNet list.
+      vocabulary: {captions: coco/annotations/captions_train2017.json}
       templates: ["a photo of {}.", "an image showing {}.", "{}"]
       cases:
         resnet_eurosat: &eurosat_case
           dataset: eurosat
-          behaviours: [{kind: correct, label: residential area}, {kind: confused, label: highway, other: river}]
+          behaviours: [{kind: correct, label: residential area}, {kind: confused}]
         vgg_eurosat: *eurosat_case
-        resnet_imagenette: &imagenette_case
-          dataset: imagenette
-          behaviours: [{kind: correct, label: church}, {kind: missed, label: chain saw}]
-        vgg_imagenette: *imagenette_case
+        resnet_rival10: &rival10_case
+          dataset: rival10
+          behaviours: [{kind: correct, label: 6}, {kind: confused}]
+        vgg_rival10: *rival10_case
+        zero_shot_rival10: {dataset: rival10, zero_shot: true, behaviours: [{kind: correct, label: 6}]}
       study:
         concepts: 300
         max_images: 185
         max_word_cosine: 0.9
         ridge: 0.01
-        searches:
-          - {eraser: ortho, algorithm: naive, depth: 2}
-          - {eraser: ortho, algorithm: xpenum, iterations: 250, shrink: paper}
+        erasers: [ortho, splice, leace]
+        algorithms: [xpenum, xpsatenum, naive, smallest, robust]
+        depth: 2
+        iterations: 250
+        shrink: paper
+        timeout: 3600
+        judge: anthropic:claude-sonnet-5-6
     leakage:
       datasets:
         cub: {format: cub, path: cub}

@@ -20,5 +20,7 @@ class Settings(BaseModel):
             return cls.model_validate({name: flags[name] for name in cls.model_fields if name in flags})
         except ValidationError as error:
             fault = error.errors()[0]
+            if not fault["loc"]:
+                raise InputError(f"{fault['msg'].removeprefix('Value error, ')}. See --help") from error
             flag = str(fault["loc"][0]).replace("_", "-")
             raise InputError(f"--{flag}: {fault['msg']}, not {fault['input']}") from error

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
+from visaudit.explain.coverage import greedy_cover, images_by_explanation, most_common
 
 from visaudit.errors import InputError
 from visaudit.explain.alignment import align
 from visaudit.explain.behaviours import Behaviour
-from visaudit.explain.coverage import greedy_cover, images_by_explanation, most_common
 from visaudit.explain.explanations import Explanations, Found, Sets
 from visaudit.explain.settings import ExplainSettings, SearchSettings
 from visaudit.explain.study import explain_behaviour

@@ -32,6 +32,7 @@ def leakage_arrays(path: Path, out: Path, seed: int) -> str:
         "soft_scores_test": {name: value for name, value in asdict(test).items() if name != "leak"},
         "intervals": {name: estimate.interval for name, estimate in estimates.items()},
         "chance": static.chance,
+        "features_informative": static.informative,
         "seed": seed,
     }
     LEAKAGE.write_json(out / "leakage.json", content)
@@ -40,8 +41,8 @@ def leakage_arrays(path: Path, out: Path, seed: int) -> str:
         f"ℓ = {static.score.value:.2f}, against {static.controls['shuffled'].value:.2f} for shuffled concepts "
         f"and {static.controls['random_subspace'].value:.2f} for a random subspace."
     )
-    if static.accuracy["full"].interval[0] <= static.chance:
-        score += " These mean nothing here: the features do no better than chance."
+    if not static.informative:
+        score += " These mean nothing here: the features do no better than guessing the commonest class."
     verdict = (
         f"{_VERDICTS[test.leak]} ({test.accuracy_true:.1%} → {test.accuracy_with_scores:.1%}, p = {test.p_value:.2g})."
     )

@@ -1,6 +1,5 @@
 """Reliance of a model in any framework, from its scores on a folder of photos."""
 
-from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +10,7 @@ from visaudit.errors import InputError
 from visaudit.reliance.agent import find_reliance
 from visaudit.reliance.pool import TEMPLATE, PhotoPool, require_enough_photos
 from visaudit.reliance.reasoner import VocabularyReasoner
-from visaudit.reliance.records import RelianceResult
+from visaudit.reliance.records import RelianceResult, findings_record
 from visaudit.reliance.settings import AgentSettings
 from visaudit.store.atomic import require_writable_folder
 from visaudit.store.cache import VectorCache
@@ -50,19 +49,20 @@ def audit_scores(
         "image_size": image_size,
         "seed": seed,
     }
-    FINDINGS.write_json(out / "findings.json", asdict(result) | {"settings": used})
-    return "\n".join([*_describe(result, len(images), settings), f"Written to {out}"])
+    FINDINGS.write_json(
+        out / "findings.json",
+        findings_record(result, [images.samples[row].name for row in pool.rows]) | {"settings": used},
+    )
+    return "\n".join([*_describe(result, len(images)), f"Written to {out}"])
 
 
-def _describe(result: RelianceResult, files: int, settings: AgentSettings) -> list[str]:
+def _describe(result: RelianceResult, files: int) -> list[str]:
     lines = [
         f"Scores are {abs(found.effect):.3g} {'higher' if found.effect > 0 else 'lower'} in photos that match "
         f"'{found.attribute}' (95% interval {found.interval[0]:.3g} to {found.interval[1]:.3g}, p = "
         f"{found.p_value:.2g}; {found.photos_with} held-out photos with it, {found.photos_without} without)."
         for found in result.findings
-    ] or [
-        f"Nothing found: no attribute was confirmed at the {settings.level * 100:g}% level on {result.photos} photos."
-    ]
+    ] or [f"Nothing found in {result.photos} photos: {result.why_nothing}."]
     if result.photos < files:
         lines.append(f"Left out {files - result.photos} copies of other photos.")
     return lines

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from visaudit.cli.exits import Parser, run_command
 from visaudit.errors import InputError
+from visaudit.pipeline.guard import require_named
 from visaudit.pipeline.run import Run
 from visaudit.pipeline.runner import TARGETS, reproduce
 from visaudit.pipeline.stages import STAGE_MODULES
@@ -33,6 +34,7 @@ def _dispatch(arguments: Sequence[str] | None) -> int | None:
     run = Run.open(Path.cwd(), options.profile)
     if options.command == "make":
         return reproduce(run, TARGETS[options.name])
+    require_named(run)
     # Imported on demand, since most stages need neither torch nor matplotlib.
     module = importlib.import_module(f"visaudit.pipeline.stages.{STAGE_MODULES[options.name]}")
     return getattr(module, options.name)(run)

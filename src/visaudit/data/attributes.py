@@ -3,8 +3,9 @@
 import re
 from dataclasses import replace
 from pathlib import Path
+from typing import Annotated
 
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import BaseModel, Field, StringConstraints, TypeAdapter, ValidationError
 
 from visaudit.data.imageset import ImageSet, Sample
 from visaudit.data.text import read_json
@@ -14,7 +15,7 @@ _AGREEING_CAPTIONS = 2
 
 
 class _Definition(BaseModel):
-    accepted_words: list[str]
+    accepted_words: list[Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]] = Field(min_length=1)
     caption_pattern: re.Pattern[str] | None = None
 
 
@@ -32,6 +33,8 @@ def define_attributes(images: ImageSet, path: Path) -> ImageSet:
     patterns = {}
     for name, definition in definitions.items():
         if definition.caption_pattern:
+            if definition.caption_pattern.search(""):
+                raise InputError(f"{path}: the pattern of '{name}' matches every caption. Correct it")
             patterns[name] = re.compile(definition.caption_pattern.pattern, re.IGNORECASE)
         elif name not in images.attribute_names:
             raise InputError(f"{path}: no image is labelled '{name}'. Give it a caption_pattern")

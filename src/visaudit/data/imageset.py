@@ -99,3 +99,7 @@ class ImageSet:
             f"{sample.key()}{sample.label}{sample.train}{sorted(sample.attributes)}" for sample in self.samples
         )
         return content_key(*described)[:8]
+
+    def describe(self, name: str) -> str:
+        """Which copy of the data this is, for a figure's footer."""
+        return f"{name} ({len(self):,} images, copy {self.fingerprint()}{f'; {self.note}' if self.note else ''})"

@@ -1,11 +1,11 @@
-"""Affine maps between a classifier's features and an image–text encoder's space."""
+"""Puts a classifier in an image–text encoder's space, where words are directions."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from visaudit.arrays import Bools, Floats
+from visaudit.arrays import Bools, Floats, Ints
 from visaudit.stats.measures import r_squared
 from visaudit.stats.regression import AffineMap, fit_affine
 
@@ -22,18 +22,31 @@ class RoundTrip(NamedTuple):
 
 @dataclass(frozen=True)
 class Alignment:
-    embeddings: Floats  # The features in the encoder's space, centred on their training mean.
+    embeddings: Floats  # The images in the encoder's space, centred on their training mean.
     head: AffineMap  # Such an embedding → the classifier's logits.
-    faithful: Bools  # Whether that head gives the classifier's own prediction.
+    predicted: Ints  # By the classifier itself.
+    faithful: Bools  # Whether `head` predicts the same.
+    train: Bools
     quality: tuple[RoundTrip, ...]
 
 
 def align(features: Floats, embeddings: Floats, head: AffineMap, train: Bools, ridge: float) -> Alignment:
+    """The vision-model set-up: affine maps from the features to the embeddings and back."""
     aligned = fit_affine(features[train], embeddings[train], ridge)(features)
     centred = aligned - aligned[train].mean(axis=0)
-    back = fit_affine(centred[train], features[train], ridge)
-    rebuilt = back(centred)
-    faithful = head(rebuilt).argmax(axis=1) == head(features).argmax(axis=1)
+    return _through(centred, fit_affine(centred[train], features[train], ridge), features, head, train)
+
+
+def zero_shot(embeddings: Floats, basis: Floats, class_vectors: Floats, train: Bools) -> Alignment:
+    """The zero-shot set-up: the encoder is the classifier. Only what lies outside `basis` is lost."""
+    mean = embeddings[train].mean(axis=0, dtype=np.float64)
+    head = AffineMap(class_vectors.astype(np.float64), np.zeros(len(class_vectors)))
+    return _through((embeddings - mean) @ basis, AffineMap(basis, mean), embeddings, head, train)
+
+
+def _through(centred: Floats, back: AffineMap, features: Floats, head: AffineMap, train: Bools) -> Alignment:
+    rebuilt, predicted = back(centred), head(features).argmax(axis=1)
+    faithful = head(rebuilt).argmax(axis=1) == predicted
     quality = tuple(
         RoundTrip(
             part,
@@ -45,4 +58,4 @@ def align(features: Floats, embeddings: Floats, head: AffineMap, train: Bools, r
         for part, rows in (("train", train), ("test", ~train))
         if rows.sum() > 1
     )
-    return Alignment(centred, head.after(back), faithful, quality)
+    return Alignment(centred, head.after(back), predicted, faithful, train, quality)

@@ -1,33 +1,16 @@
-"""Explanations, packed into flat arrays because one search can find millions."""
+"""What a search found."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
 
-from visaudit.arrays import Bools, Ints
+from visaudit.arrays import Ints
+from visaudit.explain.engine.sets import MINIMAL, UNPROVEN, Sets
 
 Kind = Literal["axp", "cxp"]
 KINDS: tuple[Kind, Kind] = ("axp", "cxp")
-
-
-class Sets(NamedTuple):
-    """Sets of concepts: their ascending members laid end to end, and one size and flag for each."""
-
-    members: Ints
-    sizes: Ints
-    minimal: Bools
-
-    @classmethod
-    def of(cls, sets: Mapping[tuple[int, ...], bool]) -> Self:
-        return cls(
-            np.fromiter(chain.from_iterable(sets), np.int64),
-            np.fromiter(map(len, sets), np.int64),
-            np.fromiter(sets.values(), bool),
-        )
 
 
 class Found(NamedTuple):
@@ -39,35 +22,64 @@ class Found(NamedTuple):
     signs: Ints
 
 
+class Pooled(NamedTuple):
+    """Explanations from many images, with the image of each."""
+
+    images: Ints
+    sets: Sets
+    signs: Ints
+
+
 @dataclass(frozen=True)
 class Explanations:
     found: tuple[Found, ...]
     images: int
-    skipped: tuple[int, ...]  # Images whose prediction survives erasing every concept.
-    duplicate_concepts: tuple[int, ...]  # Left out, as exact copies of earlier ones.
     seconds: float
+    skipped: tuple[int, ...] = ()  # Images with no explanation under this eraser.
+    changed_by_eraser: tuple[int, ...] = ()  # Those of them whose prediction it changes with nothing erased.
+    unfinished: tuple[int, ...] = ()  # Images that the time limit cut short or never reached.
+    duplicate_concepts: tuple[int, ...] = ()  # Left out, as exact copies of earlier ones.
 
-    def count(self, kind: Kind) -> int:
-        return sum(len(found.sets.sizes) for found in self.found if found.kind == kind)
+    def count(self, kind: Kind | None = None, status: int | None = None) -> int:
+        chosen = (found.sets.status for found in self.found if kind in (None, found.kind))
+        return sum(len(statuses) if status is None else int((statuses == status).sum()) for statuses in chosen)
 
-    def proven_minimal(self) -> int:
-        return sum(int(found.sets.minimal.sum()) for found in self.found)
+    def pooled(self, kind: Kind | None = None) -> Pooled:
+        chosen = [found for found in self.found if kind in (None, found.kind)]
+        counts = np.array([len(found.sets.sizes) for found in chosen], dtype=np.int64)
+        return Pooled(
+            np.repeat(np.array([found.image for found in chosen], dtype=np.int64), counts),
+            Sets.joined([found.sets for found in chosen]),
+            np.concatenate([np.empty(0, np.int8), *(found.signs for found in chosen)]),
+        )
 
     def to_table(self) -> pa.Table:
         """One row per explanation: `image`, `kind`, `concepts`, `signs` and `minimal`."""
-
-        def joined(parts: Sequence[Ints | Bools], dtype: type) -> Ints:
-            return np.concatenate([np.empty(0, dtype), *parts], dtype=dtype)
-
-        rows = np.repeat(np.arange(len(self.found)), [len(found.sets.sizes) for found in self.found] or 0)
-        offsets = np.append(0, np.cumsum(joined([found.sets.sizes for found in self.found], np.int64)))
-        members = joined([found.sets.members for found in self.found], np.int32)
+        images, sets, signs = self.pooled()
+        counts = np.array([len(found.sets.sizes) for found in self.found], dtype=np.int64)
+        kinds = np.repeat(np.array([KINDS.index(found.kind) for found in self.found], dtype=np.int8), counts)
+        offsets = np.append(sets.starts(), len(sets.members))
         return pa.table(
             {
-                "image": pa.array([found.image for found in self.found], pa.int64()).take(rows),
-                "kind": pa.array([found.kind for found in self.found], pa.string()).take(rows),
-                "concepts": pa.ListArray.from_arrays(offsets, members),
-                "signs": pa.ListArray.from_arrays(offsets, joined([found.signs for found in self.found], np.int8)),
-                "minimal": joined([found.sets.minimal for found in self.found], bool),
+                "image": images,
+                "kind": pa.array(KINDS).take(kinds),
+                "concepts": pa.ListArray.from_arrays(offsets, sets.members),
+                "signs": pa.ListArray.from_arrays(offsets, signs),
+                "minimal": sets.status == MINIMAL,
             }
         )
+
+    @classmethod
+    def from_table(cls, table: pa.Table, images: int, seconds: float, unfinished: tuple[int, ...] = ()) -> Self:
+        """The reverse of `to_table`, which keeps each image's explanations of one kind together."""
+        owners, is_cxp = table["image"].to_numpy(), table["kind"].to_numpy() == "cxp"
+        edges = [0, *np.flatnonzero((np.diff(owners) != 0) | np.diff(is_cxp)) + 1, len(table)] if len(table) else [0]
+        found = []
+        for start, end in zip(edges, edges[1:], strict=False):  # noqa: RUF007
+            concepts, signs, minimal = (
+                table[name][start:end].combine_chunks() for name in ("concepts", "signs", "minimal")
+            )
+            status = np.where(minimal.to_numpy(zero_copy_only=False), MINIMAL, UNPROVEN).astype(np.int8)
+            sets = Sets(concepts.flatten().to_numpy(), concepts.value_lengths().to_numpy(), status)
+            found.append(Found(int(owners[start]), KINDS[int(is_cxp[start])], sets, signs.flatten().to_numpy()))
+        return cls(tuple(found), images, seconds, unfinished=unfinished)

@@ -1,53 +1,123 @@
 """Runs one eraser and one algorithm over a problem's images."""
 
 import time
+from collections.abc import Collection
+from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
-from visaudit.explain.explanations import KINDS, Explanations, Found, Sets
-from visaudit.explain.naive import naive_enum, require_feasible_depth
-from visaudit.explain.oracle import AdditiveOracle
-from visaudit.explain.ortho import Ortho
+from visaudit.arrays import Ints
+from visaudit.explain.engine.extremes import robust_axp, smallest_axp, smallest_cxp
+from visaudit.explain.engine.naive import naive_enum, require_feasible_depth
+from visaudit.explain.engine.question import Oracle
+from visaudit.explain.engine.saturate import distinct_sets, saturate
+from visaudit.explain.engine.sets import Sets
+from visaudit.explain.engine.xpenum import xp_enum
+from visaudit.explain.erasers.choose import make_eraser
+from visaudit.explain.explanations import KINDS, Explanations, Found
 from visaudit.explain.problem import Problem
-from visaudit.explain.settings import SearchSettings
-from visaudit.explain.xpenum import xp_enum
-from visaudit.progress import progress_bar
+from visaudit.explain.settings import Algorithm, EraserName, SearchSettings
+from visaudit.explain.threads import for_each_image
+from visaudit.stats.regression import AffineMap
 
 
 def search(problem: Problem, settings: SearchSettings, seed: int = 0) -> Explanations:
-    distinct = np.sort(np.unique(problem.concepts, axis=0, return_index=True)[1])
+    """An image's answers depend on the seed and its row, and for XpSatEnum on the other images."""
     if settings.algorithm == "naive":
-        require_feasible_depth(len(distinct), settings.depth)
-    _compile(settings)
+        require_feasible_depth(len(problem.distinct_concepts), settings.depth)
+    _compile(settings.eraser, settings.algorithm)
+    return _search(problem, settings, seed)
 
+
+def saturated(
+    problem: Problem, settings: SearchSettings, enumerated: Explanations, images: Collection[int] | None = None
+) -> Explanations:
+    """XpSatEnum, from XpEnum's result. `images` keeps the exchange of explanations within a group."""
+    _compile(settings.eraser, "xpsatenum")
+    return _saturated(problem, settings, enumerated, images)
+
+
+def _search(problem: Problem, settings: SearchSettings, seed: int) -> Explanations:
     started = time.perf_counter()
-    eraser = Ortho(problem.concepts[distinct], problem.head, distinct)
-    found, skipped = [], []
-    with progress_bar(f"Explaining ({settings.algorithm})", len(problem.embeddings), "images") as bar:
-        for image, embedding in enumerate(problem.embeddings):
-            oracle = eraser.oracle(embedding)
-            if oracle.has_explanations():
-                # A stream per image, so that its answers do not depend on the other images.
-                both = _enumerate(oracle, settings, np.random.default_rng([seed, image]))
-                for kind, sets in zip(KINDS, both, strict=True):
-                    renumbered = sets._replace(members=distinct[sets.members])
-                    found.append(Found(image, kind, renumbered, oracle.signs[sets.members]))
-            else:
-                skipped.append(image)
-            bar.update()
-    seconds = time.perf_counter() - started
+    eraser, distinct = make_eraser(settings.eraser, problem), problem.distinct_concepts
+    images = range(len(problem.embeddings))
+    changed: list[int] = []
 
-    duplicates = np.setdiff1d(np.arange(len(problem.concepts)), distinct)
-    return Explanations(tuple(found), len(problem.embeddings), tuple(skipped), tuple(duplicates.tolist()), seconds)
+    def explain(image: int) -> list[Found]:
+        oracle = eraser.oracle(image)
+        if oracle.changed_by_eraser():
+            changed.append(image)
+            return []
+        if oracle.survives_all_erasure():
+            return []
+        return _found(image, _enumerate(oracle, settings, [seed, image]), oracle, distinct)
+
+    reached = for_each_image(images, explain, settings.timeout and started + settings.timeout, "Explaining")
+    result = Explanations(
+        tuple(found for both in reached.values() for found in both),
+        len(images),
+        time.perf_counter() - started,
+        skipped=tuple(image for image, both in reached.items() if not both),
+        changed_by_eraser=tuple(sorted(changed)),
+        unfinished=tuple(image for image in images if image not in reached),
+        duplicate_concepts=tuple(np.delete(np.arange(len(problem.concepts)), distinct).tolist()),
+    )
+    return _saturated(problem, settings, result, None) if settings.algorithm == "xpsatenum" else result
 
 
-def _enumerate(oracle: AdditiveOracle, settings: SearchSettings, rng: np.random.Generator) -> tuple[Sets, Sets]:
-    if settings.algorithm == "naive":
-        return naive_enum(oracle.abductive(), settings.depth), naive_enum(oracle.contrastive(), settings.depth)
-    return xp_enum(oracle, settings.iterations, settings.shrink, rng)
+def _enumerate(oracle: Oracle, settings: SearchSettings, seed: list[int]) -> tuple[Sets, Sets]:
+    match settings.algorithm:
+        case "naive":
+            return naive_enum(oracle.abductive, settings.depth), naive_enum(oracle.contrastive, settings.depth)
+        case "smallest":
+            return smallest_axp(oracle, settings.solver_seconds), smallest_cxp(oracle)
+        case "robust":
+            return robust_axp(oracle), Sets.of([])
+    return xp_enum(oracle, settings.iterations, settings.shrink == "minimal", np.random.default_rng(seed))
 
 
-def _compile(settings: SearchSettings) -> None:
+def _saturated(
+    problem: Problem, settings: SearchSettings, enumerated: Explanations, images: Collection[int] | None
+) -> Explanations:
+    started = time.perf_counter() - enumerated.seconds
+    eraser, distinct = make_eraser(settings.eraser, problem), problem.distinct_concepts
+    before = [found for found in enumerated.found if images is None or found.image in images]
+    own = {
+        (image, kind): sets._replace(members=np.searchsorted(distinct, sets.members).astype(np.int32))
+        for image, kind, sets, _ in before
+    }
+    axps, cxps = (distinct_sets([sets for (_, kind), sets in own.items() if kind == wanted]) for wanted in KINDS)
+    minimal = settings.shrink == "minimal"
+
+    def adopt(image: int) -> list[Found]:
+        oracle = eraser.oracle(image)
+        both = (
+            saturate(oracle.abductive, own[image, "axp"], axps, minimal),
+            saturate(oracle.contrastive, own[image, "cxp"], cxps, minimal),
+        )
+        return _found(image, both, oracle, distinct)
+
+    explained = sorted({found.image for found in before})
+    reached = for_each_image(explained, adopt, settings.timeout and started + settings.timeout, "Saturating")
+    return replace(
+        enumerated,
+        found=tuple(reached[old.image][KINDS.index(old.kind)] if old.image in reached else old for old in before),
+        seconds=time.perf_counter() - started,
+        unfinished=tuple(sorted({*enumerated.unfinished, *explained} - set(reached))),
+    )
+
+
+def _found(image: int, both: tuple[Sets, Sets], oracle: Oracle, distinct: Ints) -> list[Found]:
+    return [
+        Found(image, kind, sets._replace(members=distinct[sets.members]), oracle.signs[sets.members])
+        for kind, sets in zip(KINDS, both, strict=True)
+    ]
+
+
+@cache
+def _compile(eraser: EraserName, algorithm: Algorithm) -> None:
     """Solve a toy problem, so that compiling the loops does not count as search time."""
-    toy = AdditiveOracle(np.array([1.0, 0.0]), np.array([[2.0, 0.0], [0.5, 0.0]]), np.ones(2, dtype=np.int8))
-    _enumerate(toy, settings, np.random.default_rng(0))
+    head = AffineMap(np.array([[1.0, 1.0], [0.0, 0.0]]), np.array([0.0, 0.5]))
+    toy = Problem(np.ones((1, 2)), np.eye(2), ("a", "b"), head, np.array([[1.0, 0], [-1, 0], [0, 1], [0, -1]]))
+    _search(toy, SearchSettings(eraser=eraser, algorithm=algorithm), 0)

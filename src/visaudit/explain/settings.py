@@ -1,34 +1,58 @@
 """Parameters of the explanation study."""
 
-from typing import Literal
+from typing import Literal, Self, get_args
 
-from pydantic import Field, NonNegativeFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
 from visaudit.settings import Settings
 
-Eraser = Literal["ortho"]
-Algorithm = Literal["xpenum", "naive"]
-Shrink = Literal["minimal", "paper"]
+EraserName = Literal["ortho", "splice", "leace"]
+Algorithm = Literal["xpenum", "xpsatenum", "naive", "smallest", "robust"]
 BehaviourKind = Literal["predicted", "correct", "missed", "wrong", "confused", "false_alarm"]
 
+ERASER_NAMES = {"ortho": "Ortho", "splice": "SpLiCE", "leace": "LEACE"}
+ENUMERATOR_NAMES = {"xpenum": "XpEnum", "xpsatenum": "XpSatEnum", "naive": "NaiveEnum"}
 
-class SearchSettings(Settings):
-    eraser: Eraser = "ortho"
-    algorithm: Algorithm = "xpenum"
+
+class SearchOptions(Settings):
     depth: PositiveInt = 2
-    iterations: PositiveInt = 250
-    shrink: Shrink = "minimal"
-
-    def description(self) -> str:
-        if self.algorithm == "naive":
-            return f"{self.eraser.title()} NaiveEnum, depth {self.depth}"
-        return f"{self.eraser.title()} XpEnum, {self.iterations} rounds, {self.shrink} shrink"
+    iterations: int = Field(default=250, gt=0, le=100_000)
+    shrink: Literal["minimal", "paper"] = "minimal"
+    timeout: PositiveFloat | None = None
+    solver_seconds: PositiveFloat = 5.0
 
 
-class ExplainSettings(Settings):
-    searches: tuple[SearchSettings, ...] = Field(min_length=1)
+class SearchSettings(SearchOptions):
+    eraser: EraserName = "ortho"
+    algorithm: Algorithm = "xpenum"
+
+    @model_validator(mode="after")
+    def _eraser_suits_algorithm(self) -> Self:
+        if self.eraser == "leace" and self.algorithm not in ENUMERATOR_NAMES:
+            raise ValueError(f"the '{self.algorithm}' algorithm needs an additive eraser: ortho or splice")
+        return self
+
+
+class ExplainSettings(SearchOptions):
+    erasers: tuple[EraserName, ...] = Field(default=("ortho", "splice", "leace"), min_length=1)
+    algorithms: tuple[Algorithm, ...] = Field(
+        default=("xpenum", "xpsatenum", "naive", "smallest", "robust"), min_length=1
+    )
     concepts: PositiveInt = 200
     max_images: PositiveInt = 185
+    fit_images: int = Field(default=500, ge=2)
+    dimensions: PositiveInt | None = None
     max_word_cosine: float = Field(default=0.9, gt=0, le=1)
+    normalise: bool = False
     ridge: NonNegativeFloat = 0.01
-    top: PositiveInt = 10
+    judge: str | None = Field(default=None, pattern=r"^(anthropic|openai):.+$")
+
+    def searches(self) -> list[SearchSettings]:
+        """Each eraser with each algorithm that it can serve. XpEnum comes before XpSatEnum, which builds on it."""
+        options = self.model_dump(include=set(SearchOptions.model_fields))
+        return [
+            SearchSettings(eraser=eraser, algorithm=algorithm, **options)
+            for eraser in dict.fromkeys(self.erasers)
+            for algorithm in get_args(Algorithm)
+            if algorithm in self.algorithms and (eraser != "leace" or algorithm in ENUMERATOR_NAMES)
+        ]

@@ -1,76 +1,138 @@
 """Explains one behaviour in words, and again in random directions as the control."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from visaudit.arrays import Bools
-from visaudit.explain.alignment import Alignment
-from visaudit.explain.coverage import Signed, greedy_cover, images_by_explanation, most_common
+from visaudit.arrays import Bools, Ints
+from visaudit.explain import metrics
+from visaudit.explain.case import Case
+from visaudit.explain.engine.sets import MINIMAL, REDUCIBLE, UNPROVEN
 from visaudit.explain.explanations import KINDS, Explanations, Kind
+from visaudit.explain.incidence import Incidence
+from visaudit.explain.metrics import Rows
 from visaudit.explain.problem import Problem
-from visaudit.explain.search import search
-from visaudit.explain.settings import ExplainSettings, SearchSettings
-from visaudit.explain.vocabulary import Vocabulary, random_directions
+from visaudit.explain.rules import where_rules_fire
+from visaudit.explain.search import saturated, search
+from visaudit.explain.settings import ENUMERATOR_NAMES, ExplainSettings, SearchSettings
 
-Directions = Literal["words", "random"]
-
-
-class Rule(NamedTuple):
-    """An explanation in words, and the share of the behaviour's images that have it."""
-
-    positive: tuple[str, ...]
-    negative: tuple[str, ...]
-    coverage: float
-
-
-@dataclass(frozen=True)
-class Coverage:
-    """Shares are of all the images searched, so an image with no explanation counts as not covered."""
-
-    kind: Kind
-    explanations: int
-    top: tuple[Rule, ...]
-    best_cover: tuple[float, ...]
+_RULES = 3
+_OUTSIDE_IMAGES = 500
 
 
 @dataclass(frozen=True)
 class SearchResult:
-    directions: Directions
+    directions: str
     settings: SearchSettings
     concept_names: tuple[str, ...]
-    image_rows: tuple[int, ...]
+    image_rows: Ints
     explanations: Explanations
-    coverage: tuple[Coverage, ...]
+    tables: defaultdict[str, Rows] = field(default_factory=lambda: defaultdict(list))
+
+    def add(self, table: str, kind: Kind, rows: Rows) -> None:
+        self.tables[table] += ({"kind": kind} | row for row in rows)
 
 
 def explain_behaviour(
-    alignment: Alignment, selected: Bools, words: Vocabulary, settings: ExplainSettings, seed: int
+    case: Case, selected: Bools, relevant: Bools | None, settings: ExplainSettings, seed: int
 ) -> Iterator[SearchResult]:
-    """Images whose prediction the alignment changes are left out: they would explain another model."""
-    rows = np.flatnonzero(selected & alignment.faithful)[: settings.max_images]
-    if not len(rows):
-        return
-    candidates: dict[Directions, Vocabulary] = {
-        "words": words,
-        "random": random_directions(words, np.random.default_rng(seed)),
-    }
-    for directions, vocabulary in candidates.items():
-        names, concepts = vocabulary.strongest(alignment.embeddings, settings.concepts)
-        problem = Problem(alignment.embeddings[rows], concepts, names, alignment.head)
-        for search_settings in settings.searches:
-            explanations = search(problem, search_settings, seed)
-            coverage = tuple(_coverage(explanations, kind, names, settings.top) for kind in KINDS)
-            yield SearchResult(directions, search_settings, names, tuple(rows.tolist()), explanations, coverage)
+    """One result per search. `relevant` marks the words that suit the behaviour's classes, if it has any."""
+    others = np.flatnonzero(~selected & case.alignment.faithful)
+    outside = case.problem("words", np.random.default_rng(seed).permutation(others)[:_OUTSIDE_IMAGES])
+    for directions in case.problems:
+        rows = case.qualifying(directions, selected, settings)[: settings.max_images]
+        if not len(rows):
+            continue
+        problem = case.problem(directions, rows)
+        enumerated: dict[str, Explanations] = {}
+        for one in settings.searches():
+            if one.algorithm in ("xpenum", "xpsatenum"):
+                if one.eraser not in enumerated:
+                    enumerated[one.eraser] = search(problem, one.model_copy(update={"algorithm": "xpenum"}), seed)
+                found = enumerated[one.eraser]
+                found = found if one.algorithm == "xpenum" else saturated(problem, one, found)
+            elif directions == "words" or one.algorithm in ENUMERATOR_NAMES:
+                found = search(problem, one, seed)
+            else:
+                continue
+            result = SearchResult(directions, one, problem.concept_names, rows, found)
+            _measure(result, relevant if directions == "words" else None)
+            if directions == "words" and one.algorithm in ENUMERATOR_NAMES and len(rows) > 1:
+                _measure_on_halves(result, problem, outside, enumerated, seed)
+            yield result
 
 
-def _coverage(explanations: Explanations, kind: Kind, names: Sequence[str], top: int) -> Coverage:
-    def words(signed: Signed, wanted: int) -> tuple[str, ...]:
-        return tuple(names[concept] for concept, sign in signed if sign == wanted)
+def _measure(result: SearchResult, relevant: Bools | None) -> None:
+    found = result.explanations
+    images = {"images": found.images, "skipped": len(found.skipped), "changed_by_eraser": len(found.changed_by_eraser)}
+    result.tables["searches"].append(
+        images | {"unfinished": len(found.unfinished), "concepts": len(result.concept_names)}
+    )
+    for kind in KINDS[:1] if result.settings.algorithm == "robust" else KINDS:
+        incidence = Incidence.of(found, kind)
+        proofs = {
+            name: found.count(kind, status)
+            for name, status in (("minimal", MINIMAL), ("reducible", REDUCIBLE), ("unproven", UNPROVEN))
+        }
+        sizes = np.quantile(incidence.pooled.sets.sizes, [0, 0.5, 1]).tolist() if len(incidence) else [None] * 3
+        result.add(
+            "sizes",
+            kind,
+            [
+                {
+                    "explanations": found.count(kind),
+                    **proofs,
+                    **dict(zip(("smallest", "median", "largest"), sizes, strict=True)),
+                }
+            ],
+        )
+        if result.settings.algorithm in ENUMERATOR_NAMES:
+            result.add("counts", kind, metrics.explanations_per_image(incidence, found))
+            result.add("top", kind, metrics.top_explanations(incidence, result.concept_names))
+            result.add("decay", kind, metrics.coverage_decay(incidence))
+            result.add("cover", kind, metrics.maximum_coverage(incidence))
+            result.add("by_size", kind, metrics.coverage_by_size(incidence))
+            result.add("rcic", kind, metrics.rcic(incidence))
+            if relevant is not None:
+                result.add("validity", kind, metrics.validity(incidence, relevant))
+    if result.settings.algorithm in ENUMERATOR_NAMES:
+        result.tables["seconds"] += metrics.seconds_per_image(found)
 
-    images, total = images_by_explanation(explanations, kind), explanations.images
-    rules = (Rule(words(signed, 1), words(signed, -1), count / total) for signed, count in most_common(images, top))
-    cover = (count / total for count in greedy_cover(images, top))
-    return Coverage(kind, explanations.count(kind), tuple(rules), tuple(cover))
+
+def _measure_on_halves(
+    result: SearchResult, problem: Problem, outside: Problem, enumerated: dict[str, Explanations], seed: int
+) -> None:
+    """Generalisability, and rules chosen on the first half and tried on the second."""
+    settings = result.settings
+    halves = np.array_split(np.random.default_rng(seed).permutation(len(result.image_rows)), 2)
+    found = [result.explanations] * 2
+    if settings.algorithm == "xpsatenum":
+        # Each half on its own, or they would agree only because they had swapped explanations.
+        found = [saturated(problem, settings, enumerated[settings.eraser], set(half.tolist())) for half in halves]
+    rules, chosen = [], []
+    for kind in KINDS:
+        first, second = (Incidence.of(own, kind, half) for own, half in zip(found, halves, strict=True))
+        result.add("generalisability", kind, metrics.generalisability(first, second))
+        for row, _ in first.greedy_cover(_RULES):
+            rules.append((kind, first.explanation(row)))
+            chosen.append(int(first.counts[row]) / len(halves[0]))
+    held_out = where_rules_fire(rules, problem, settings.eraser).fires[:, halves[1]]
+    elsewhere = where_rules_fire(rules, outside, settings.eraser)
+    outside_images = len(outside.embeddings)
+    for row, (kind, rule) in enumerate(rules):
+        so_far = [earlier for earlier in range(row + 1) if rules[earlier][0] == kind]
+        measured = {
+            "rank": len(so_far),
+            "positive": rule.words(result.concept_names, 1),
+            "negative": rule.words(result.concept_names, -1),
+            "chosen_on": chosen[row],
+            "held_out": float(held_out[row].mean()),
+            "held_out_together": float(held_out[so_far].any(axis=0).mean()),
+            "held_out_images": len(halves[1]),
+            "fires_outside": float(elsewhere.fires[row].mean()) if outside_images else None,
+            "signs_outside": float(elsewhere.signs_match[row].mean()) if outside_images else None,
+            "outside_images": outside_images,
+        }
+        result.add("rules", kind, [measured])

@@ -37,3 +37,10 @@ def random_directions(like: Vocabulary, rng: np.random.Generator) -> Vocabulary:
     """The control: as many directions, with no meaning."""
     names = tuple(f"random {number}" for number in range(len(like.names)))
     return Vocabulary(names, unit_rows(rng.standard_normal(like.directions.shape)))
+
+
+def word_subspace(words: Vocabulary, dimensions: int | None) -> Floats:
+    """Orthonormal columns for the directions in which the words vary most, or for the whole space."""
+    if dimensions is None:
+        return np.eye(words.directions.shape[1])
+    return np.linalg.eigh(words.directions.T @ words.directions)[1][:, ::-1][:, :dimensions]

@@ -10,6 +10,8 @@ from visaudit.arrays import Bools, Floats, Ints, booleans, finite_floats, requir
 from visaudit.errors import InputError
 from visaudit.stats.probes import fit_label_probe
 
+MIN_HELD_OUT = 20
+
 
 @dataclass(frozen=True)
 class LeakageProblem:
@@ -42,6 +44,10 @@ class LeakageProblem:
         train = booleans("train", train, (rows,))
         if train.all() or not train.any():
             raise InputError("'train' is the same in every row. Mark some rows for training and hold out others")
+        if (~train).sum() < MIN_HELD_OUT:
+            raise InputError(
+                f"'train' holds out {(~train).sum()} rows. Hold out at least {MIN_HELD_OUT}; a thousand is better"
+            )
         return cls(features, scores, truth, _class_indices(labels, train), train, probe_c)
 
     @property

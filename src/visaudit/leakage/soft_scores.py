@@ -4,12 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from visaudit.arrays import Floats
+from visaudit.arrays import Bools, Floats
 from visaudit.leakage.problem import LeakageProblem
 from visaudit.stats.inference import improvement_p_value
 
 LEVEL = 0.01
 _DECIDED_FROM = 0.99
+_MOST_PATTERNS, _FEWEST_ROWS_PER_PATTERN = 256, 3
 
 
 @dataclass(frozen=True)
@@ -21,11 +22,22 @@ class SoftScoreTest:
 
 
 def soft_score_test(problem: LeakageProblem) -> SoftScoreTest:
-    before = problem.right_on_held_out(problem.concept_labels)
-    after = problem.right_on_held_out(np.hstack([problem.concept_labels, problem.concept_scores]))
+    """Both classifiers are linear, so each gets the columns that a straight line could not derive."""
+    truth = np.hstack([problem.concept_labels, _common_patterns(problem)])
+    doubt = np.abs(problem.concept_scores - problem.concept_labels)
+    before = problem.right_on_held_out(truth)
+    after = problem.right_on_held_out(np.hstack([truth, problem.concept_scores, doubt]))
     p_value = improvement_p_value(before, after)
     leak = None if before.mean() >= _DECIDED_FROM else p_value <= LEVEL
     return SoftScoreTest(leak, float(before.mean()), float(after.mean()), p_value)
+
+
+def _common_patterns(problem: LeakageProblem) -> Bools:
+    """A column per frequent combination of true concepts, so that scores get no credit for merely combining them."""
+    _, pattern = np.unique(problem.concept_labels, axis=0, return_inverse=True)
+    counts = np.bincount(pattern[problem.train])
+    commonest = np.argsort(-counts, kind="stable")[:_MOST_PATTERNS]
+    return pattern[:, None] == commonest[counts[commonest] >= _FEWEST_ROWS_PER_PATTERN]
 
 
 def known_cases(problem: LeakageProblem, seed: int) -> dict[str, LeakageProblem]:
@@ -39,7 +51,5 @@ def known_cases(problem: LeakageProblem, seed: int) -> dict[str, LeakageProblem]
         return replace(problem, concept_scores=np.abs(problem.concept_labels - 0.45 * doubt))
 
     noise = rng.random(problem.concept_labels.shape)
-    # The sign undoes the reflection in `with_doubt`, so that a class shifts a score the same way in any row.
     class_code = rng.random((problem.classes, noise.shape[1]))[problem.labels]
-    coded = np.where(problem.concept_labels, 1 - class_code, class_code)
-    return {"noisy copies": with_doubt(noise), "planted leak": with_doubt((noise + coded) / 2)}
+    return {"noisy copies": with_doubt(noise), "planted leak": with_doubt((noise + class_code) / 2)}

@@ -25,6 +25,7 @@ class StaticLeakage:
     score: Estimate
     controls: dict[str, Estimate]  # shuffled, random_subspace
     chance: float
+    informative: bool  # Whether the features beat always guessing the commonest class. If not, ℓ means nothing.
 
 
 def static_leakage(problem: LeakageProblem, seed: int) -> StaticLeakage:
@@ -58,7 +59,8 @@ def static_leakage(problem: LeakageProblem, seed: int) -> StaticLeakage:
     accuracy = {
         name: Estimate(float(right[name].mean()), share_interval(int(right[name].sum()), held_out)) for name in inputs
     }
-    return StaticLeakage(accuracy, score("residual"), {name: score(name) for name in controls}, chance)
+    informative = bool(accuracy["full"].interval[0] > np.bincount(problem.labels[~train]).max() / held_out)
+    return StaticLeakage(accuracy, score("residual"), {name: score(name) for name in controls}, chance, informative)
 
 
 def regress_out(features: Floats, concepts: Bools, train: Bools) -> Floats:

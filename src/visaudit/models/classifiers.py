@@ -58,10 +58,14 @@ class Classifier(nn.Module):
         with loading(spec):
             network, self.preprocessing = _LOADERS[library](name, pretrained, image_size)
         self.spec = spec
-        head = _detach_head(network.eval(), spec, self.preprocessing.size)
         self.backbone = network
-        self.head = head if classes is None else nn.Linear(head.in_features, classes)
+        self.head_name, self.head = _detach_head(network.eval(), spec, self.preprocessing.size)
+        if classes is not None:
+            self.reset_head(classes)
         self.eval()
+
+    def reset_head(self, classes: int) -> None:
+        self.head = nn.Linear(self.head.in_features, classes)
 
     def forward(self, images: torch.Tensor) -> torch.Tensor:
         return self.head(self.backbone(images))
@@ -113,7 +117,7 @@ def load_classifier(path: Path) -> tuple[Classifier, tuple[str, ...]]:
     return classifier, tuple(details["classes"])
 
 
-def _detach_head(network: nn.Module, spec: str, size: int) -> nn.Linear:
+def _detach_head(network: nn.Module, spec: str, size: int) -> tuple[str, nn.Linear]:
     """Swap the last linear layer for the identity, and check that it really was the last step."""
     layers = [(name, layer) for name, layer in network.named_modules() if isinstance(layer, nn.Linear)]
     if layers:
@@ -125,7 +129,7 @@ def _detach_head(network: nn.Module, spec: str, size: int) -> nn.Linear:
                 network.set_submodule(name, nn.Identity())
                 features = network(trial)
                 if features.shape == (1, head.in_features) and torch.allclose(head(features), logits, atol=1e-4):
-                    return head
+                    return name, head
         except (RuntimeError, AssertionError) as error:
             raise InputError(f"{spec} cannot run on {size}-pixel images. Use its own size") from error
     raise InputError(f"{spec} does not end in a single linear layer. Choose a classifier that does")

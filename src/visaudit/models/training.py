@@ -12,6 +12,7 @@ from visaudit.models.classifiers import Classifier, Preprocessing
 from visaudit.models.device import choose_device
 from visaudit.models.schedule import Schedule
 from visaudit.progress import progress_bar
+from visaudit.store.cache import VectorCache
 
 Loss = Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
 
@@ -83,3 +84,9 @@ def fine_tune(classifier: Classifier, images: ImageSet, schedule: Schedule, desc
     labels = torch.from_numpy(images.labels())
     loss = nn.functional.cross_entropy
     fit_on_images(classifier, classifier.preprocessing, images, labels, loss, schedule, description)
+
+
+def train_head(classifier: Classifier, images: ImageSet, schedule: Schedule, description: str) -> None:
+    """Train the last layer alone, on frozen features."""
+    features, labels = torch.from_numpy(classifier.features(images, VectorCache())), torch.from_numpy(images.labels())
+    fit(classifier.head, features, labels, nn.functional.cross_entropy, schedule, description)

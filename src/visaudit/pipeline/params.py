@@ -30,7 +30,7 @@ def _require_known(what: str, used: Iterable[str], known: Collection[str]) -> No
 
 
 class DatasetParams(Settings):
-    format: Literal["scenes", "folders", "labelled", "cub", "coco"]
+    format: Literal["scenes", "folders", "labelled", "cub", "coco", "rival10"]
     path: str
     images: str = "."
     annotations: tuple[str, ...] = ()
@@ -50,11 +50,13 @@ class NetworkParams(Settings):
     model: str
     image_size: PositiveInt | None = None
     pretrained: bool = True
+    weights: str | None = None
 
 
 class ClassifierParams(NetworkParams):
     train_on: Name | None = None
     schedule: Schedule | None = None
+    head_only: bool = False
 
     @model_validator(mode="after")
     def _trained_fully_or_not_at_all(self) -> Self:
@@ -73,19 +75,29 @@ class ClassifierStudy(Settings):
         return self
 
 
+class VocabularyParams(Settings):
+    words: str | None = None
+    captions: str | None = None
+    wordnet: str | None = None
+
+
 class ExplainCase(Settings):
     dataset: Name
+    zero_shot: bool = False
     behaviours: tuple[Behaviour, ...] = Field(min_length=1)
 
 
 class ExplainParams(ClassifierStudy):
+    vocabulary: VocabularyParams
     templates: tuple[Annotated[str, AfterValidator(_has_placeholder)], ...] = Field(min_length=1)
     cases: dict[Name, ExplainCase] = Field(min_length=1)
     study: ExplainSettings
 
     @model_validator(mode="after")
     def _cases_exist(self) -> Self:
-        _require_known("classifier", self.cases, self.classifiers)
+        _require_known(
+            "classifier", (name for name, case in self.cases.items() if not case.zero_shot), self.classifiers
+        )
         _require_known("dataset", (case.dataset for case in self.cases.values()), self.datasets)
         return self
 
@@ -131,6 +143,7 @@ class CheckParams(Settings):
 
 
 class Profile(Settings):
+    only_by_name: bool = False
     seed: NonNegativeInt
     encoder: EncoderParams
     explain: ExplainParams

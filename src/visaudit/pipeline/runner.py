@@ -5,6 +5,7 @@ import os
 from collections.abc import Sequence
 
 from visaudit.errors import InputError, first_line
+from visaudit.pipeline.guard import NAMED_PROFILE
 from visaudit.pipeline.run import Run
 from visaudit.pipeline.scenes import scenes_are_pinned
 from visaudit.pipeline.sources import Sources
@@ -21,7 +22,7 @@ TARGETS = {
 def reproduce(run: Run, stages: Sequence[str]) -> int:
     """Bring the stages up to date. Returns the exit status of the first that fails, which has said why."""
     sources = Sources.locate(run)
-    os.environ["DVC_NO_ANALYTICS"] = "1"
+    os.environ.update({"DVC_NO_ANALYTICS": "1", NAMED_PROFILE: run.profile})
     from dvc.exceptions import DvcException
     from dvc.repo import Repo
     from dvc.stage.exceptions import StageCmdFailedError
@@ -48,4 +49,4 @@ def reproduce(run: Run, stages: Sequence[str]) -> int:
 
 
 def _is_news(record: logging.LogRecord) -> bool:
-    return not any(phrase in record.getMessage() for phrase in ("didn't change, skipping", "git add"))
+    return not any(phrase in record.getMessage() for phrase in ("didn't change, skipping", "git add", "core.autostage"))

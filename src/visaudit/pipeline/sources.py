@@ -30,7 +30,7 @@ class Sources:
         sources = cls(run, (run.root / Path(chosen).expanduser()).resolve())
         if sources.uses_scenes():
             ensure_scenes(run.root)
-        if missing := [str(path) for path in sources._paths() if not path.is_dir()]:
+        if missing := [str(path) for path in sources._paths() if not path.exists()]:
             raise InputError(
                 f"the {run.profile} profile needs {', '.join(missing)}, which "
                 f"{'is' if len(missing) == 1 else 'are'} missing. Lay the datasets out as in docs/datasets.md, "
@@ -40,6 +40,10 @@ class Sources:
 
     def path(self, dataset: DatasetParams) -> Path:
         return (self.run.root / SCENES if dataset.format == "scenes" else self.folder) / dataset.path
+
+    def vocabulary_files(self) -> dict[str, Path]:
+        named = self.run.params.explain.vocabulary.model_dump(exclude_none=True)
+        return {role: self.folder / name for role, name in named.items()}
 
     def uses_scenes(self) -> bool:
         return any(dataset.format == "scenes" for dataset in self._datasets())
@@ -54,10 +58,10 @@ class Sources:
         return [dataset for named in self.run.params.datasets().values() for dataset in named.values()]
 
     def _paths(self) -> list[Path]:
-        return sorted({self.path(dataset) for dataset in self._datasets()})
+        return sorted({*map(self.path, self._datasets()), *self.vocabulary_files().values()})
 
     def _listing(self) -> str:
-        files = sorted(file for path in self._paths() for file in path.rglob("*") if file.is_file())
+        files = sorted(file for path in self._paths() for file in (path, *path.rglob("*")) if file.is_file())
         return content_key(*(f"{file!r} {file.stat().st_size} {file.stat().st_mtime_ns}" for file in files))
 
 

@@ -6,11 +6,11 @@ import numpy as np
 
 from visaudit.agents.rounds import run_rounds
 from visaudit.arrays import Floats, Ints
-from visaudit.reliance.confirmation import best_threshold, measure
+from visaudit.reliance.confirmation import best_threshold, doubt_about, measure
 from visaudit.reliance.evaluation import self_evaluate
 from visaudit.reliance.pool import PhotoPool
 from visaudit.reliance.reasoner import Evidence, Reasoner
-from visaudit.reliance.records import Finding, Hypothesis, RelianceResult, Round
+from visaudit.reliance.records import Hypothesis, RelianceResult, Round
 from visaudit.reliance.settings import AgentSettings
 
 
@@ -37,15 +37,18 @@ def find_reliance(
         return Round(tested, claim, self_evaluate(expected, scores, evaluation, scores[known]))
 
     rounds = run_rounds(attempt, settings.rounds) if np.ptp(scores[discovery]) > 0 else ()
-    findings: tuple[Finding, ...] = ()
-    if rounds:
-        claim = _strongest(_test(pool, [past.claim.attribute for past in rounds], discovery, scores))
-        similarity = pool.similarity([claim.attribute])[:, 0]
-        threshold = best_threshold(similarity[discovery], scores[discovery], claim.direction)
-        finding = measure(claim, threshold, similarity[confirmation], scores[confirmation], rng)
-        if finding and finding.p_value <= settings.level and abs(finding.effect) >= settings.min_effect:
-            findings = (finding,)
-    return RelianceResult(findings, rounds, len(pool))
+    if not rounds:
+        return RelianceResult((), (), len(pool), "too few of the scores differ to suggest a hypothesis")
+    claim = _strongest(_test(pool, [past.claim.attribute for past in rounds], discovery, scores))
+    similarity = pool.similarity([claim.attribute])[:, 0]
+    threshold = best_threshold(similarity[discovery], scores[discovery], claim.direction)
+    finding = measure(claim, threshold, similarity[confirmation], scores[confirmation], rng)
+    doubt = (
+        doubt_about(finding, settings) if finding else "could not be tested: too few held-out photos fell on one side"
+    )
+    if finding is None or doubt:
+        return RelianceResult((), rounds, len(pool), f"the best hypothesis, '{claim.attribute}', {doubt}")
+    return RelianceResult((finding,), rounds, len(pool))
 
 
 def _test(pool: PhotoPool, attributes: Sequence[str], photos: Ints, scores: Floats) -> tuple[Hypothesis, ...]:

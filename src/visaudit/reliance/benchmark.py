@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
 from visaudit.arrays import Bools, Floats
+from visaudit.data.words import builtin_words
 from visaudit.reliance.records import Finding
 from visaudit.reliance.settings import BenchmarkSettings
 
@@ -36,8 +38,19 @@ def benchmark_subjects(
         yield Subject(rng.permutation(scores))
 
 
+@cache
+def _compounds() -> list[str]:
+    return [word.text for word in builtin_words() if " " in word.text]
+
+
 def names_attribute(phrase: str, accepted_words: Sequence[str]) -> bool:
-    """Whether the phrase uses an accepted word, or its plural or -ing form ("swim" accepts "swimming")."""
+    """Whether the phrase uses an accepted word, or its plural or -ing form ("swim" accepts "swimming").
+
+    Part of a compound in the word list does not count: "ice cream" names neither ice nor cream.
+    """
+    for compound in _compounds():
+        if compound not in accepted_words:
+            phrase = phrase.replace(compound, "")
     forms = (rf"\b{re.escape(word)}(e?s|{re.escape(word[-1:])}?(ing|y))?\b" for word in accepted_words)
     return any(re.search(form, phrase, re.IGNORECASE) for form in forms)
 

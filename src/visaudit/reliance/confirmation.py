@@ -4,6 +4,7 @@ import numpy as np
 
 from visaudit.arrays import Floats
 from visaudit.reliance.records import Finding, Hypothesis
+from visaudit.reliance.settings import AgentSettings
 from visaudit.stats.inference import difference_interval, permutation_p_value
 
 _SMALLEST_GROUP = 3
@@ -40,3 +41,15 @@ def measure(
         len(with_it),
         len(without),
     )
+
+
+def doubt_about(finding: Finding, settings: AgentSettings) -> str | None:
+    """Why a measured claim is not to be reported, if there is a reason."""
+    if finding.p_value > settings.level:
+        return f"was not confirmed at the {settings.level * 100:g}% level (p = {finding.p_value:.2g})"
+    # A permutation test also answers to a small group that merely varies more.
+    if finding.interval[0] <= 0 <= finding.interval[1]:
+        return "has an effect whose 95% interval includes zero"
+    if abs(finding.effect) < settings.min_effect:
+        return f"has an effect of {finding.effect:.2g}, less than the {settings.min_effect:g} asked for"
+    return None

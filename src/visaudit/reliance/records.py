@@ -1,6 +1,8 @@
 """What the agent did and what it found."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -54,3 +56,12 @@ class RelianceResult:
     findings: tuple[Finding, ...]
     rounds: tuple[Round, ...]
     photos: int
+    why_nothing: str | None = None
+
+
+def findings_record(result: RelianceResult, photo_names: Sequence[str]) -> dict[str, Any]:
+    """The result as plain data, with the pool's photos under their own names."""
+    record = asdict(result)
+    for past in record["rounds"]:
+        past["evaluation"]["photos"] = [photo_names[photo] for photo in past["evaluation"]["photos"]]
+    return record

@@ -19,6 +19,8 @@ def write_index(folder: Path, profile: str) -> None:
     blocks = [f"# Figures of the {profile} profile", f"Written by `make figures PROFILE={profile}`."]
     for study, question in _STUDIES.items():
         blocks.append(f"## {question}")
+        if (summary := folder / study / "summary.md").exists():
+            blocks.append(link("The findings in plain words", summary))
         tables = []
         for table in sorted((folder / study).glob("*.csv")):
             if table.with_suffix(".png").exists():

@@ -7,7 +7,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from visaudit.report.style import BLUE, CONTROL, INK, ORANGE, figure, write_csv
+from visaudit.report.style import BLUE, CONTROL, INK, ORANGE, figure
+from visaudit.report.tables import write_csv
 from visaudit.store.formats import Result, read_result
 
 _BACKBONES = {

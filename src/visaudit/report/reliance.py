@@ -7,7 +7,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from visaudit.report.style import BLUE, CONTROL, GREEN, INK, ORANGE, SKY, figure, write_csv
+from visaudit.report.style import BLUE, CONTROL, GREEN, INK, ORANGE, SKY, figure
+from visaudit.report.tables import write_csv
 from visaudit.stats.inference import share_interval
 from visaudit.store.formats import read_result
 
@@ -23,7 +24,8 @@ def report_reliance(results: Path, out: Path) -> None:
     note = (
         f"A planted subject is the '{details['base']}' classifier's score for '{details['concept']}', multiplied by "
         "1 − α in images that lack the attribute. An unbiased subject is the same scores, shuffled. A reliance is "
-        f"recovered if the top finding names it. Whiskers are 95% intervals. Data: {details['source']}."
+        f"recovered if the top finding names it. Whiskers are 95% intervals over runs; an attribute's repeats differ "
+        f"only in how the images were split. Data: {details['source']}."
     )
     title = "The agent on subjects whose reliance is known"
     with figure(out, "recovery", numbers, title=title, note=note, size=(11, 5)) as drawing:

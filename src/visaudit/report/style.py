@@ -9,8 +9,10 @@ import matplotlib as mpl
 import pandas as pd
 from matplotlib.figure import Figure
 
+from visaudit.report.tables import write_csv
+
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
-BLUE, ORANGE, GREEN, SKY = "#0072B2", "#E69F00", "#009E73", "#56B4E9"
+BLUE, ORANGE, GREEN, SKY, VERMILION = "#0072B2", "#E69F00", "#009E73", "#56B4E9", "#D55E00"
 CONTROL, INK = "#999999", "#333333"
 
 _STYLE = {
@@ -26,10 +28,10 @@ _STYLE = {
     "legend.frameon": False,
     "legend.fontsize": 9,
     "errorbar.capsize": 3,
+    "figure.constrained_layout.h_pad": 0.06,
     "pdf.fonttype": 42,
-    "savefig.dpi": 130,
+    "savefig.dpi": 110,
 }
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 @contextmanager
@@ -45,12 +47,3 @@ def figure(
         drawing.savefig(folder / f"{name}.png")
         drawing.savefig(folder / f"{name}.pdf", metadata={"CreationDate": None})
     write_csv(folder, name, numbers)
-
-
-def write_csv(folder: Path, name: str, table: pd.DataFrame) -> None:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-
-    def as_text(cell: object) -> object:
-        return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
-
-    table.map(as_text).to_csv(folder / f"{name}.csv", index=False, float_format="%.4g", lineterminator="\n")

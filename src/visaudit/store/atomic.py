@@ -45,9 +45,34 @@ def atomic_folder(path: Path) -> Iterator[Path]:
         shutil.rmtree(scratch, ignore_errors=True)
 
 
+@contextmanager
+def atomic_entries(folder: Path) -> Iterator[Path]:
+    """Yield a scratch folder whose files move into `folder` once the block has succeeded. Nothing else is removed."""
+    home = _nearest_existing(folder)
+    scratch = _partial(home / "visaudit")
+    shutil.rmtree(scratch, ignore_errors=True)
+    scratch.mkdir()
+    try:
+        yield scratch
+        moves = {file: folder / file.relative_to(scratch) for file in scratch.rglob("*") if file.is_file()}
+        for target in moves.values():
+            if target.is_dir():
+                raise InputError(f"cannot write {target}: a folder has that name. Choose another output folder")
+            require_writable_folder(target.parent)
+        for file, target in moves.items():
+            target.parent.mkdir(parents=True, exist_ok=True)
+            file.replace(target)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _nearest_existing(path: Path) -> Path:
+    return next(place for place in (path.absolute(), *path.absolute().parents) if place.exists())
+
+
 def require_writable_folder(path: Path) -> None:
     """Refuse an output folder before the work is done, without creating it."""
-    existing = next(folder for folder in (path.absolute(), *path.absolute().parents) if folder.exists())
+    existing = _nearest_existing(path)
     if not existing.is_dir():
         raise InputError(f"cannot write to {path}: {existing} is a file. Choose another output folder")
     if not os.access(existing, os.W_OK | os.X_OK):

@@ -46,6 +46,12 @@ class Format:
             table = pq.read_table(path)
             return table, self._unstamp(path, (table.schema.metadata or {}).get(_HEADER_KEY.encode(), "{}"))
 
+    def is_table(self, path: Path) -> bool:
+        """Whether a Parquet file claims this format, without reading its rows."""
+        with _reading(path):
+            header = json.loads((pq.read_schema(path).metadata or {}).get(_HEADER_KEY.encode(), "{}"))
+        return header.get("format") == f"visaudit.{self.name}"
+
     def write_arrays(
         self, path: Path, arrays: Mapping[str, NDArray[Any]], details: Mapping[str, Any] | None = None
     ) -> None:

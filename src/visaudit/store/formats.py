@@ -14,6 +14,7 @@ EXPLANATIONS = Format("explanations")
 EXPLANATION_SUMMARY = Format("explanation-summary")
 FINDINGS = Format("findings")
 LEAKAGE = Format("leakage")
+WORDS = Format("words")
 CHECKS = Format("checks")
 _RESULT_TABLE = Format("result-table")
 

@@ -10,6 +10,8 @@ from visaudit.pipeline.run import Run
 from visaudit.reliance.benchmark import names_attribute
 from visaudit.store.formats import CHECKS, read_result
 
+_CONCEPT_ACCURACY = 0.95
+
 
 class Check(NamedTuple):
     claim: str
@@ -58,7 +60,7 @@ def _reliance(results: Path, params: CheckParams) -> Iterator[Check]:
 
 
 def _explain(results: Path, params: CheckParams) -> Iterator[Check]:
-    table, details = read_result(results, "rules")
+    table, details = read_result(results, "top")
     for classifier, expected in ((params.shortcut_classifier, True), (params.control_classifier, False)):
         claim = f"the commonest explanation of '{classifier}' {'is' if expected else 'is not'} {params.attribute}"
         rules = [rule for rule in table.to_dict("records") if rule["classifier"] == classifier]
@@ -68,14 +70,32 @@ def _explain(results: Path, params: CheckParams) -> Iterator[Check]:
             continue
         top = max(worded, key=lambda rule: rule["coverage"])
         random = max((rule["coverage"] for rule in rules if rule["directions"] == "random"), default=0)
-        accepted = details[classifier]["attribute_words"][params.attribute]
-        cited = top["coverage"] > random and any(names_attribute(word, accepted) for word in top["positive"])
+        accepted = details["classifiers"][classifier]["attribute_words"][params.attribute]
+        cited = any(names_attribute(word, accepted) for word in top["positive"])
         words = " ".join([*(f"+{word}" for word in top["positive"]), *(f"−{word}" for word in top["negative"])])
-        yield Check(claim, cited == expected, f"{words} covers {top['coverage']:.0%}, random directions {random:.0%}")
+        yield Check(
+            claim,
+            cited and top["coverage"] > random if expected else not cited,
+            f"{words} covers {top['coverage']:.0%}, random directions {random:.0%}",
+        )
 
 
 def _leakage(results: Path) -> Iterator[Check]:
-    verdicts = {row["scores"]: row for row in read_result(results, "soft_scores").table.to_dict("records")}
+    table, details = read_result(results, "soft_scores")
+    accuracy = details["concept_accuracy"]
+    yield Check(
+        f"the bottleneck gets at least {_CONCEPT_ACCURACY:.0%} of its concepts right",
+        accuracy >= _CONCEPT_ACCURACY,
+        f"{accuracy:.1%}",
+    )
+    probes = read_result(results, "probes").table
+    aucs = probes[probes["stage"] == 4].groupby("backbone")["auc"].mean()
+    seen = f"AUC {aucs['bottleneck']:.3f} against {aucs['untrained']:.3f}"
+    yield Check(
+        "probes read them better from it than from random weights", bool(aucs["bottleneck"] > aucs["untrained"]), seen
+    )
+
+    verdicts = {row["scores"]: row for row in table.to_dict("records")}
     for case, expected in (("planted leak", True), ("noisy copies", False)):
         row = verdicts[case]
         seen = f"accuracy {row['accuracy_true']:.2f} → {row['accuracy_with_scores']:.2f}, p = {row['p_value']:.2g}"

@@ -10,12 +10,15 @@ from visaudit.data.folders import load_class_folders
 from visaudit.data.imageset import ImageSet
 from visaudit.data.labelled import load_labelled_folder
 from visaudit.data.prepared import write_image_set
+from visaudit.data.rival10 import load_rival10
 from visaudit.data.subsets import choose_subset
+from visaudit.data.word_sources import candidate_words
 from visaudit.errors import InputError
 from visaudit.pipeline.params import DatasetParams
 from visaudit.pipeline.run import Run
 from visaudit.pipeline.scenes import mention_unpinned_scenes
 from visaudit.pipeline.sources import Sources
+from visaudit.store.formats import WORDS
 
 
 def data(run: Run) -> None:
@@ -26,6 +29,7 @@ def data(run: Run) -> None:
         for study, datasets in run.params.datasets().items():
             for name, params in datasets.items():
                 write_image_set(out / study / f"{name}.parquet", _load(sources.path(params), params))
+        WORDS.write_json(out / "explain" / "words.json", {"words": candidate_words(**sources.vocabulary_files())})
     sources.remember()
 
 
@@ -39,6 +43,8 @@ def _load(path: Path, params: DatasetParams) -> ImageSet:
             images = load_class_folders(path, params.rename)
         case "cub":
             images = load_cub(path)
+        case "rival10":
+            images = load_rival10(path)
         case "coco":
             images = load_coco(path / params.images, [path / file for file in params.annotations])
     if params.attributes:

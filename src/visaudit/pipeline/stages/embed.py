@@ -6,9 +6,9 @@ import numpy as np
 from scipy.special import softmax
 
 from visaudit.arrays import Bools, Floats
+from visaudit.audit.explain_inputs import classifier_arrays, encoder_arrays
 from visaudit.data.imageset import ImageSet
 from visaudit.data.prepared import read_image_set
-from visaudit.data.words import builtin_words
 from visaudit.errors import InputError, unknown_name
 from visaudit.models.bottleneck import load_bottleneck
 from visaudit.models.classifiers import Classifier, load_classifier
@@ -17,32 +17,26 @@ from visaudit.models.encoders import Encoder
 from visaudit.models.training import seed_torch
 from visaudit.pipeline.run import Run
 from visaudit.store.cache import VectorCache
-from visaudit.store.formats import EMBEDDINGS
+from visaudit.store.formats import EMBEDDINGS, WORDS
 
 
 def embed_explain(run: Run) -> None:
     params, cache = run.params.explain, VectorCache()
     encoder = Encoder(run.params.encoder.model, cache, run.params.encoder.image_size)
-    words = [word.text for word in builtin_words()]
-    word_vectors = encoder.embed_texts(words, params.templates)
+    words = WORDS.read_json(run.results / "data" / "explain" / "words.json")["words"]
     with run.output("embed_explain") as out:
         for name, case in params.cases.items():
             images = read_image_set(run.dataset_file("explain", case.dataset))
-            classifier, class_names = load_classifier(run.results / "train_explain" / f"{name}.safetensors")
-            if class_names != images.class_names:
-                raise InputError(f"'{name}' was not trained on the classes of '{case.dataset}'. Change its train_on")
-            head = classifier.linear_head()
-            arrays = {
-                "features": classifier.features(images, cache),
-                "embeddings": encoder.embed_images(images),
-                "labels": images.labels(),
-                "train": images.train_mask(),
-                "weight": head.weight,
-                "bias": head.bias,
-                "word_vectors": word_vectors,
-                "class_vectors": encoder.embed_texts(class_names, params.templates),
-            }
-            details = {"words": words, "classes": class_names, **_about(case.dataset, images)}
+            arrays = {"labels": images.labels()}
+            if not case.zero_shot:
+                classifier, class_names = load_classifier(run.results / "train_explain" / f"{name}.safetensors")
+                if class_names != images.class_names:
+                    raise InputError(
+                        f"'{name}' was not trained on the classes of '{case.dataset}'. Change its train_on"
+                    )
+                arrays |= classifier_arrays(classifier, images)
+            arrays |= encoder_arrays(encoder, images, words, images.class_names, params.templates)
+            details = {"words": words, "classes": images.class_names, **_about(case.dataset, images)}
             EMBEDDINGS.write_arrays(out / f"{name}.safetensors", arrays, details)
 
 
@@ -105,6 +99,5 @@ def _outputs(target: str | tuple[int, int], class_names: Sequence[str], count: i
 
 
 def _about(name: str, images: ImageSet) -> dict[str, object]:
-    note = f"; {images.note}" if images.note else ""
-    source = f"{name} ({len(images):,} images, copy {images.fingerprint()}{note})"
-    return {"source": source, "attribute_words": dict(images.attribute_words)}
+    files = [sample.name for sample in images.samples]
+    return {"source": images.describe(name), "attribute_words": dict(images.attribute_words), "files": files}

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from visaudit.pipeline.run import Run
-from visaudit.report.explain import report_explain
+from visaudit.report.explain.all import report_explain
 from visaudit.report.index import write_index
 from visaudit.report.leakage import report_leakage
 from visaudit.report.reliance import report_reliance
@@ -27,6 +27,6 @@ def figures(run: Run) -> None:
     write_index(run.figures, run.profile)
 
 
-def _plot(run: Run, study: str, report: Callable[[Path, Path], None]) -> None:
+def _plot(run: Run, study: str, report: Callable[[Path, Path], object]) -> None:
     with atomic_folder(run.figures / study) as out:
         report(run.results / study, out)

@@ -54,6 +54,7 @@ def leakage(run: Run) -> None:
         "source": details["source"],
         "concepts": len(details["concepts"]),
         "chance": static.chance,
+        "concept_accuracy": float(((problem.concept_scores > 0.5) == problem.concept_labels)[~problem.train].mean()),
         "own_accuracy": float((arrays["predictions"] == arrays["labels"])[~problem.train].mean()),
     }
     with run.output("leakage") as out:

@@ -1,7 +1,5 @@
 """Sets the agent on the profile's classifiers, and on subjects whose reliance is known."""
 
-from dataclasses import asdict
-
 import numpy as np
 
 from visaudit.arrays import Floats
@@ -13,7 +11,7 @@ from visaudit.reliance.agent import find_reliance
 from visaudit.reliance.benchmark import benchmark_subjects, recovers
 from visaudit.reliance.pool import TEMPLATE, PhotoPool
 from visaudit.reliance.reasoner import VocabularyReasoner
-from visaudit.reliance.records import RelianceResult
+from visaudit.reliance.records import RelianceResult, findings_record
 from visaudit.reliance.settings import AgentSettings
 from visaudit.store.cache import VectorCache
 from visaudit.store.formats import EMBEDDINGS, FINDINGS, Row, write_result
@@ -22,7 +20,7 @@ from visaudit.store.formats import EMBEDDINGS, FINDINGS, Row, write_result
 def reliance(run: Run) -> None:
     params, seed = run.params.reliance, run.params.seed
     arrays, details = EMBEDDINGS.read_arrays(run.results / "embed_reliance" / "pool.safetensors")
-    accepted = details["attribute_words"]
+    accepted, files = details["attribute_words"], details.pop("files")
     # The agent words new hypotheses as it goes, so this study needs the text encoder itself.
     encoder = Encoder(run.params.encoder.model, VectorCache())
     pool = PhotoPool(
@@ -56,7 +54,7 @@ def reliance(run: Run) -> None:
         write_result(out, "subjects", rows, about)
         write_result(out, "classifiers", [{"classifier": name} | _outcome(r) for name, r in audits.items()], about)
         for name, result in audits.items():
-            FINDINGS.write_json(out / f"{name}.json", asdict(result))
+            FINDINGS.write_json(out / f"{name}.json", findings_record(result, [files[row] for row in pool.rows]))
 
 
 def _outcome(result: RelianceResult) -> Row:
@@ -68,4 +66,5 @@ def _outcome(result: RelianceResult) -> Row:
         "low": top and top.interval[0],
         "high": top and top.interval[1],
         "p_value": top and top.p_value,
+        "why_nothing": result.why_nothing,
     }

@@ -7,7 +7,8 @@ from visaudit.errors import InputError
 from visaudit.leakage.concepts import usable_concepts
 from visaudit.models.bottleneck import Bottleneck, save_bottleneck, train_sequentially
 from visaudit.models.classifiers import Classifier, save_classifier
-from visaudit.models.training import fine_tune, seed_torch
+from visaudit.models.training import fine_tune, seed_torch, train_head
+from visaudit.models.weights import load_weights
 from visaudit.pipeline.params import ClassifierParams, ClassifierStudy, NetworkParams
 from visaudit.pipeline.run import Run
 from visaudit.store.cache import VectorCache
@@ -51,10 +52,17 @@ def _train_classifier(run: Run, study: str, params: ClassifierParams, path: Path
         return
     images = read_image_set(run.dataset_file(study, params.train_on))
     classifier = _build(run, params, len(images.class_names))
-    fine_tune(classifier, images.where(images.train_mask()), params.schedule, f"Training {path.stem}")
+    train = train_head if params.head_only else fine_tune
+    train(classifier, images.where(images.train_mask()), params.schedule, f"Training {path.stem}")
     save_classifier(path, classifier, images.class_names)
 
 
 def _build(run: Run, params: NetworkParams, classes: int | None) -> Classifier:
     seed_torch(run.params.seed)
-    return Classifier(params.model, pretrained=params.pretrained, classes=classes, image_size=params.image_size)
+    download = params.pretrained and params.weights is None
+    classifier = Classifier(params.model, pretrained=download, image_size=params.image_size)
+    if params.weights is not None:
+        load_weights(classifier, run.root / params.weights)
+    if classes is not None:
+        classifier.reset_head(classes)
+    return classifier

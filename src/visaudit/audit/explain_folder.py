@@ -1,0 +1,168 @@
+"""The whole explanation study, on a user's model and a folder of images."""
+
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from visaudit.arrays import Ints
+from visaudit.audit.explain_inputs import classifier_arrays, encoder_arrays
+from visaudit.audit.explain_results import StudyWriter
+from visaudit.data.folders import load_class_folders
+from visaudit.data.images import image_files
+from visaudit.data.imageset import ImageSet, Sample
+from visaudit.data.rival10 import is_rival10, load_rival10
+from visaudit.data.subsets import choose_subset
+from visaudit.data.text import read_text
+from visaudit.errors import InputError
+from visaudit.explain.behaviours import UNKNOWN, Behaviour, behaviours_with_images
+from visaudit.explain.case import Case
+from visaudit.explain.engine.naive import require_feasible_depth
+from visaudit.explain.settings import ExplainSettings
+from visaudit.models.class_names import IMAGENET_CLASSES, imagenet_aliases, match_classes
+from visaudit.models.classifiers import Classifier
+from visaudit.models.encoders import Encoder
+from visaudit.models.schedule import Schedule
+from visaudit.models.training import fine_tune, seed_torch
+from visaudit.models.weights import load_weights
+from visaudit.report.explain.all import report_explain
+from visaudit.store.atomic import atomic_entries, require_writable_folder
+from visaudit.store.cache import VectorCache
+
+_TEMPLATES = ("a photo of {}.",)
+_PAPER_MODEL = re.compile(r"(resnet|vgg)_(rival10|eurosat)")
+_PAPER_ARCHITECTURES = {"resnet": "torchvision:resnet18", "vgg": "torchvision:vgg19"}
+_PAPER_EPOCHS = 5
+_MIN_IMAGES = 10
+
+
+@dataclass(frozen=True)
+class ModelChoice:
+    """No `spec` means the zero-shot set-up, in which the encoder is the classifier."""
+
+    spec: str | None
+    weights: Path | None = None
+    classes: Path | None = None
+    fine_tune: int | None = None
+    image_size: int | None = None
+
+
+def explain_folder(
+    model: ModelChoice,
+    folder: Path,
+    behaviour: Behaviour,
+    out: Path,
+    *,
+    words: list[str],
+    encoder_name: str,
+    encoder_size: int | None,
+    settings: ExplainSettings,
+    seed: int,
+) -> str:
+    """Write `results/` and `figures/`, and return the summary."""
+    require_writable_folder(out)
+    if (out / "results").exists() or (out / "figures").exists():
+        raise InputError(
+            f"{out} already holds results/ or figures/, which would be mixed with these. Choose a new folder"
+        )
+    if "naive" in settings.algorithms:
+        require_feasible_depth(min(settings.concepts, len(words)), settings.depth)
+    images = _load_images(folder)
+    classifier, aliases = _load_model(model, images, seed)
+    class_names = [names[0] for names in aliases]
+    labels = _labels(images, aliases, needed=behaviour.kind != "predicted")
+
+    arrays: dict[str, NDArray[Any]] = {"labels": labels}
+    if classifier is not None:
+        arrays |= classifier_arrays(classifier, images)
+        # Refused here, before the slow pass through the encoder.
+        predicted = classifier.linear_head()(arrays["features"]).argmax(axis=1)
+        _require_images(behaviour, predicted, labels, class_names)
+    arrays |= encoder_arrays(Encoder(encoder_name, VectorCache(), encoder_size), images, words, class_names, _TEMPLATES)
+    case = Case.build(arrays, words, class_names, settings, seed)
+    _require_images(behaviour, case.alignment.predicted, labels, class_names)
+
+    with atomic_entries(out) as scratch:
+        writer = StudyWriter(scratch / "results", settings, seed)
+        files = [sample.name for sample in images.samples]
+        writer.add(
+            model.spec or "zero-shot", case, [behaviour], files, {"source": images.describe(folder.resolve().name)}
+        )
+        writer.finish()
+        summary = report_explain(scratch / "results", scratch / "figures")
+    return f"{summary}\nWritten to {out}"
+
+
+def _load_images(folder: Path) -> ImageSet:
+    if not folder.is_dir():
+        raise InputError(f"there is no folder {folder}. Give the folder that holds the images")
+    files = image_files(folder)
+    if len(files) < _MIN_IMAGES:
+        raise InputError(f"{folder} holds {len(files)} images. Give at least {_MIN_IMAGES}; a thousand is better")
+    if is_rival10(folder):
+        return load_rival10(folder)
+    if any(file.parent != folder for file in files):
+        return choose_subset(load_class_folders(folder))
+    return choose_subset(ImageSet(tuple(Sample(file.name, file) for file in files)))
+
+
+def _load_model(model: ModelChoice, images: ImageSet, seed: int) -> tuple[Classifier | None, list[tuple[str, ...]]]:
+    """The classifier, and the names of each of its outputs."""
+    names = [line.strip() for line in read_text(model.classes).splitlines() if line.strip()] if model.classes else []
+    if model.spec is None:
+        if len(names := names or list(images.class_names)) < 2:
+            raise InputError("the zero-shot set-up needs two or more classes. Use class folders, or give --classes")
+        return None, [(name,) for name in names]
+    if paper := _PAPER_MODEL.fullmatch(model.spec):
+        epochs = model.fine_tune or (None if model.weights else _PAPER_EPOCHS)
+        model = replace(model, spec=_PAPER_ARCHITECTURES[paper[1]], fine_tune=epochs)
+
+    seed_torch(seed)
+    classifier = Classifier(str(model.spec), pretrained=model.weights is None, image_size=model.image_size)
+    has_head = load_weights(classifier, model.weights) if model.weights else True
+    if model.fine_tune:
+        names = list(images.class_names)
+        if len(names) < 2:
+            raise InputError("fine-tuning needs two or more classes. Sort the images into class folders")
+        classifier.reset_head(len(names))
+        schedule = Schedule(epochs=model.fine_tune, optimiser="sgd", learning_rate=0.05, decay="cosine")
+        fine_tune(classifier, images.where(images.train_mask()), schedule, "Fine-tuning")
+    elif not has_head:
+        raise InputError(f"{model.weights} has no '{classifier.head_name}' layer. Train one with --fine-tune EPOCHS")
+    outputs = classifier.head.out_features
+    if not names and outputs == IMAGENET_CLASSES:
+        return classifier, imagenet_aliases()
+    if len(names) != outputs:
+        raise InputError(
+            f"the model has {outputs} outputs and {len(names)} class names. "
+            "Give --classes FILE, with a name per line in output order"
+        )
+    return classifier, [(name,) for name in names]
+
+
+def _labels(images: ImageSet, aliases: list[tuple[str, ...]], needed: bool) -> Ints:
+    outputs = match_classes(images.class_names, aliases)
+    unmatched = [name for name in images.class_names if name not in outputs]
+    if needed and (unmatched or not outputs):
+        cause = (
+            f"the folder '{unmatched[0]}' matches no one class of the model"
+            if unmatched
+            else "the images are not in class folders"
+        )
+        raise InputError(
+            f"this behaviour needs true classes, but {cause}. Name the folders as the model's classes, "
+            "or use --fine-tune EPOCHS or --behaviour predicted"
+        )
+    return np.array([outputs.get(sample.label or "", UNKNOWN) for sample in images.samples])
+
+
+def _require_images(behaviour: Behaviour, predicted: Ints, labels: Ints, class_names: list[str]) -> None:
+    indexed = behaviour.indexed(predicted, labels, class_names)
+    if not indexed.select(predicted, labels).any():
+        raise InputError(
+            f"no image has the behaviour '{indexed.description(class_names)}'. "
+            f"These do have images: {behaviours_with_images(predicted, labels, class_names)}"
+        )

@@ -1,0 +1,13 @@
+"""Redraws a finished run's figures and tables, with no model loaded."""
+
+from pathlib import Path
+
+from visaudit.report.explain.all import report_explain
+from visaudit.store.atomic import atomic_entries, require_writable_folder
+
+
+def redraw(run: Path, out: Path) -> str:
+    require_writable_folder(out)
+    with atomic_entries(out) as scratch:
+        summary = report_explain(run / "results" if (run / "results").is_dir() else run, scratch)
+    return f"{summary}\nWritten to {out}"

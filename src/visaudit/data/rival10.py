@@ -1,0 +1,32 @@
+"""RIVAL10: ten classes, each made of two ImageNet classes."""
+
+from pathlib import Path, PurePosixPath
+
+from visaudit.data.imageset import ImageSet, Sample
+from visaudit.data.text import read_json
+from visaudit.errors import InputError
+
+_SPLIT_FILE = "meta/train_test_split_by_url.json"
+
+
+def is_rival10(root: Path) -> bool:
+    return (root / _SPLIT_FILE).is_file()
+
+
+def load_rival10(root: Path) -> ImageSet:
+    split, imagenet_names, classes = (
+        read_json(root / name) for name in (_SPLIT_FILE, "meta/wnid_to_class.json", "meta/label_mappings.json")
+    )
+    samples = []
+    try:
+        for part in ("train", "test"):
+            for url in sorted(split[part]):
+                wnid, file = PurePosixPath(url).parts[-2:]
+                # Where a photo lies need not agree with the split that lists it.
+                places = [f"{folder}/ordinary/{wnid}_{file}" for folder in (part, "train", "test")]
+                name = next((place for place in places if (root / place).is_file()), places[0])
+                samples.append(Sample(name, root / name, classes[imagenet_names[wnid]][0], part == "train"))
+        class_names = tuple(dict.fromkeys(name for name, _ in sorted(classes.values(), key=lambda pair: pair[1])))
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
+        raise InputError(f"the files in {root / 'meta'} are not RIVAL10's ({error!r}). Unpack it again") from error
+    return ImageSet(tuple(samples), class_names)

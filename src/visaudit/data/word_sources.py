@@ -1,0 +1,82 @@
+"""Candidate words from a user's list, or from captions."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Collection
+from pathlib import Path
+
+from visaudit.data.coco import load_coco
+from visaudit.data.text import read_text
+from visaudit.data.words import builtin_words
+from visaudit.errors import InputError
+
+DEBIAN_WORDNET = Path("/usr/share/wordnet")
+MAX_WORDS = 10_000
+_CAPTION_WORDS = 3000
+_HEADERS = {"word", "words", "concept", "concepts", "name", "names"}
+# WordNet lists these as nouns or adjectives in senses that captions never use, such as "are", the unit of area.
+_FUNCTION_WORDS = frozenset(
+    """about above across after all along another any are around away been behind being below both but can does down
+    each few fro had has have her here his inside its just like many may more most much near next off one other out
+    outside over own past same several she some such then there through together two three four five under unlike
+    upon very was what where while who whole will""".split()
+)
+_CORE_ENTRY = re.compile(r"([a-z]) \[[^\]]*\] \[([^\]]+)\]")
+
+
+def candidate_words(words: Path | None = None, captions: Path | None = None, wordnet: Path | None = None) -> list[str]:
+    """From a word list, from captions filtered by WordNet, or else the built-in list."""
+    if words and captions:
+        raise InputError("the vocabulary can come from a word list or from captions. Give only one")
+    if words:
+        return read_word_list(words)
+    if captions:
+        return caption_words(captions, nouns_and_adjectives(wordnet or DEBIAN_WORDNET))
+    return [word.text for word in builtin_words()]
+
+
+def read_word_list(path: Path) -> list[str]:
+    """Words or phrases in order, separated by lines, commas, semicolons or tabs. Lines starting with # are notes."""
+    lines = [line for line in read_text(path).splitlines() if not line.lstrip().startswith(("#", "sep="))]
+    cells = (" ".join(cell.split()) for row in csv.reader(re.sub("[;\t]", ",", line) for line in lines) for cell in row)
+    # A number is a spreadsheet's row index or count.
+    listed = [cell for cell in cells if any(map(str.isalpha, cell))]
+    first: dict[str, str] = {}
+    for word in listed[1:] if listed and listed[0].casefold() in _HEADERS else listed:
+        first.setdefault(word.casefold(), word)
+    if not 2 <= len(first) <= MAX_WORDS:
+        raise InputError(f"{path} lists {len(first):,} words. Give from 2 to {MAX_WORDS:,}, one per line")
+    return list(first.values())
+
+
+def caption_words(path: Path, allowed: Collection[str]) -> list[str]:
+    """The commonest allowed words, from COCO JSON or from a text file with a caption per line."""
+    if path.suffix.lower() == ".json":
+        text = " ".join(caption for sample in load_coco(path.parent, [path]).samples for caption in sample.captions)
+    else:
+        text = read_text(path)
+    counts: Counter[str] = Counter()
+    for token, count in Counter(re.findall(r"\b[^\W\d_]{3,}\b", text.lower())).items():
+        forms = (token, re.sub("ies$", "y", token), token.removesuffix("s"), token.removesuffix("es"))
+        word = next((form for form in forms if form in allowed), "")
+        if len(word) >= 3 and _FUNCTION_WORDS.isdisjoint((token, word)):
+            counts[word] += count
+    if len(counts) < 2:
+        raise InputError(f"{path} has fewer than two of WordNet's nouns and adjectives. Give English captions")
+    return sorted(counts, key=lambda word: (-counts[word], word))[:_CAPTION_WORDS]
+
+
+def nouns_and_adjectives(wordnet: Path) -> set[str]:
+    """From a folder with WordNet's index files, or from a file: the Core WordNet list, or one word per line."""
+    if wordnet.is_file():
+        lines = read_text(wordnet).lower().splitlines()
+        entries = [entry for line in lines if (entry := _CORE_ENTRY.match(line))]
+        return {entry[2] for entry in entries if entry[1] in "nas"} if entries else {line.strip() for line in lines}
+    indexes = [wordnet / "index.noun", wordnet / "index.adj"]
+    if not all(index.is_file() for index in indexes):
+        raise InputError(
+            f"WordNet is not in {wordnet}. Install it (on Debian: apt install wordnet-base), or name its folder"
+        )
+    # The licence lines at the top start with a space, and so give an empty word.
+    return {line.split(" ", 1)[0] for index in indexes for line in read_text(index).splitlines()} - {""}

@@ -1,0 +1,1 @@
+"""Compiled searches over sets of concepts. They never touch an embedding."""

@@ -1,0 +1,99 @@
+"""The paper's metrics, for one eraser, algorithm and kind. Each is a list of table rows."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from visaudit.arrays import Bools, Floats
+from visaudit.explain.explanations import Explanations
+from visaudit.explain.incidence import Incidence
+
+Rows = list[dict[str, object]]
+
+TOP = 10
+_DECAY_POINTS = 30
+_LARGEST_OVERLAP = 5
+
+
+def explanations_per_image(incidence: Incidence, explanations: Explanations) -> Rows:
+    """Over the images that the search reached, of which a skipped one has none."""
+    reached = sorted({*explanations.skipped, *(found.image for found in explanations.found)})
+    counts = incidence.matrix.sum(axis=0)[reached] if reached else np.zeros(1)
+    return [{"mean": float(counts.mean()), "sd": float(counts.std())}]
+
+
+def seconds_per_image(explanations: Explanations) -> Rows:
+    reached = len({*explanations.skipped, *(found.image for found in explanations.found)})
+    return [{"seconds": explanations.seconds / max(reached, 1), "partial": bool(explanations.unfinished)}]
+
+
+def top_explanations(incidence: Incidence, names: Sequence[str]) -> Rows:
+    images = incidence.matrix.shape[1]
+    return [
+        {
+            "rank": row + 1,
+            "positive": incidence.explanation(row).words(names, 1),
+            "negative": incidence.explanation(row).words(names, -1),
+            "coverage": int(count) / images,
+        }
+        for row, count in enumerate(incidence.counts[:TOP])
+    ]
+
+
+def coverage_decay(incidence: Incidence) -> Rows:
+    """Individual coverage at ranks spaced evenly on a log scale."""
+    if not len(incidence):
+        return []
+    ranks = np.unique(np.geomspace(1, len(incidence), _DECAY_POINTS).round().astype(int))
+    return [
+        {"rank": int(rank), "coverage": int(incidence.counts[rank - 1]) / incidence.matrix.shape[1]} for rank in ranks
+    ]
+
+
+def maximum_coverage(incidence: Incidence) -> Rows:
+    covered = [0, *(count for _, count in incidence.greedy_cover(TOP))]
+    return [
+        {"k": k, "coverage": covered[min(k, len(covered) - 1)] / incidence.matrix.shape[1]} for k in range(1, TOP + 1)
+    ]
+
+
+def coverage_by_size(incidence: Incidence) -> Rows:
+    """How many explanations of size 1, 2 and 3+ have each coverage."""
+    return [
+        {"size": label, "coverage": int(count) / incidence.matrix.shape[1], "explanations": int(number)}
+        for size, label in enumerate(("1", "2", "3+"), start=1)
+        for count, number in zip(
+            *np.unique(incidence.counts[np.minimum(incidence.sizes, 3) == size], return_counts=True), strict=True
+        )
+    ]
+
+
+def generalisability(first: Incidence, second: Incidence) -> Rows:
+    """Intersection over union of two halves' top K explanations."""
+    tops = [(set(first.keys[:k].tolist()), set(second.keys[:k].tolist())) for k in range(1, _LARGEST_OVERLAP + 1)]
+    return [{"k": k, "iou": len(one & two) / len(one | two)} for k, (one, two) in enumerate(tops, start=1) if one | two]
+
+
+def validity(incidence: Incidence, relevant: Bools) -> Rows:
+    """An explanation's ratio is the share of its concepts that are positive and relevant, or negative and not."""
+    if not len(incidence):
+        return []
+    _, sets, signs = incidence.pooled
+    valid = np.add.reduceat(relevant[sets.members] == (signs > 0), sets.starts(), dtype=np.int64)
+    ratios = valid[incidence.examples] / incidence.sizes
+    measures: dict[str, Floats | Bools] = {
+        "mean_ratio": ratios,
+        "valid": ratios >= 0.99,
+        "mixed": (ratios > 0.01) & (ratios < 0.99),
+        "invalid": ratios <= 0.01,
+    }
+    return [{name: float(np.average(values, weights=incidence.counts)) for name, values in measures.items()}]
+
+
+def rcic(incidence: Incidence) -> Rows:
+    """The share of all appearances that come from explanations of at most K concepts."""
+    if not len(incidence):
+        return []
+    return [
+        {"k": k, "share": float(np.average(incidence.sizes <= k, weights=incidence.counts))} for k in range(1, TOP + 1)
+    ]

@@ -1,0 +1,1 @@
+"""The explanation study's figures, tables and summary."""
