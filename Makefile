@@ -38,7 +38,7 @@ reproduce reliance explain leakage figures: setup
 	@$(in_venv) visaudit-pipeline make $@ "$$PROFILE"
 
 test: setup ## Run the tests
-	@$(in_venv) pytest
+	@$(in_venv) OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 pytest --numprocesses 2 --dist loadfile
 
 lint: setup ## Run ruff, mypy and the import rules
 	@$(in_venv) ruff check
@@ -47,7 +47,7 @@ lint: setup ## Run ruff, mypy and the import rules
 	@$(in_venv) lint-imports --no-logo
 
 bench: setup ## Time the fast paths beside plain implementations
-	@$(in_venv) python benchmarks/explain.py
+	@$(in_venv) python benchmarks/explain.py "$${VISAUDIT_TEST_DATA:-../shared}/reference/eurosat_herbaceous.npz"
 	@$(in_venv) python benchmarks/probes.py
 
 lock: setup ## Rewrite the lock file after a change to pyproject.toml

@@ -131,13 +131,13 @@ profiles:
       cases:
         eurosat:
           dataset: eurosat
-          behaviours: [{kind: correct, label: residential area}, {kind: confused}]
+          behaviours: [{kind: correct, label: herbaceous vegetation}, {kind: confused}]
         imagenette:
           dataset: imagenette
           behaviours: [{kind: correct, label: church}, {kind: confused}]
       study:
         concepts: 300
-        dimensions: 400
+        dimensions: 512
         max_images: 185
         max_word_cosine: 0.93
         ridge: 0.01

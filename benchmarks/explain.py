@@ -1,52 +1,126 @@
-"""Ortho NaiveEnum on the additive fast path, beside one erasure and one head evaluation per query."""
+"""Times the explanation engine beside the literal method, and shows how it grows.
 
-import math
+The engine counts the queries that the literal search would ask, which leaves out its proofs. The literal time is that
+count times the cost of a sample of such queries. The engine's time includes the proofs and the eraser's set-up.
+"""
+
+import argparse
+import resource
+import statistics
+import sys
 import time
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
+from visaudit.arrays import unit_rows
+from visaudit.data.npz import read_npz
+from visaudit.explain.explanations import KINDS, Explanations
 from visaudit.explain.problem import Problem
 from visaudit.explain.search import search
-from visaudit.explain.settings import SearchSettings
+from visaudit.explain.settings import ENUMERATOR_NAMES, ERASER_NAMES, SearchSettings
+from visaudit.stats.regression import AffineMap
 
-IMAGES, CONCEPTS, DIMENSIONS, CLASSES = 100, 300, 512, 10
-SAMPLED_QUERIES = 5000
+ARRAYS = ("embeddings", "concepts", "concept_names", "weight", "bias", "fit_embeddings")
+SAMPLED_QUERIES = {"ortho": 5000, "splice": 5000, "leace": 12}
 
 
 def random_problem(rng: np.random.Generator) -> Problem:
-    return Problem.checked(
-        rng.standard_normal((IMAGES, DIMENSIONS)),
-        rng.standard_normal((CONCEPTS, DIMENSIONS)),
-        np.arange(CONCEPTS),
-        rng.standard_normal((CLASSES, DIMENSIONS)),
-        rng.standard_normal(CLASSES),
-    )
+    spread = np.geomspace(1, 0.05, 512)
+    embeddings, concepts, weight, sample = (rng.standard_normal((rows, 512)) * spread for rows in (100, 300, 10, 500))
+    return Problem.checked(embeddings, unit_rows(concepts), np.arange(300), weight, rng.standard_normal(10), sample)
 
 
-def literal_seconds_per_query(problem: Problem, rng: np.random.Generator) -> float:
-    """The pseudo-inverse and the projections are computed once, outside the timing."""
-    embedding, inverse = problem.embeddings[0], np.linalg.pinv(problem.concepts)
-    projections = problem.concepts @ embedding
-    pairs = rng.integers(CONCEPTS, size=(SAMPLED_QUERIES, 2))
+def timed(problem: Problem, **settings: object) -> Explanations:
+    """The run with the median time, of five if they are quick."""
+    runs = [search(problem, SearchSettings(**settings))]
+    runs += [search(problem, SearchSettings(**settings)) for _ in range(4 if runs[0].seconds < 1 else 0)]
+    return replace(runs[0], seconds=statistics.median(run.seconds for run in runs))
+
+
+def literal_query_seconds(problem: Problem, eraser: str, algorithm: str, kind: str, rng: np.random.Generator) -> float:
+    from literal import LiteralImage  # It imports torch, which must not count in the engine's memory.
+
+    image, concepts = LiteralImage(eraser, problem, 0), len(problem.concepts)
+    # XpEnum's contrastive queries come from shrinking nearly every concept down to a few. All others are small sets.
+    largest = concepts if (algorithm, kind) == ("xpenum", "cxp") else 2
+    sets = [rng.choice(concepts, rng.integers(1, largest + 1), replace=False) for _ in range(SAMPLED_QUERIES[eraser])]
+    image.holds(kind, sets[0])
     started = time.perf_counter()
-    for pair in pairs:
-        erased = np.zeros(CONCEPTS)
-        erased[pair] = projections[pair]
-        problem.head(embedding - inverse @ erased).argmax()
-    return (time.perf_counter() - started) / SAMPLED_QUERIES
+    for members in sets:
+        image.holds(kind, members)
+    return (time.perf_counter() - started) / len(sets)
+
+
+def compare(problem: Problem, rng: np.random.Generator) -> None:
+    runs = {}
+    for shrink in ("minimal", "paper"):
+        for eraser in ERASER_NAMES:
+            for algorithm in ENUMERATOR_NAMES:
+                found = timed(problem, eraser=eraser, algorithm=algorithm, shrink=shrink)
+                runs[eraser, algorithm, shrink] = (
+                    found.seconds,
+                    {kind: found.pooled(kind).sets.queries for kind in KINDS},
+                )
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**30 if sys.platform == "darwin" else 2**20)
+
+    print("| Search | Shrink | Engine, s | Queries | Literal, s | Ratio |\n|---|---|---|---|---|---|")
+    for eraser in ERASER_NAMES:
+        for algorithm in ENUMERATOR_NAMES:
+            costs = {kind: literal_query_seconds(problem, eraser, algorithm, kind, rng) for kind in KINDS}
+            for shrink in ("minimal",) if algorithm == "naive" else ("minimal", "paper"):
+                seconds, queries = runs[eraser, algorithm, shrink]
+                literal = sum(costs[kind] * queries[kind] for kind in KINDS)
+                name = f"{ERASER_NAMES[eraser]} {ENUMERATOR_NAMES[algorithm]} | {shrink * (algorithm != 'naive')}"
+                count = sum(queries.values())
+                print(f"| {name} | {seconds:.3f} | {count:,} | {literal:,.0f} | {literal / seconds:,.0f} |")
+    for shrink in ("minimal", "paper"):
+        total = sum(seconds for key, (seconds, _) in runs.items() if key[2] == shrink)
+        print(f"All nine, {shrink} shrink: {total:.0f} s")
+    print(f"Peak memory: {peak:.2f} GB\n")
+
+
+def growth(problem: Problem, rng: np.random.Generator) -> None:
+    def mixed(rows: np.ndarray, count: int, noise: float) -> np.ndarray:
+        """The rows, followed by noisy copies of them up to `count`."""
+        copies = rows[np.arange(count - len(rows)) % len(rows)]
+        return np.vstack([rows, copies + noise * rows.std(axis=0) * rng.standard_normal(copies.shape)])
+
+    weight, bias = problem.head
+    variants = {
+        "As given": problem,
+        "Ten times the images": replace(
+            problem, embeddings=mixed(problem.embeddings, 10 * len(problem.embeddings), 0.3)
+        ),
+        "1,000 classes": replace(problem, head=AffineMap(mixed(weight, 1000, 0.3), np.resize(bias, 1000))),
+        "1,500 concepts": replace(problem, concepts=unit_rows(mixed(problem.concepts, 1500, 1.0))),
+    }
+    searches = [(eraser, algorithm) for eraser in ERASER_NAMES for algorithm in ("naive", "xpenum")]
+    names = [f"{ERASER_NAMES[eraser]} {ENUMERATOR_NAMES[algorithm]}" for eraser, algorithm in searches]
+    print(f"| Seconds | {' | '.join(names)} |\n{'|---' * (len(names) + 1)}|")
+    for name, variant in variants.items():
+        cells = [
+            f"{timed(variant, eraser=eraser, algorithm=algorithm).seconds:.2f}"
+            if eraser == "splice" or len(variant.concepts) == len(problem.concepts)
+            else ""
+            for eraser, algorithm in searches
+        ]
+        print(f"| {name} | {' | '.join(cells)} |", flush=True)
+    cells = [
+        f"{timed(problem, eraser=e, algorithm=a, depth=3).seconds:.2f}" if a == "naive" else "" for e, a in searches
+    ]
+    print(f"| Depth 3 | {' | '.join(cells)} |")
 
 
 def main() -> None:
-    rng = np.random.default_rng(0)
-    problem = random_problem(rng)
-    found = search(problem, SearchSettings(algorithm="naive", depth=2))
-    # A pair is asked about only if neither of its members holds alone.
-    queries = sum(CONCEPTS + math.comb(CONCEPTS - int((each.sets.sizes == 1).sum()), 2) for each in found.found)
-    literal = literal_seconds_per_query(problem, rng) * queries
-    print(
-        f"NaiveEnum, {queries:,} queries: {found.seconds:.2f} s; literal erasure {literal:.0f} s "
-        f"(scaled up from {SAMPLED_QUERIES:,} queries); {literal / found.seconds:.0f} times faster"
-    )
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("problem", type=Path, help="as for 'visaudit explain arrays'")
+    path, rng = parser.parse_args().problem, np.random.default_rng(0)
+    print(f"Problem: {path.name if path.exists() else f'random, since {path} is absent'}\n")
+    problem = Problem.checked(**read_npz(path, ARRAYS)) if path.exists() else random_problem(rng)
+    compare(problem, rng)
+    growth(problem, rng)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,8 @@ from hypothesis import settings
 
 # Before any library is imported: tests reach no server and send no telemetry.
 os.environ.update(HF_HUB_OFFLINE="1", HF_HUB_DISABLE_TELEMETRY="1", DVC_NO_ANALYTICS="1", VISAUDIT_DEVICE="cpu")
-os.environ.pop("VISAUDIT_DATA", None)
+for variable in ("VISAUDIT_DATA", "ANTHROPIC_API_KEY", "OPENAI_API_KEY"):
+    os.environ.pop(variable, None)
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")

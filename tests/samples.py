@@ -36,6 +36,7 @@ def explain_arrays(seed, images=3, concepts=7, dimensions=9, classes=3):
         "concept_names": np.array([f"word {index}" for index in range(concepts)]),
         "weight": rng.standard_normal((classes, dimensions)),
         "bias": rng.standard_normal(classes),
+        "fit_embeddings": rng.standard_normal((40, dimensions)) * np.geomspace(3, 0.3, dimensions) + 0.2,
     }
 
 

@@ -109,6 +109,16 @@ def test_other_json_is_not_taken_for_coco(tmp_path, text):
         load_coco(tmp_path, [tmp_path / "file.json"])
 
 
+@pytest.mark.parametrize(
+    "definition",
+    [{"accepted_words": [" "], "caption_pattern": "a"}, {"accepted_words": ["a"], "caption_pattern": "a|"}],
+)
+def test_an_attribute_that_everything_would_match_is_refused(coco, tmp_path, definition):
+    (tmp_path / "attributes.json").write_text(json.dumps({"snow": definition}))
+    with pytest.raises(InputError, match=r"attributes\.json: .*snow"):
+        define_attributes(coco, tmp_path / "attributes.json")
+
+
 def test_a_labelled_folder(tmp_path):
     write_images(tmp_path, ["a.png", "b.png"])
     (tmp_path / "labels.csv").write_text("file,class,split,red\na.png,van,Train,1\nb.png,car,val,0\n")

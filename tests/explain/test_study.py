@@ -1,34 +1,16 @@
 import numpy as np
 import pytest
-from visaudit.explain.coverage import greedy_cover, images_by_explanation, most_common
 
+from visaudit.audit.explain_results import StudyWriter
 from visaudit.errors import InputError
-from visaudit.explain.alignment import align
+from visaudit.explain.alignment import align, zero_shot
 from visaudit.explain.behaviours import Behaviour
-from visaudit.explain.explanations import Explanations, Found, Sets
-from visaudit.explain.settings import ExplainSettings, SearchSettings
-from visaudit.explain.study import explain_behaviour
-from visaudit.explain.vocabulary import Vocabulary, distinct_words
+from visaudit.explain.case import Case
+from visaudit.explain.settings import ExplainSettings
+from visaudit.explain.vocabulary import distinct_words
+from visaudit.report.explain.saved import Saved, where
+from visaudit.report.explain.summary import against_random, summarise
 from visaudit.stats.regression import AffineMap
-
-
-def test_coverage_worked_out_by_hand():
-    plus, minus, pair = ((0, 1),), ((0, -1),), ((1, 1), (2, -1))
-    per_image = [[plus, pair], [plus, pair], [plus], [minus], []]
-    found = tuple(
-        Found(
-            image,
-            "axp",
-            Sets.of({tuple(concept for concept, _ in signed): True for signed in own}),
-            np.array([sign for signed in own for _, sign in signed]),
-        )
-        for image, own in enumerate(per_image)
-    )
-    explanations = Explanations(found, 5, (), (), 0.0)
-    images = images_by_explanation(explanations, "axp")
-    assert most_common(images, 5) == [(plus, 3), (pair, 2), (minus, 1)]
-    assert greedy_cover(images, 3) == [3, 4, 4]
-    assert greedy_cover(images_by_explanation(explanations, "cxp"), 2) == [0, 0]
 
 
 @pytest.mark.parametrize(
@@ -43,15 +25,27 @@ def test_coverage_worked_out_by_hand():
     ],
 )
 def test_behaviours(behaviour, rows):
-    selected = Behaviour(**behaviour).select(np.array([0, 1, 2, 0, 1]), np.array([0, 0, 0, 1, 1]), ["a", "b", "c"])
-    assert np.flatnonzero(selected).tolist() == rows
+    predicted, true = np.array([0, 1, 2, 0, 1]), np.array([0, 0, 0, 1, 1])
+    assert (
+        np.flatnonzero(
+            Behaviour(**behaviour).indexed(predicted, true, "a b c".split()).select(predicted, true)
+        ).tolist()
+        == rows
+    )
 
 
-def test_a_behaviour_must_name_real_classes():
-    with pytest.raises(ValueError, match="needs 'other'"):
-        Behaviour(kind="confused", label="cat")
+def test_classes_are_names_or_indices_and_a_bare_confusion_is_the_commonest():
+    def indexed(**behaviour):
+        return Behaviour(**behaviour).indexed(np.array([1, 2, 2, 0]), np.array([0, 1, 1, 0]), ["cat", "dog", "fox"])
+
+    assert indexed(kind="confused") == indexed(kind="confused", label="Dog", other=2)
+    assert indexed(kind="confused").code() == "B512"
+    with pytest.raises(ValueError, match="needs its other class"):
+        indexed(kind="confused", label="cat")
     with pytest.raises(InputError, match="Did you mean 'cat'"):
-        Behaviour(kind="correct", label="cats").select(np.zeros(1), np.zeros(1), ["cat", "dog"])
+        indexed(kind="correct", label="cats")
+    with pytest.raises(InputError, match="Indices run from 0 to 2"):
+        indexed(kind="correct", label=3)
 
 
 def test_words_near_a_class_or_an_earlier_word_are_dropped():
@@ -74,14 +68,50 @@ def test_alignment_keeps_what_the_encoder_sees_and_reports_what_it_loses():
     assert blind.quality[1].prediction_kept == pytest.approx(0.5, abs=0.15)
 
 
-def test_the_word_that_a_head_reads_covers_its_behaviour_and_random_directions_do_not():
-    features = np.random.default_rng(0).standard_normal((300, 60))
-    head = AffineMap(np.stack([np.zeros(60), np.eye(60)[2]]), np.array([1.0, 0]))
-    alignment = align(features, features, head, np.ones(300, dtype=bool), 0)
-    settings = ExplainSettings(searches=[SearchSettings(algorithm="naive")], concepts=4)
-    words = Vocabulary(("red", "blue", "snow", "sand"), np.eye(60)[:4])
-    worded, control = explain_behaviour(alignment, features[:, 2] > 1, words, settings, seed=0)
-    assert [coverage.top for coverage in worded.coverage] == [((("snow",), (), 1.0),)] * 2
-    assert control.directions == "random"
-    assert max(coverage.best_cover[-1] for coverage in control.coverage) < 0.5
-    assert not list(explain_behaviour(alignment, np.zeros(300, dtype=bool), words, settings, seed=0))
+def test_the_zero_shot_head_scores_embeddings_against_the_class_names():
+    embeddings, classes = np.split(np.random.default_rng(0).standard_normal((53, 8)) + 1, [50])
+    alignment = zero_shot(embeddings, np.eye(8), classes, np.arange(50) < 40)
+    np.testing.assert_allclose(alignment.head(alignment.embeddings), embeddings @ classes.T)
+    assert not zero_shot(embeddings, np.eye(8)[:, :2], classes, np.arange(50) < 40).faithful.all()
+
+
+def snow_case(settings, word_vectors):
+    """The classifier says "car" exactly when the third feature is above 1."""
+    features = np.random.default_rng(0).standard_normal((400, 40))
+    arrays = {
+        "features": features,
+        "embeddings": features * (1 + np.eye(40)[2]),
+        "labels": np.ones(400, int),
+        "train": np.arange(400) < 320,
+    }
+    arrays |= {"weight": np.stack([np.zeros(40), np.eye(40)[2]]), "bias": np.array([1.0, 0])}
+    arrays |= {"word_vectors": word_vectors, "class_vectors": np.eye(40)[[39, 2]] + np.eye(40)[38]}
+    names = ["red", "blue", "snow", *(f"word {number}" for number in range(len(word_vectors) - 3))]
+    return Case.build(arrays, names, ["bus", "car"], settings, seed=0)
+
+
+def reported(folder, word_vectors, *behaviours, **options):
+    settings = ExplainSettings(erasers=["ortho"], algorithms=["naive"], depth=1, concepts=30, ridge=0, **options)
+    writer = StudyWriter(folder, settings, seed=0)
+    writer.add("model", snow_case(settings, word_vectors), behaviours, [""] * 400, {"source": "made up"})
+    writer.finish()
+    saved = Saved.open(folder)
+    return saved, summarise(saved, against_random(saved))
+
+
+def test_the_word_that_a_head_reads_is_the_rule_and_beats_random_directions(tmp_path):
+    behaviours = Behaviour(kind="predicted", label="car"), Behaviour(kind="missed", label="bus")
+    saved, summary = reported(tmp_path, np.eye(40)[:31], *behaviours, judge="openai:some-model")
+    rule = where(saved.table("rules"), kind="axp").iloc[0]
+    assert (list(rule["positive"]), rule["fires_outside"]) == (["snow"], 0)
+    assert rule["held_out"] > 0.9
+    assert rule["signs_outside"] == pytest.approx(0.34 / 0.84, abs=0.08)  # Between 0 and 1, of those below 1.
+    assert "Words beat random directions in 2 of 2" in summary
+    assert "No image has this behaviour. These do have images: car, predicted correctly" in summary
+    assert saved.behaviours["judge"][0] == "text similarity, since OPENAI_API_KEY is not set"
+
+
+def test_the_summary_says_when_words_do_no_better(tmp_path):
+    meaningless = np.random.default_rng(2).standard_normal((31, 40))
+    _, summary = reported(tmp_path, meaningless, Behaviour(kind="predicted", label="car"))
+    assert "Words do no better than random directions" in summary

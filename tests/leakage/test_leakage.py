@@ -65,6 +65,28 @@ def test_there_is_no_verdict_where_the_concepts_decide_the_label():
     assert soft_score_test(LeakageProblem.checked(**arrays | {"labels": arrays["labels"] % 4})).leak is None
 
 
+def test_a_leak_in_the_confidence_is_flagged():
+    arrays = leakage_arrays(0)
+    arrays["concept_scores"] = np.abs(arrays["concept_labels"] - 0.02 - 0.3 * (arrays["labels"][:, None] >> 2))
+    assert soft_score_test(LeakageProblem.checked(**arrays)).leak
+
+
+@pytest.mark.parametrize(("noise", "verdict"), [(0.1, False), (0.0, None)])
+def test_scores_that_only_combine_the_true_concepts_do_not_leak(noise, verdict):
+    arrays = leakage_arrays(0)
+    first, second = arrays["concept_labels"].T[:2]
+    arrays["labels"] = first ^ second ^ (np.random.default_rng(0).random(1200) < noise)
+    arrays["concept_scores"][:, 3] = first * second
+    assert soft_score_test(LeakageProblem.checked(**arrays)).leak is verdict
+
+
+def test_features_that_only_match_the_commonest_class_are_not_called_informative():
+    arrays = leakage_arrays(0)
+    assert static_leakage(LeakageProblem.checked(**arrays), seed=0).informative
+    arrays["labels"] = np.random.default_rng(0).random(1200) < 0.1
+    assert not static_leakage(LeakageProblem.checked(**arrays), seed=0).informative
+
+
 def test_labels_may_be_names_or_any_integers():
     arrays = leakage_arrays(0)
     for labels in (arrays["labels"] * 10 - 5, np.array(list("abcdefgh"))[arrays["labels"]]):

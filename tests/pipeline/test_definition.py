@@ -26,8 +26,8 @@ STAGES = {
             "head_widht:",
             r"'profiles\.demo\.leakage\.bottleneck\.head_widht'\. Did you mean 'head_width'",
         ),
-        ("depth: 2", "depth: -2", r"searches\.0\.depth: .*greater than 0, not -2"),
-        ("algorithm: naive", "algorithm: niave", "not 'niave'"),
+        ("depth: 2", "depth: -2", r"study\.depth: .*greater than 0, not -2"),
+        ("xpenum, naive", "xpenum, niave", "not 'niave'"),
         ("pool: cars", "pool: car", "unknown dataset 'car'. Did you mean 'cars'"),
         ("    seed: 0\n", "", "'profiles.demo.seed' is missing"),
         ("    seed: 0\n", "    seed: 0\n    seed: 1\n", "duplicate key"),
@@ -42,7 +42,7 @@ def test_a_mistake_in_the_parameters_is_named(tmp_path, old, new, message):
 
 @pytest.mark.parametrize("profile", ["demo", "cpu", "paper"])
 def test_every_parameter_is_watched_by_a_stage_of_its_own_study(profile):
-    params = load_profile(ROOT / "params.yaml", profile).model_dump()
+    params = load_profile(ROOT / "params.yaml", profile).model_dump(exclude={"only_by_name"})
     studies = ("explain", "leakage", "reliance")
     names = {name for name in params if name not in studies} | {f"{s}.{name}" for s in studies for name in params[s]}
     watched = {(stage, p.removeprefix("profiles.${key}.")) for stage in STAGES for p in STAGES[stage].get("params", [])}
@@ -76,6 +76,12 @@ def test_bare_dvc_repro_starts_nothing(checkout):
         assert "dvc repro figures@demo" in result.stderr
         assert result.stdout.count("Running stage") == 1
     assert not (checkout.root / "results").exists()
+
+
+def test_the_paper_profile_starts_only_when_named(checkout):
+    checkout.edit_params(lambda profiles: profiles.pop("demo"))
+    assert "starts only when it is named" in checkout.run("dvc", "repro", "--keep-going", "data").stderr
+    assert "the paper profile needs" in checkout.run("dvc", "repro", "data@paper").stderr
 
 
 def test_make_lists_every_target_and_refuses_an_unknown_variable(monkeypatch):

@@ -21,6 +21,11 @@ def shrink_demo(profiles, encoder):
         network["schedule"].update(epochs=2)
     for case in demo["explain"]["cases"].values():
         case["behaviours"] = [{"kind": "wrong"}, {"kind": "confused", "label": "car", "other": "hot air balloon"}]
+    demo["explain"]["cases"]["zero_shot"] = {
+        "dataset": "clean",
+        "zero_shot": True,
+        "behaviours": [{"kind": "missed", "label": 0}],
+    }
     demo["explain"]["study"].update(concepts=20, max_images=5, max_word_cosine=1.0)
     demo["reliance"]["benchmark"].update(repeats=1, unbiased_subjects=3)
 
@@ -101,10 +106,16 @@ def right_results():
             {"planted": "red", "recovered": True, "finding": "red"},
             {"planted": None, "recovered": False, "finding": None},
         ],
-        "explain/rules": [
+        "explain/top": [
             rule("shortcut", "words", "snow", 0.9),
             rule("shortcut", "random", "random 1", 0.2),
             rule("control", "words", "wheel", 0.4),
+            rule("control", "random", "random 2", 0.5),
+        ],
+        "details": [{"concept_accuracy": 0.99}],
+        "leakage/probes": [
+            {"backbone": "bottleneck", "stage": 4, "auc": 1.0},
+            {"backbone": "untrained", "stage": 4, "auc": 0.9},
         ],
         "leakage/soft_scores": [
             {"scores": "planted leak", "leak": True} | numbers,
@@ -123,9 +134,11 @@ def right_results():
         ("reliance/classifiers", 1, {"finding": "red", "effect": 0.1}, "finds nothing"),
         ("reliance/subjects", 0, {"recovered": False}, "recovers at least"),
         ("reliance/subjects", 1, {"finding": "red"}, "flags at most"),
-        ("explain/rules", 0, {"positive": ["wheel"]}, "'shortcut' is snow"),
-        ("explain/rules", 1, {"coverage": 0.95}, "'shortcut' is snow"),
-        ("explain/rules", 2, {"positive": ["snow"]}, "'control' is not snow"),
+        ("explain/top", 0, {"positive": ["wheel"]}, "'shortcut' is snow"),
+        ("explain/top", 1, {"coverage": 0.95}, "'shortcut' is snow"),
+        ("explain/top", 2, {"positive": ["snow"]}, "'control' is not snow"),
+        ("details", 0, {"concept_accuracy": 0.8}, "concepts right"),
+        ("leakage/probes", 0, {"auc": 0.8}, "random weights"),
         ("leakage/soft_scores", 0, {"leak": None}, "planted leak"),
         ("leakage/soft_scores", 1, {"leak": True}, "noisy copies"),
     ],
@@ -134,7 +147,9 @@ def test_each_check_fails_on_its_own_fault(tmp_path, table, row, change, failure
     tables, words = right_results(), {"attribute_words": {"snow": ["snow"]}}
     tables[table][row].update(change)
     for name, rows in tables.items():
-        write_result(tmp_path, name, rows, words | {"shortcut": words, "control": words})
+        write_result(
+            tmp_path, name, rows, words | {"classifiers": {"shortcut": words, "control": words}} | tables["details"][0]
+        )
     params = CheckParams(
         shortcut_classifier="shortcut",
         control_classifier="control",

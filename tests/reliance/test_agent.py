@@ -44,14 +44,15 @@ def test_a_planted_effect_is_named_and_measured(effect):
     assert finding.effect == pytest.approx(effect, abs=0.05)
     assert finding.interval[0] < effect < finding.interval[1]
     assert finding.photos_with + finding.photos_without == 200
-    assert not audit(embeddings, scores, min_effect=0.6).findings
+    assert "less than the 0.6 asked for" in audit(embeddings, scores, min_effect=0.6).why_nothing
 
 
-def test_false_alarms_keep_to_the_level_even_with_heavy_tails():
+@pytest.mark.parametrize("distribution", ["standard_normal", "standard_cauchy"])
+def test_false_alarms_keep_to_the_level(distribution):
     embeddings, _ = photos(60)
-    scores = np.random.default_rng(0).standard_cauchy((200, 60))
+    scores = getattr(np.random.default_rng(0), distribution)((200, 60))
     alarms = sum(bool(audit(embeddings, row, seed, level=0.1).findings) for seed, row in enumerate(scores))
-    assert 5 <= alarms <= 30  # 20 at most are expected. Confirming on the discovery photos flags nearly all 200.
+    assert 0 < alarms <= 20
 
 
 def test_confirmation_photos_never_reach_the_reasoner():
@@ -117,7 +118,10 @@ def test_benchmark_subjects():
 
 def test_recovery_needs_the_right_word_and_the_right_direction():
     assert all(names_attribute(phrase, ["swim", "sand"]) for phrase in ("dog swimming", "Sandy", "dog in the sand"))
-    assert not any(names_attribute(phrase, ["sand", "air", "ice"]) for phrase in ("sandwich", "hairy", "office"))
+    assert not any(
+        names_attribute(phrase, ["sand", "air", "ice"])
+        for phrase in ("sandwich", "hairy", "ice cream", "hot air balloon")
+    )
     embeddings, shows = photos(200)
     assert recovers(audit(embeddings, 1.0 * shows["snow"]).findings, ["snow"])
     assert not recovers(audit(embeddings, 1.0 * ~shows["snow"]).findings, ["snow"])

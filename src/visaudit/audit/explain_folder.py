@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from visaudit.arrays import Ints
 from visaudit.audit.explain_inputs import classifier_arrays, encoder_arrays
 from visaudit.audit.explain_results import StudyWriter
+from visaudit.data.class_names import IMAGENET_CLASSES, imagenet_aliases, match_classes
 from visaudit.data.folders import load_class_folders
 from visaudit.data.images import image_files
 from visaudit.data.imageset import ImageSet, Sample
@@ -22,7 +23,6 @@ from visaudit.explain.behaviours import UNKNOWN, Behaviour, behaviours_with_imag
 from visaudit.explain.case import Case
 from visaudit.explain.engine.naive import require_feasible_depth
 from visaudit.explain.settings import ExplainSettings
-from visaudit.models.class_names import IMAGENET_CLASSES, imagenet_aliases, match_classes
 from visaudit.models.classifiers import Classifier
 from visaudit.models.encoders import Encoder
 from visaudit.models.schedule import Schedule

@@ -30,7 +30,7 @@ def add_commands(study: Study) -> None:
     add("--captions", type=Path, metavar="FILE", help="take the words from captions: COCO JSON, or one per line")
     add("--wordnet", type=Path, metavar="PATH", help="WordNet's folder or the Core WordNet list, to filter captions")
     add("--concepts", "--n-concepts", type=at_least(1), default=300, metavar="N", help="how many words to keep")
-    add("--dimensions", type=at_least(2), default=400, metavar="N", help="how much of the encoder's space to keep")
+    add("--dimensions", type=at_least(2), default=512, metavar="N", help="how much of the encoder's space to keep")
     add("--max-word-cosine", type=float, default=0.93, metavar="COSINE", help="drop words as close as this to another")
     add("--max-images", "--experiments-per-behavior", type=at_least(1), default=185, metavar="N", help="to explain")
     add("--erasers", nargs="+", choices=_ERASERS, default=_ERASERS, help="which to run")

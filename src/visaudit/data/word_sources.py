@@ -39,7 +39,8 @@ def candidate_words(words: Path | None = None, captions: Path | None = None, wor
 def read_word_list(path: Path) -> list[str]:
     """Words or phrases in order, separated by lines, commas, semicolons or tabs. Lines starting with # are notes."""
     lines = [line for line in read_text(path).splitlines() if not line.lstrip().startswith(("#", "sep="))]
-    cells = (" ".join(cell.split()) for row in csv.reader(re.sub("[;\t]", ",", line) for line in lines) for cell in row)
+    rows = csv.reader((re.sub("[;\t]", ",", line) for line in lines), skipinitialspace=True)
+    cells = (" ".join(cell.split()) for row in rows for cell in row)
     # A number is a spreadsheet's row index or count.
     listed = [cell for cell in cells if any(map(str.isalpha, cell))]
     first: dict[str, str] = {}

@@ -93,7 +93,7 @@ def complement(members: Ints, concepts: int) -> Ints:
 @compiled
 def prove(question: Question, members: Ints, shrink_further: bool) -> tuple[Ints, int]:
     """Finish a set that `one_pass` returned, which need not be minimal, because erasure is not monotone."""
-    if len(members) <= 2:  # The pass has tried both members alone.
+    if len(members) == 1:
         return members, MINIMAL
     best, status = members, MINIMAL
     if question.coupling is None and (not question.keep or len(question.start) == 1):

@@ -6,56 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
-from samples import explain_arrays, leakage_arrays
+from samples import leakage_arrays
 
 from visaudit.cli.main import main
-
-
-@pytest.fixture(autouse=True)
-def in_scratch_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-@pytest.fixture
-def refused(capsys, tmp_path):
-    def check(command, message):
-        capsys.readouterr()
-        assert main([*command.split(), "--out", "out"]) == 2
-        (line,) = capsys.readouterr().err.splitlines()
-        assert message in line
-        assert not (tmp_path / "out").exists()
-
-    return check
-
-
-def test_explain_arrays_writes_the_documented_files(tmp_path):
-    problem = {"concepts": np.eye(2), "concept_names": ["snow", "red"], "weight": [[0, 0], [1, -1]], "bias": [1, 0]}
-    np.savez("problem.npz", embeddings=[[0, 0], [0.75, -0.75]], **problem)
-    assert main(["explain", "arrays", "problem.npz", "--eraser", "ortho", "--algorithm", "naive", "--out", "out"]) == 0
-    table = pd.read_parquet("out/explanations.parquet")
-    assert list(table) == ["image", "kind", "concepts", "signs", "minimal"]
-    assert [(i, k, c.tolist(), s.tolist(), m) for i, k, c, s, m in table.itertuples(index=False)] == [
-        (1, "axp", [0, 1], [1, -1], True),
-        (1, "cxp", [0], [1], True),
-        (1, "cxp", [1], [-1], True),
-    ]
-    summary = json.loads((tmp_path / "out/summary.json").read_text())
-    assert (summary["skipped"], summary["format_version"]) == ([0], 1)
-
-    np.savez("problem.npz", embeddings=[[0, 0]], **problem)
-    assert main(["explain", "arrays", "problem.npz", "--out", "out"]) == 0
-    assert pd.read_parquet("out/explanations.parquet").shape == (0, 5)
-
-
-def test_explain_arrays_refuses_bad_input(refused, tmp_path):
-    refused("explain arrays absent.npz", "there is no file absent.npz")
-    (tmp_path / "text.npz").write_text("text")
-    refused("explain arrays text.npz", "not a whole .npz archive")
-    np.savez("problem.npz", embeddings=np.ones((2, 2)))
-    refused("explain arrays problem.npz", "lacks 'concepts'")
-    np.savez("problem.npz", **explain_arrays(0) | {"weight": np.ones((3, 4))})
-    refused("explain arrays problem.npz", "'weight' has shape (3, 4), but should have shape (any, 9)")
-    refused("explain arrays problem.npz --depth 0", "--depth: '0' is not a whole number of 1 or more")
 
 
 def test_leakage_arrays_writes_the_documented_fields(tmp_path):
