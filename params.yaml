@@ -104,7 +104,7 @@ profiles:
           path: imagenette
           train_per_class: 120
           test_per_class: 30
-          rename:
+          rename: &imagenette_names
             n01440764: tench
             n02102040: English springer
             n02979186: cassette player
@@ -115,6 +115,8 @@ profiles:
             n03425413: gas pump
             n03445777: golf ball
             n03888257: parachute
+        eurosat_few: {format: folders, path: eurosat, train_per_class: 30, test_per_class: 0, rename: *eurosat_names}
+        imagenette_few: {format: folders, path: imagenette, train_per_class: 30, test_per_class: 0, rename: *imagenette_names}
       classifiers:
         eurosat:
           model: timm:resnet18.a1_in1k
@@ -126,15 +128,32 @@ profiles:
           image_size: 128
           train_on: imagenette
           schedule: {epochs: 5, optimiser: sgd, learning_rate: 0.05, decay: cosine}
+        # Those two confuse no pair of classes in even ten images. These see a quarter of the data, and err more.
+        eurosat_few:
+          model: timm:resnet18.a1_in1k
+          image_size: 128
+          train_on: eurosat_few
+          schedule: {epochs: 5, optimiser: sgd, learning_rate: 0.05, decay: cosine}
+        imagenette_few:
+          model: timm:resnet18.a1_in1k
+          image_size: 128
+          train_on: imagenette_few
+          schedule: {epochs: 5, optimiser: sgd, learning_rate: 0.05, decay: cosine}
       vocabulary: {}
       templates: ["a photo of {}.", "an image showing {}.", "{}"]
       cases:
         eurosat:
           dataset: eurosat
-          behaviours: [{kind: correct, label: herbaceous vegetation}, {kind: confused}]
+          behaviours: [{kind: correct, label: herbaceous vegetation}]
+        eurosat_few:
+          dataset: eurosat
+          behaviours: [{kind: confused}]
         imagenette:
           dataset: imagenette
-          behaviours: [{kind: correct, label: church}, {kind: confused}]
+          behaviours: [{kind: correct, label: church}]
+        imagenette_few:
+          dataset: imagenette
+          behaviours: [{kind: confused}]
       study:
         concepts: 300
         dimensions: 512

@@ -29,6 +29,7 @@ _STYLE = {
     "legend.fontsize": 9,
     "errorbar.capsize": 3,
     "figure.constrained_layout.h_pad": 0.06,
+    "figure.constrained_layout.w_pad": 0.08,
     "pdf.fonttype": 42,
     "savefig.dpi": 110,
 }
@@ -45,5 +46,6 @@ def figure(
         drawing.supxlabel(textwrap.fill(note, int(size[0] * 15.5)), x=0.01, ha="left", fontsize=8, color="#555555")
         yield drawing
         drawing.savefig(folder / f"{name}.png")
+        drawing.set_layout_engine("none")  # Laying out takes most of the time, and once is enough.
         drawing.savefig(folder / f"{name}.pdf", metadata={"CreationDate": None})
     write_csv(folder, name, numbers)

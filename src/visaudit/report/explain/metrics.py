@@ -114,7 +114,8 @@ _METRICS = (
 
 
 def draw_metrics(saved: Saved, out: Path) -> None:
-    searched = where(saved.table("seconds"), directions="words")
+    searches = where(saved.table("searches"), directions="words")
+    searched = searches[searches["algorithm"].isin(ENUMERATOR_NAMES)]
     for metric in _METRICS:
         table = saved.table(metric.table)
         table = table if metric.control else where(table, directions="words")
@@ -126,7 +127,7 @@ def draw_metrics(saved: Saved, out: Path) -> None:
             notes.append(f"Relevance is model-labelled. Judge: {'; '.join(table['judge'].unique())}.")
         if metric.control:
             notes.append("The control's shares are of the images that qualify with random directions.")
-        if metric.table != "seconds" and searched["partial"].any():
+        if metric.table != "seconds" and searched["unfinished"].any():
             notes.append("The time limit cut some searches short.")
         rows = len(searched[BEHAVIOUR].drop_duplicates())
         columns = searched["eraser"].nunique() * (len(KIND_NAMES) if "kind" in table else 1)
@@ -149,11 +150,21 @@ def _draw_grid(drawing: Figure, metric: _Metric, table: pd.DataFrame, searched: 
             own = where(table, classifier=classifier, behaviour=behaviour, **column)
             metric.panel(axes, own, algorithms)
             if where(own, directions="words").empty:
-                axes.text(0.5, 0.5, "none found", transform=axes.transAxes, ha="center", color=INK, fontsize=9)
+                axes.text(
+                    0.5,
+                    0.5,
+                    "none found",
+                    transform=axes.transAxes,
+                    ha="center",
+                    color=INK,
+                    fontsize=9,
+                    backgroundcolor="white",
+                )
             axes.tick_params(labelsize=9)
             axes.grid(axis="y")
         row[0].set_ylabel(metric.y_label, fontsize=9)
-        label = textwrap.fill(f"{classifier}: {behaviour}", 16, max_lines=7)
+        images = where(searched, classifier=classifier, behaviour=behaviour)["images"].max()
+        label = textwrap.fill(f"{classifier}: {behaviour}", 18, max_lines=7) + f"\n({images} images)"
         row[-1].annotate(label, (1.05, 0.5), xycoords="axes fraction", va="center", fontsize=9)
     for column, first, last in zip(columns, grid[0], grid[-1], strict=True):
         first.set_title(

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.ticker import LogLocator, NullLocator
 
 from visaudit.report.explain.saved import where
 from visaudit.report.style import BLUE, CONTROL, GREEN, INK, ORANGE, SKY, VERMILION
@@ -33,11 +35,18 @@ def _name_algorithms(axes: Axes, algorithms: Sequence[str]) -> None:
     axes.set_xlim(-0.6, len(algorithms) - 0.4)
 
 
+def _plain_numbers(axis: Axis) -> None:
+    """A log axis would use mathematical type, which the shared style turns off."""
+    axis.set_major_formatter("{x:,g}")
+    axis.set_minor_locator(NullLocator())
+
+
 def counts(axes: Axes, rows: pd.DataFrame, algorithms: Sequence[str]) -> None:
     for place, algorithm, own in _each(rows, algorithms):
         mean, sd = own["mean"].item(), own["sd"].item()
         axes.bar(place, mean, yerr=[[min(sd, mean)], [sd]], color=ALGORITHM_LOOKS[algorithm][1], ecolor=INK)
     axes.set_yscale("symlog", linthresh=1)
+    _plain_numbers(axes.yaxis)
     _name_algorithms(axes, algorithms)
 
 
@@ -49,6 +58,7 @@ def seconds(axes: Axes, rows: pd.DataFrame, algorithms: Sequence[str]) -> None:
         )
         axes.bar_label(bars, [f"{own['seconds'].item():.2g}" + "*" * partial], fontsize=8)
     axes.set_yscale("log")
+    _plain_numbers(axes.yaxis)
     axes.margins(y=0.15)
     _name_algorithms(axes, algorithms)
 
@@ -71,6 +81,8 @@ def curves(x: str, y: str, *, control: bool, log_x: bool = False) -> Panel:
             axes.plot(own[x], own[y], color=ALGORITHM_LOOKS[algorithm][1], linestyle="--", linewidth=1)
         if log_x:
             axes.set_xscale("log")
+            axes.xaxis.set_major_locator(LogLocator(base=100))
+            _plain_numbers(axes.xaxis)
         else:
             axes.locator_params(axis="x", integer=True, nbins=5)
 

@@ -53,7 +53,7 @@ def _draw(out: Path, name: str, title: str, note: str, top: pd.DataFrame, cover:
     numbers = cover.rename(columns={"k": "rank", "coverage": "best_together"})
     if not top.empty:
         numbers = numbers.merge(with_plain_words(top), how="left")
-    size = (12.0, 3.2 * len(algorithms) + 1.4)
+    size = (13.0, 3.2 * len(algorithms) + 1.4)
     with figure(out, name, numbers.drop(columns=[*BEHAVIOUR, "eraser"]), title=title, note=note, size=size) as drawing:
         heights = [10] * len(algorithms) + [1]
         *rows, key = drawing.subfigures(len(heights), 1, squeeze=False, height_ratios=heights)[:, 0]
@@ -70,7 +70,7 @@ def _draw(out: Path, name: str, title: str, note: str, top: pd.DataFrame, cover:
 
 def _draw_bars(axes: Axes, top: pd.DataFrame, kind: str) -> None:
     words, random = (where(top, directions=directions) for directions in ("words", "random"))
-    labels = [signed_words(*pair, width=26) for pair in zip(words["positive"], words["negative"], strict=True)]
+    labels = [signed_words(*pair, width=33) for pair in zip(words["positive"], words["negative"], strict=True)]
     axes.barh(range(len(words)), words["coverage"], color=_LOOKS[kind][1], height=0.7)
     axes.set_yticks(range(len(words)), labels, fontsize=9)
     best_random = random["coverage"].max() if len(random) else 0
