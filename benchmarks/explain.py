@@ -45,7 +45,8 @@ def literal_query_seconds(problem: Problem, eraser: str, algorithm: str, kind: s
     image, concepts = LiteralImage(eraser, problem, 0), len(problem.concepts)
     # XpEnum's contrastive queries come from shrinking nearly every concept down to a few. All others are small sets.
     largest = concepts if (algorithm, kind) == ("xpenum", "cxp") else 2
-    sets = [rng.choice(concepts, rng.integers(1, largest + 1), replace=False) for _ in range(SAMPLED_QUERIES[eraser])]
+    sizes = np.linspace(1, largest, SAMPLED_QUERIES[eraser]).round().astype(int)
+    sets = [rng.choice(concepts, size, replace=False) for size in sizes]
     image.holds(kind, sets[0])
     started = time.perf_counter()
     for members in sets:
@@ -65,6 +66,7 @@ def compare(problem: Problem, rng: np.random.Generator) -> None:
                 )
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**30 if sys.platform == "darwin" else 2**20)
 
+    print(f"Literal times are scaled up from a sample of queries of each kind: {SAMPLED_QUERIES}.\n")
     print("| Search | Shrink | Engine, s | Queries | Literal, s | Ratio |\n|---|---|---|---|---|---|")
     for eraser in ERASER_NAMES:
         for algorithm in ENUMERATOR_NAMES:
@@ -87,6 +89,9 @@ def growth(problem: Problem, rng: np.random.Generator) -> None:
         copies = rows[np.arange(count - len(rows)) % len(rows)]
         return np.vstack([rows, copies + noise * rows.std(axis=0) * rng.standard_normal(copies.shape)])
 
+    def cell(found: Explanations) -> str:
+        return f"{found.seconds:.2f} ({len(found.explained())})"
+
     weight, bias = problem.head
     variants = {
         "As given": problem,
@@ -98,18 +103,16 @@ def growth(problem: Problem, rng: np.random.Generator) -> None:
     }
     searches = [(eraser, algorithm) for eraser in ERASER_NAMES for algorithm in ("naive", "xpenum")]
     names = [f"{ERASER_NAMES[eraser]} {ENUMERATOR_NAMES[algorithm]}" for eraser, algorithm in searches]
-    print(f"| Seconds | {' | '.join(names)} |\n{'|---' * (len(names) + 1)}|")
+    print(f"| Seconds (images explained) | {' | '.join(names)} |\n{'|---' * (len(names) + 1)}|")
     for name, variant in variants.items():
         cells = [
-            f"{timed(variant, eraser=eraser, algorithm=algorithm).seconds:.2f}"
+            cell(timed(variant, eraser=eraser, algorithm=algorithm))
             if eraser == "splice" or len(variant.concepts) == len(problem.concepts)
             else ""
             for eraser, algorithm in searches
         ]
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
-    cells = [
-        f"{timed(problem, eraser=e, algorithm=a, depth=3).seconds:.2f}" if a == "naive" else "" for e, a in searches
-    ]
+    cells = [cell(timed(problem, eraser=e, algorithm=a, depth=3)) if a == "naive" else "" for e, a in searches]
     print(f"| Depth 3 | {' | '.join(cells)} |")
 
 

@@ -61,6 +61,9 @@ def test_export_writes_the_papers_files_and_import_reads_them_back(tmp_path, ref
     for line, message in (("2,10,1", "line 1: expected a size and two runs of 2 bits"), ("2,10,10", "does not agree")):
         (tmp_path / "theirs/binary_CONB0-N2_arrays_A.csv").write_text(line)
         refused("explain import theirs", message)
+    (tmp_path / "theirs/time_CONB0-N2_arrays.csv").write_text("NaiveEnum,1")
+    (tmp_path / "theirs/binary_CONB0-N2_arrays_A.csv").write_text("2,10,01")
+    refused("explain import theirs", "has 1 images and its _C.csv 2")
     refused("explain export theirs", "holds no XpEnum")
 
 
@@ -104,6 +107,8 @@ def test_explain_run_in_the_zero_shot_setup(run):
 
 def test_explain_run_refuses_bad_input(run, refused, tmp_path):
     refused(f"{run} --class car", "--model is missing")
+    refused(f"{run} {MODEL} --class car --n-concepts 20", "Use --concepts 12 or fewer")
+    refused(f"{run} {MODEL} --class car --erasers leace --algorithms robust", "need an additive eraser")
     refused(f"{run} {MODEL}", "a 'correct' behaviour needs its class")
     refused(f"{run} {MODEL} --class car", "2 outputs and 0 class names")
     (tmp_path / "classes.txt").write_text("Car\nhome\n")

@@ -15,6 +15,7 @@ from visaudit.errors import InputError
         "snow\nred car\nCafé\n",
         "Word\r\nsnow\r\n\r\n red  car \r\nSnow\r\nCafé",
         '# mine\nsnow, "red car"; Café',
+        'My list\n\nWord;Remarks\nsnow;checked\n"red\ncar";\nCafé;new',
         ",word\n0,snow\n1,red car\n2,Café\n",
     ],
 )

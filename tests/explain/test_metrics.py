@@ -1,4 +1,4 @@
-"""Each metric on five images whose answers can be worked out on paper."""
+"""Each metric on four images whose answers can be worked out on paper."""
 
 import numpy as np
 import pytest
@@ -10,7 +10,7 @@ from visaudit.explain.incidence import Incidence
 
 NAMES = ["snow", "red", "sand", "night"]
 SNOW, NOT_SNOW, PAIR, TRIPLE = {0: 1}, {0: -1}, {1: 1, 2: -1}, {1: 1, 2: 1, 3: 1}
-PER_IMAGE = [[PAIR, SNOW], [SNOW, PAIR], [SNOW, TRIPLE], [NOT_SNOW]]  # The fifth image is skipped.
+PER_IMAGE = [[PAIR, SNOW], [SNOW, PAIR], [SNOW, TRIPLE], [NOT_SNOW]]  # A fifth is skipped, and counts in no share.
 FOUND = tuple(
     Found(image, "axp", Sets.of([list(one) for one in own]), np.array([sign for one in own for sign in one.values()]))
     for image, own in enumerate(PER_IMAGE)
@@ -24,7 +24,7 @@ def column(rows, name):
 
 
 def test_explanations_per_image():
-    assert metrics.explanations_per_image(INCIDENCE, EXPLANATIONS) == [pytest.approx({"mean": 1.4, "sd": 0.8})]
+    assert metrics.explanations_per_image(INCIDENCE) == [pytest.approx({"mean": 1.75, "sd": 3**0.5 / 4})]
 
 
 def test_seconds_are_per_image_reached_and_a_cut_run_is_marked():
@@ -36,21 +36,21 @@ def test_seconds_are_per_image_reached_and_a_cut_run_is_marked():
 
 def test_individual_coverage_tells_signs_apart():
     assert [tuple(row.values()) for row in metrics.top_explanations(INCIDENCE, NAMES)] == [
-        (1, ["snow"], [], 0.6),
-        (2, ["red"], ["sand"], 0.4),
-        (3, [], ["snow"], 0.2),
-        (4, ["red", "sand", "night"], [], 0.2),
+        (1, ["snow"], [], 3, 0.75),
+        (2, ["red"], ["sand"], 2, 0.5),
+        (3, [], ["snow"], 1, 0.25),
+        (4, ["red", "sand", "night"], [], 1, 0.25),
     ]
-    assert column(metrics.coverage_decay(INCIDENCE), "coverage") == [0.6, 0.4, 0.2, 0.2]
+    assert column(metrics.coverage_decay(INCIDENCE), "coverage") == [0.75, 0.5, 0.25, 0.25]
 
 
 def test_maximum_coverage_passes_over_an_explanation_that_adds_nothing():
-    assert column(metrics.maximum_coverage(INCIDENCE), "coverage") == [0.6] + [0.8] * 9
+    assert column(metrics.maximum_coverage(INCIDENCE), "coverage") == [0.75] + [1] * 9
 
 
 def test_coverage_by_size():
     rows = [tuple(row.values()) for row in metrics.coverage_by_size(INCIDENCE)]
-    assert rows == [("1", 0.2, 1), ("1", 0.6, 1), ("2", 0.4, 1), ("3+", 0.2, 1)]
+    assert rows == [("1", 0.25, 1), ("1", 0.75, 1), ("2", 0.5, 1), ("3+", 0.25, 1)]
 
 
 def test_generalisability():

@@ -8,8 +8,8 @@ from visaudit.explain.behaviours import Behaviour
 from visaudit.explain.case import Case
 from visaudit.explain.settings import ExplainSettings
 from visaudit.explain.vocabulary import distinct_words
+from visaudit.report.explain.all import report_explain
 from visaudit.report.explain.saved import Saved, where
-from visaudit.report.explain.summary import against_random, summarise
 from visaudit.stats.regression import AffineMap
 
 
@@ -75,6 +75,12 @@ def test_the_zero_shot_head_scores_embeddings_against_the_class_names():
     assert not zero_shot(embeddings, np.eye(8)[:, :2], classes, np.arange(50) < 40).faithful.all()
 
 
+@pytest.fixture(autouse=True)
+def no_pictures(monkeypatch):
+    """Rendering is slow, and the command's own test covers it."""
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda *_, **__: None)
+
+
 def snow_case(settings, word_vectors):
     """The classifier says "car" exactly when the third feature is above 1."""
     features = np.random.default_rng(0).standard_normal((400, 40))
@@ -91,12 +97,13 @@ def snow_case(settings, word_vectors):
 
 
 def reported(folder, word_vectors, *behaviours, **options):
-    settings = ExplainSettings(erasers=["ortho"], algorithms=["naive"], depth=1, concepts=30, ridge=0, **options)
+    settings = ExplainSettings(
+        **{"erasers": ["ortho"], "algorithms": ["naive"], "depth": 1, "concepts": 30, "ridge": 0} | options
+    )
     writer = StudyWriter(folder, settings, seed=0)
     writer.add("model", snow_case(settings, word_vectors), behaviours, [""] * 400, {"source": "made up"})
     writer.finish()
-    saved = Saved.open(folder)
-    return saved, summarise(saved, against_random(saved))
+    return Saved.open(folder), report_explain(folder, folder / "figures")
 
 
 def test_the_word_that_a_head_reads_is_the_rule_and_beats_random_directions(tmp_path):
@@ -115,3 +122,24 @@ def test_the_summary_says_when_words_do_no_better(tmp_path):
     meaningless = np.random.default_rng(2).standard_normal((31, 40))
     _, summary = reported(tmp_path, meaningless, Behaviour(kind="predicted", label="car"))
     assert "Words do no better than random directions" in summary
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"timeout": 1e-9}, "**Partial:**"),
+        ({"algorithms": ["robust"]}, "Ortho robust abductive 1."),
+        ({"erasers": ["splice"], "concepts": 1, "label": "bus"}, "too few to trust"),
+        ({"max_images": 1}, "Only 1 could be explained"),
+    ],
+)
+def test_a_search_that_finds_little_is_still_reported(tmp_path, options, message):
+    behaviour = Behaviour(kind="predicted", label=options.pop("label", "car"))
+    assert message in reported(tmp_path, np.eye(40)[:31], behaviour, **options)[1]
+
+
+def test_a_short_word_list_is_used_whole():
+    settings = ExplainSettings(dimensions=30)
+    case = snow_case(settings, np.eye(40)[:20])
+    assert len(case.problems["words"].concept_names) == 20
+    assert len(case.qualifying("words", case.alignment.predicted == 1, settings))

@@ -87,13 +87,13 @@ def test_the_pin_is_dvcs_own_hash(checkout):
 
 
 def right_results():
-    def rule(classifier, directions, word, coverage):
+    def rule(classifier, directions, word, images):
         return {
             "classifier": classifier,
             "directions": directions,
             "positive": [word],
             "negative": [],
-            "coverage": coverage,
+            "images": images,
         }
 
     numbers = {"accuracy_true": 0.5, "accuracy_with_scores": 0.5, "p_value": 0.5}
@@ -107,10 +107,10 @@ def right_results():
             {"planted": None, "recovered": False, "finding": None},
         ],
         "explain/top": [
-            rule("shortcut", "words", "snow", 0.9),
-            rule("shortcut", "random", "random 1", 0.2),
-            rule("control", "words", "wheel", 0.4),
-            rule("control", "random", "random 2", 0.5),
+            rule("shortcut", "words", "snow", 90),
+            rule("shortcut", "random", "random 1", 20),
+            rule("control", "words", "wheel", 40),
+            rule("control", "random", "random 2", 50),
         ],
         "details": [{"concept_accuracy": 0.99}],
         "leakage/probes": [
@@ -135,7 +135,7 @@ def right_results():
         ("reliance/subjects", 0, {"recovered": False}, "recovers at least"),
         ("reliance/subjects", 1, {"finding": "red"}, "flags at most"),
         ("explain/top", 0, {"positive": ["wheel"]}, "'shortcut' is snow"),
-        ("explain/top", 1, {"coverage": 0.95}, "'shortcut' is snow"),
+        ("explain/top", 1, {"images": 95}, "'shortcut' is snow"),
         ("explain/top", 2, {"positive": ["snow"]}, "'control' is not snow"),
         ("details", 0, {"concept_accuracy": 0.8}, "concepts right"),
         ("leakage/probes", 0, {"auc": 0.8}, "random weights"),

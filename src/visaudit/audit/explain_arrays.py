@@ -45,7 +45,7 @@ def explain_arrays(path: Path, out: Path, settings: SearchSettings, normalise: b
 def _describe(found: Explanations, problem: Problem) -> list[str]:
     lines = [
         f"{found.count('axp'):,} abductive and {found.count('cxp'):,} contrastive explanations "
-        f"for {len({each.image for each in found.found}):,} of {found.images:,} images, in {found.seconds:.2f} s."
+        f"for {len(found.explained()):,} of {found.images:,} images, in {found.seconds:.2f} s."
     ]
     for kind in KINDS:
         # Finding the commonest of many millions would take more time and memory than the search did.

@@ -73,6 +73,10 @@ def import_explanations(folder: Path, out: Path) -> str:
             seconds, partial = _read_time(folder / f"time_{name}.csv")
             found = tuple(sorted(axps + cxps, key=lambda each: each.image))
             images = max(len(axps), len(cxps))
+            if len(axps) != len(cxps) and not partial:
+                raise InputError(
+                    f"binary_{name}_A.csv has {len(axps)} images and its _C.csv {len(cxps)}. Copy both files whole"
+                )
             write_explanations(
                 scratch / f"{name}.parquet",
                 Explanations(found, images, seconds),

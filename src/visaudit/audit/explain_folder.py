@@ -68,12 +68,15 @@ def explain_folder(
         raise InputError(
             f"{out} already holds results/ or figures/, which would be mixed with these. Choose a new folder"
         )
-    if "naive" in settings.algorithms:
-        require_feasible_depth(min(settings.concepts, len(words)), settings.depth)
     images = _load_images(folder)
-    classifier, aliases = _load_model(model, images, seed)
+    _require_feasible(settings, min(settings.concepts, len(words)), int(images.train_mask().sum()))
+    classifier, aliases, epochs = _load_model(model, images, seed)
     class_names = [names[0] for names in aliases]
     labels = _labels(images, aliases, needed=behaviour.kind != "predicted")
+    behaviour.indexed(labels, labels, class_names)  # Refuses an unknown class before any slow work.
+    if classifier is not None and epochs:
+        schedule = Schedule(epochs=epochs, optimiser="sgd", learning_rate=0.05, decay="cosine")
+        fine_tune(classifier, images.where(images.train_mask()), schedule, "Fine-tuning")
 
     arrays: dict[str, NDArray[Any]] = {"labels": labels}
     if classifier is not None:
@@ -96,6 +99,21 @@ def explain_folder(
     return f"{summary}\nWritten to {out}"
 
 
+def _require_feasible(settings: ExplainSettings, concepts: int, training_images: int) -> None:
+    if "naive" in settings.algorithms:
+        require_feasible_depth(concepts, settings.depth)
+    if settings.dimensions and concepts > settings.dimensions and set(settings.erasers) != {"splice"}:
+        raise InputError(
+            f"Ortho and LEACE cannot erase {concepts} concepts from {settings.dimensions} dimensions. "
+            f"Use --concepts {settings.dimensions} or fewer, or --erasers splice"
+        )
+    if "leace" in settings.erasers and concepts >= (sample := min(training_images, settings.fit_images)):
+        raise InputError(
+            f"LEACE is fitted on {sample} of these images, too few for {concepts} concepts. "
+            f"Use --concepts {sample - 1} or fewer, or --erasers ortho splice"
+        )
+
+
 def _load_images(folder: Path) -> ImageSet:
     if not folder.is_dir():
         raise InputError(f"there is no folder {folder}. Give the folder that holds the images")
@@ -109,13 +127,15 @@ def _load_images(folder: Path) -> ImageSet:
     return choose_subset(ImageSet(tuple(Sample(file.name, file) for file in files)))
 
 
-def _load_model(model: ModelChoice, images: ImageSet, seed: int) -> tuple[Classifier | None, list[tuple[str, ...]]]:
-    """The classifier, and the names of each of its outputs."""
+def _load_model(
+    model: ModelChoice, images: ImageSet, seed: int
+) -> tuple[Classifier | None, list[tuple[str, ...]], int | None]:
+    """The classifier, the names of each of its outputs, and the epochs of training that it still needs."""
     names = [line.strip() for line in read_text(model.classes).splitlines() if line.strip()] if model.classes else []
     if model.spec is None:
         if len(names := names or list(images.class_names)) < 2:
             raise InputError("the zero-shot set-up needs two or more classes. Use class folders, or give --classes")
-        return None, [(name,) for name in names]
+        return None, [(name,) for name in names], None
     if paper := _PAPER_MODEL.fullmatch(model.spec):
         epochs = model.fine_tune or (None if model.weights else _PAPER_EPOCHS)
         model = replace(model, spec=_PAPER_ARCHITECTURES[paper[1]], fine_tune=epochs)
@@ -128,19 +148,17 @@ def _load_model(model: ModelChoice, images: ImageSet, seed: int) -> tuple[Classi
         if len(names) < 2:
             raise InputError("fine-tuning needs two or more classes. Sort the images into class folders")
         classifier.reset_head(len(names))
-        schedule = Schedule(epochs=model.fine_tune, optimiser="sgd", learning_rate=0.05, decay="cosine")
-        fine_tune(classifier, images.where(images.train_mask()), schedule, "Fine-tuning")
     elif not has_head:
         raise InputError(f"{model.weights} has no '{classifier.head_name}' layer. Train one with --fine-tune EPOCHS")
     outputs = classifier.head.out_features
     if not names and outputs == IMAGENET_CLASSES:
-        return classifier, imagenet_aliases()
+        return classifier, imagenet_aliases(), None
     if len(names) != outputs:
         raise InputError(
             f"the model has {outputs} outputs and {len(names)} class names. "
             "Give --classes FILE, with a name per line in output order"
         )
-    return classifier, [(name,) for name in names]
+    return classifier, [(name,) for name in names], model.fine_tune
 
 
 def _labels(images: ImageSet, aliases: list[tuple[str, ...]], needed: bool) -> Ints:

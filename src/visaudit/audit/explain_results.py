@@ -55,7 +55,8 @@ class StudyWriter:
     def finish(self) -> None:
         details = {"classifiers": self._about, "settings": self.settings.model_dump(), "seed": self.seed}
         for table, rows in self._tables.items():
-            write_result(self.out, table, rows, details)
+            if rows:
+                write_result(self.out, table, rows, details)
 
     def _add_behaviour(self, name: str, case: Case, behaviour: Behaviour, files: Sequence[str]) -> None:
         selected = behaviour.select(case.alignment.predicted, case.labels)

@@ -61,15 +61,16 @@ def _search_options(add: AddOption) -> None:
     add("--shrink", choices=["minimal", "paper"], default="minimal", help="paper makes one pass")
     add("--timeout", type=float, metavar="SECONDS", help="for each search; what it has found is kept and marked")
     add("--solver-seconds", type=float, default=5.0, metavar="SECONDS", help="for each image's smallest AXp")
+    add("--normalise", action="store_true", help="erase from each embedding at unit length")
     add(
-        "--normalise",
         "--norm-flag",
+        dest="normalise",
         nargs="?",
         const=True,
         default=False,
-        metavar="BOOL",
         type=_yes_or_no,
-        help="erase at unit length",
+        metavar="BOOL",
+        help="the same",
     )
 
 

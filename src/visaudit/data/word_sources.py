@@ -4,6 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Collection
+from itertools import chain
 from pathlib import Path
 
 from visaudit.data.coco import load_coco
@@ -14,7 +15,7 @@ from visaudit.errors import InputError
 DEBIAN_WORDNET = Path("/usr/share/wordnet")
 MAX_WORDS = 10_000
 _CAPTION_WORDS = 3000
-_HEADERS = {"word", "words", "concept", "concepts", "name", "names"}
+_HEADERS, _HEADER_WITHIN_ROWS = {"word", "words", "concept", "concepts"}, 5
 # WordNet lists these as nouns or adjectives in senses that captions never use, such as "are", the unit of area.
 _FUNCTION_WORDS = frozenset(
     """about above across after all along another any are around away been behind being below both but can does down
@@ -37,15 +38,26 @@ def candidate_words(words: Path | None = None, captions: Path | None = None, wor
 
 
 def read_word_list(path: Path) -> list[str]:
-    """Words or phrases in order, separated by lines, commas, semicolons or tabs. Lines starting with # are notes."""
-    lines = [line for line in read_text(path).splitlines() if not line.lstrip().startswith(("#", "sep="))]
-    rows = csv.reader((re.sub("[;\t]", ",", line) for line in lines), skipinitialspace=True)
-    cells = (" ".join(cell.split()) for row in rows for cell in row)
-    # A number is a spreadsheet's row index or count.
-    listed = [cell for cell in cells if any(map(str.isalpha, cell))]
+    """Words or phrases in order, separated by lines or commas; or a table's column under a header such as "word"."""
+    lines = [
+        re.sub("[;\t]", ",", line) + "\n"
+        for line in read_text(path).splitlines()
+        if not line.lstrip().startswith(("#", "sep=", "```"))
+    ]
+    rows = [[" ".join(cell.split()) for cell in row] for row in csv.reader(lines, skipinitialspace=True)]
+    headers = [
+        (place, column)
+        for place, row in enumerate(rows[:_HEADER_WITHIN_ROWS])
+        for column, cell in enumerate(row)
+        if cell.casefold() in _HEADERS
+    ]
+    if headers:
+        place, column = headers[0]
+        rows = [row[column : column + 1] for row in rows[place + 1 :]]
     first: dict[str, str] = {}
-    for word in listed[1:] if listed and listed[0].casefold() in _HEADERS else listed:
-        first.setdefault(word.casefold(), word)
+    for word in chain.from_iterable(rows):
+        if any(map(str.isalpha, word)):  # A number is a spreadsheet's row index or count.
+            first.setdefault(word.casefold(), word)
     if not 2 <= len(first) <= MAX_WORDS:
         raise InputError(f"{path} lists {len(first):,} words. Give from 2 to {MAX_WORDS:,}, one per line")
     return list(first.values())

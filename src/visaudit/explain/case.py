@@ -13,7 +13,7 @@ from visaudit.explain.alignment import Alignment, align, zero_shot
 from visaudit.explain.erasers.choose import make_eraser
 from visaudit.explain.problem import Problem
 from visaudit.explain.settings import ExplainSettings
-from visaudit.explain.vocabulary import Vocabulary, distinct_words, random_directions, word_subspace
+from visaudit.explain.vocabulary import Vocabulary, distinct_words, random_directions, text_mean, word_subspace
 from visaudit.stats.regression import AffineMap
 
 
@@ -43,7 +43,7 @@ class Case:
         whole = distinct_words(words, arrays["word_vectors"], class_vectors, settings.max_word_cosine)
         if len(whole.names) < 2:
             raise InputError("fewer than two words differ from the class names and from each other. Give more words")
-        basis = word_subspace(whole, settings.dimensions)
+        basis = word_subspace(whole, embeddings[train], settings.dimensions)
         candidates = Vocabulary(whole.names, unit_rows(whole.directions @ basis))
         if "features" in arrays:
             head = AffineMap(arrays["weight"], arrays["bias"])
@@ -59,7 +59,7 @@ class Case:
             problems[directions] = Problem(
                 alignment.embeddings, concepts, names, alignment.head, sample, settings.normalise
             )
-        class_directions = unit_rows((class_vectors - arrays["word_vectors"].mean(axis=0)) @ basis)
+        class_directions = unit_rows((class_vectors - text_mean(arrays["word_vectors"], class_vectors)) @ basis)
         return cls(alignment, arrays["labels"], tuple(class_names), class_directions, candidates, problems)
 
     def problem(self, directions: str, rows: Ints) -> Problem:

@@ -44,6 +44,10 @@ class Explanations:
         chosen = (found.sets.status for found in self.found if kind in (None, found.kind))
         return sum(len(statuses) if status is None else int((statuses == status).sum()) for statuses in chosen)
 
+    def explained(self) -> list[int]:
+        """The images that were searched: neither skipped, nor beyond the time limit."""
+        return sorted({found.image for found in self.found})
+
     def pooled(self, kind: Kind | None = None) -> Pooled:
         chosen = [found for found in self.found if kind in (None, found.kind)]
         counts = np.array([len(found.sets.sizes) for found in chosen], dtype=np.int64)

@@ -25,6 +25,7 @@ class Incidence:
     """One row per distinct explanation, commonest first. Ties go to shorter ones, then to earlier concepts."""
 
     matrix: sparse.csr_array  # Explanations × images.
+    images: Ints  # Those that were searched, which all shares are of.
     keys: Ints
     sizes: Ints
     pooled: Pooled
@@ -43,7 +44,15 @@ class Incidence:
         order = np.lexsort((sets.members[starts + sizes - 1], sets.members[starts], sizes, -counts))
         entries = (np.ones(len(rows), np.int32), (np.argsort(order)[which], pooled.images[rows]))
         matrix = sparse.csr_array(entries, shape=(len(keys), explanations.images))
-        return cls(matrix, keys[order], sizes[order], pooled, examples[order])
+        explained = np.array(explanations.explained(), dtype=np.int64)
+        return cls(
+            matrix,
+            explained if images is None else np.intersect1d(explained, images),
+            keys[order],
+            sizes[order],
+            pooled,
+            examples[order],
+        )
 
     def __len__(self) -> int:
         return len(self.keys)

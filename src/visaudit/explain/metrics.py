@@ -15,25 +15,24 @@ _DECAY_POINTS = 30
 _LARGEST_OVERLAP = 5
 
 
-def explanations_per_image(incidence: Incidence, explanations: Explanations) -> Rows:
-    """Over the images that the search reached, of which a skipped one has none."""
-    reached = sorted({*explanations.skipped, *(found.image for found in explanations.found)})
-    counts = incidence.matrix.sum(axis=0)[reached] if reached else np.zeros(1)
-    return [{"mean": float(counts.mean()), "sd": float(counts.std())}]
+def explanations_per_image(incidence: Incidence) -> Rows:
+    counts = incidence.matrix.sum(axis=0)[incidence.images]
+    return [{"mean": float(counts.mean()), "sd": float(counts.std())}] if len(counts) else []
 
 
 def seconds_per_image(explanations: Explanations) -> Rows:
-    reached = len({*explanations.skipped, *(found.image for found in explanations.found)})
+    reached = len(explanations.skipped) + len(explanations.explained())
     return [{"seconds": explanations.seconds / max(reached, 1), "partial": bool(explanations.unfinished)}]
 
 
 def top_explanations(incidence: Incidence, names: Sequence[str]) -> Rows:
-    images = incidence.matrix.shape[1]
+    images = len(incidence.images)
     return [
         {
             "rank": row + 1,
             "positive": incidence.explanation(row).words(names, 1),
             "negative": incidence.explanation(row).words(names, -1),
+            "images": int(count),
             "coverage": int(count) / images,
         }
         for row, count in enumerate(incidence.counts[:TOP])
@@ -45,22 +44,20 @@ def coverage_decay(incidence: Incidence) -> Rows:
     if not len(incidence):
         return []
     ranks = np.unique(np.geomspace(1, len(incidence), _DECAY_POINTS).round().astype(int))
-    return [
-        {"rank": int(rank), "coverage": int(incidence.counts[rank - 1]) / incidence.matrix.shape[1]} for rank in ranks
-    ]
+    return [{"rank": int(rank), "coverage": int(incidence.counts[rank - 1]) / len(incidence.images)} for rank in ranks]
 
 
 def maximum_coverage(incidence: Incidence) -> Rows:
+    if not len(incidence.images):
+        return []
     covered = [0, *(count for _, count in incidence.greedy_cover(TOP))]
-    return [
-        {"k": k, "coverage": covered[min(k, len(covered) - 1)] / incidence.matrix.shape[1]} for k in range(1, TOP + 1)
-    ]
+    return [{"k": k, "coverage": covered[min(k, len(covered) - 1)] / len(incidence.images)} for k in range(1, TOP + 1)]
 
 
 def coverage_by_size(incidence: Incidence) -> Rows:
     """How many explanations of size 1, 2 and 3+ have each coverage."""
     return [
-        {"size": label, "coverage": int(count) / incidence.matrix.shape[1], "explanations": int(number)}
+        {"size": label, "coverage": int(count) / len(incidence.images), "explanations": int(number)}
         for size, label in enumerate(("1", "2", "3+"), start=1)
         for count, number in zip(
             *np.unique(incidence.counts[np.minimum(incidence.sizes, 3) == size], return_counts=True), strict=True

@@ -98,7 +98,7 @@ def _saturated(
         )
         return _found(image, both, oracle, distinct)
 
-    explained = sorted({found.image for found in before})
+    explained = [image for image in enumerated.explained() if images is None or image in images]
     reached = for_each_image(explained, adopt, settings.timeout and started + settings.timeout, "Saturating")
     return replace(
         enumerated,

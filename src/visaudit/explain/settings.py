@@ -47,6 +47,12 @@ class ExplainSettings(SearchOptions):
     ridge: NonNegativeFloat = 0.01
     judge: str | None = Field(default=None, pattern=r"^(anthropic|openai):.+$")
 
+    @model_validator(mode="after")
+    def _has_a_search(self) -> Self:
+        if not self.searches():
+            raise ValueError("the 'smallest' and 'robust' algorithms need an additive eraser: ortho or splice")
+        return self
+
     def searches(self) -> list[SearchSettings]:
         """Each eraser with each algorithm that it can serve. XpEnum comes before XpSatEnum, which builds on it."""
         options = self.model_dump(include=set(SearchOptions.model_fields))

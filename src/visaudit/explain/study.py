@@ -66,7 +66,11 @@ def explain_behaviour(
 
 def _measure(result: SearchResult, relevant: Bools | None) -> None:
     found = result.explanations
-    images = {"images": found.images, "skipped": len(found.skipped), "changed_by_eraser": len(found.changed_by_eraser)}
+    images = {
+        "images": found.images,
+        "explained": len(found.explained()),
+        "changed_by_eraser": len(found.changed_by_eraser),
+    }
     result.tables["searches"].append(
         images | {"unfinished": len(found.unfinished), "concepts": len(result.concept_names)}
     )
@@ -89,7 +93,7 @@ def _measure(result: SearchResult, relevant: Bools | None) -> None:
             ],
         )
         if result.settings.algorithm in ENUMERATOR_NAMES:
-            result.add("counts", kind, metrics.explanations_per_image(incidence, found))
+            result.add("counts", kind, metrics.explanations_per_image(incidence))
             result.add("top", kind, metrics.top_explanations(incidence, result.concept_names))
             result.add("decay", kind, metrics.coverage_decay(incidence))
             result.add("cover", kind, metrics.maximum_coverage(incidence))
@@ -117,7 +121,7 @@ def _measure_on_halves(
         result.add("generalisability", kind, metrics.generalisability(first, second))
         for row, _ in first.greedy_cover(_RULES):
             rules.append((kind, first.explanation(row)))
-            chosen.append(int(first.counts[row]) / len(halves[0]))
+            chosen.append(int(first.counts[row]) / len(first.images))
     held_out = where_rules_fire(rules, problem, settings.eraser).fires[:, halves[1]]
     elsewhere = where_rules_fire(rules, outside, settings.eraser)
     outside_images = len(outside.embeddings)

@@ -19,6 +19,11 @@ class Vocabulary(NamedTuple):
         return Vocabulary(tuple(self.names[index] for index in order), self.directions[order])
 
 
+def text_mean(vectors: Floats, class_vectors: Floats) -> Floats:
+    """With the class names, because words centred on their own mean alone would be linearly dependent."""
+    return np.vstack([vectors, class_vectors]).mean(axis=0, dtype=np.float64)
+
+
 def distinct_words(words: Sequence[str], vectors: Floats, class_vectors: Floats, max_cosine: float) -> Vocabulary:
     """Walk the words in order, dropping any too close to a class name or to a word already accepted."""
     vectors = unit_rows(vectors.astype(np.float64))
@@ -29,7 +34,7 @@ def distinct_words(words: Sequence[str], vectors: Floats, class_vectors: Floats,
         if not blocked[index]:
             accepted.append(index)
             blocked |= cosines[index] >= max_cosine
-    directions = unit_rows(vectors[accepted] - vectors.mean(axis=0))
+    directions = unit_rows(vectors[accepted] - text_mean(vectors, class_vectors))
     return Vocabulary(tuple(words[index] for index in accepted), directions)
 
 
@@ -39,8 +44,12 @@ def random_directions(like: Vocabulary, rng: np.random.Generator) -> Vocabulary:
     return Vocabulary(names, unit_rows(rng.standard_normal(like.directions.shape)))
 
 
-def word_subspace(words: Vocabulary, dimensions: int | None) -> Floats:
-    """Orthonormal columns for the directions in which the words vary most, or for the whole space."""
+def word_subspace(words: Vocabulary, embeddings: Floats, dimensions: int | None) -> Floats:
+    """Orthonormal columns for the directions in which the words vary most, or for the whole space.
+
+    Where there are fewer words than dimensions, the rest are those in which the images vary most.
+    """
     if dimensions is None:
         return np.eye(words.directions.shape[1])
-    return np.linalg.eigh(words.directions.T @ words.directions)[1][:, ::-1][:, :dimensions]
+    scatter = words.directions.T @ words.directions + 1e-6 * np.cov(embeddings, rowvar=False)
+    return np.linalg.eigh(scatter)[1][:, ::-1][:, :dimensions]

@@ -68,15 +68,15 @@ def _explain(results: Path, params: CheckParams) -> Iterator[Check]:
         if not worded:
             yield Check(claim, False, "no explanations")
             continue
-        top = max(worded, key=lambda rule: rule["coverage"])
-        random = max((rule["coverage"] for rule in rules if rule["directions"] == "random"), default=0)
+        top = max(worded, key=lambda rule: rule["images"])
+        random = max((rule["images"] for rule in rules if rule["directions"] == "random"), default=0)
         accepted = details["classifiers"][classifier]["attribute_words"][params.attribute]
         cited = any(names_attribute(word, accepted) for word in top["positive"])
         words = " ".join([*(f"+{word}" for word in top["positive"]), *(f"−{word}" for word in top["negative"])])
         yield Check(
             claim,
-            cited and top["coverage"] > random if expected else not cited,
-            f"{words} covers {top['coverage']:.0%}, random directions {random:.0%}",
+            cited and top["images"] > random if expected else not cited,
+            f"{words} covers {top['images']} images, random directions {random}",
         )
 
 

@@ -126,7 +126,7 @@ def draw_metrics(saved: Saved, out: Path) -> None:
             table = table.merge(saved.behaviours[[*BEHAVIOUR, "judge"]])
             notes.append(f"Relevance is model-labelled. Judge: {'; '.join(table['judge'].unique())}.")
         if metric.control:
-            notes.append("The control's shares are of the images that qualify with random directions.")
+            notes.append("Shares are of the images that each search can explain, which for the control may be few.")
         if metric.table != "seconds" and searched["unfinished"].any():
             notes.append("The time limit cut some searches short.")
         rows = len(searched[BEHAVIOUR].drop_duplicates())
@@ -164,7 +164,7 @@ def _draw_grid(drawing: Figure, metric: _Metric, table: pd.DataFrame, searched: 
             axes.grid(axis="y")
         row[0].set_ylabel(metric.y_label, fontsize=9)
         images = where(searched, classifier=classifier, behaviour=behaviour)["images"].max()
-        label = textwrap.fill(f"{classifier}: {behaviour}", 18, max_lines=7) + f"\n({images} images)"
+        label = textwrap.fill(f"{classifier}: {behaviour}", 18, max_lines=7) + f"\n({images} images qualify)"
         row[-1].annotate(label, (1.05, 0.5), xycoords="axes fraction", va="center", fontsize=9)
     for column, first, last in zip(columns, grid[0], grid[-1], strict=True):
         first.set_title(

@@ -36,15 +36,11 @@ def draw_top_explanations(saved: Saved, out: Path) -> None:
 
 def _note(searches: pd.DataFrame) -> str:
     words, random = (where(searches, directions=directions) for directions in ("words", "random"))
-    first = words.iloc[0]
-    skipped = f", of which this eraser cannot explain {first['skipped']}" if first["skipped"] else ""
-    control = (
-        f"The control has {random.iloc[0]['images']}." if len(random) else "None qualifies with random directions."
-    )
+    control = f"the control's of {random['explained'].max()}" if len(random) else "none qualifies for the control"
     partial = " The time limit cut a search short." if searches["unfinished"].any() else ""
     return (
-        f"{first['concepts']} concepts. +word: the image leans towards it; −word: away from it. Shares are of the "
-        f"{first['images']} images whose prediction changes when every concept is erased{skipped}. {control}{partial}"
+        f"{words['concepts'].max()} concepts. +word: the image leans towards it; −word: away from it. Shares are of "
+        f"the {words['explained'].max()} images that this eraser can explain, and {control}.{partial}"
     )
 
 
