@@ -1,6 +1,7 @@
 """What a search found."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
@@ -74,16 +75,16 @@ class Explanations:
         )
 
     @classmethod
-    def from_table(cls, table: pa.Table, images: int, seconds: float, unfinished: tuple[int, ...] = ()) -> Self:
+    def from_table(cls, table: pa.Table, images: int, seconds: float) -> Self:
         """The reverse of `to_table`, which keeps each image's explanations of one kind together."""
         owners, is_cxp = table["image"].to_numpy(), table["kind"].to_numpy() == "cxp"
         edges = [0, *np.flatnonzero((np.diff(owners) != 0) | np.diff(is_cxp)) + 1, len(table)] if len(table) else [0]
         found = []
-        for start, end in zip(edges, edges[1:], strict=False):  # noqa: RUF007
+        for start, end in pairwise(edges):
             concepts, signs, minimal = (
                 table[name][start:end].combine_chunks() for name in ("concepts", "signs", "minimal")
             )
             status = np.where(minimal.to_numpy(zero_copy_only=False), MINIMAL, UNPROVEN).astype(np.int8)
             sets = Sets(concepts.flatten().to_numpy(), concepts.value_lengths().to_numpy(), status)
             found.append(Found(int(owners[start]), KINDS[int(is_cxp[start])], sets, signs.flatten().to_numpy()))
-        return cls(tuple(found), images, seconds, unfinished=unfinished)
+        return cls(tuple(found), images, seconds)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from visaudit.arrays import Bools, Floats
+from visaudit.explain.engine.sets import MINIMAL, REDUCIBLE, UNPROVEN
 from visaudit.explain.explanations import Explanations
 from visaudit.explain.incidence import Incidence
 
@@ -94,3 +95,11 @@ def rcic(incidence: Incidence) -> Rows:
     return [
         {"k": k, "share": float(np.average(incidence.sizes <= k, weights=incidence.counts))} for k in range(1, TOP + 1)
     ]
+
+
+def sizes_and_proofs(incidence: Incidence) -> Rows:
+    _, sizes, status, _ = incidence.pooled.sets
+    smallest, median, largest = np.quantile(sizes, [0, 0.5, 1]).tolist() if len(sizes) else [None] * 3
+    proofs = {"minimal": MINIMAL, "reducible": REDUCIBLE, "unproven": UNPROVEN}
+    counts = {name: int((status == value).sum()) for name, value in proofs.items()}
+    return [{"explanations": len(sizes), **counts, "smallest": smallest, "median": median, "largest": largest}]

@@ -9,7 +9,6 @@ import numpy as np
 from visaudit.arrays import Bools, Ints
 from visaudit.explain import metrics
 from visaudit.explain.case import Case
-from visaudit.explain.engine.sets import MINIMAL, REDUCIBLE, UNPROVEN
 from visaudit.explain.explanations import KINDS, Explanations, Kind
 from visaudit.explain.incidence import Incidence
 from visaudit.explain.metrics import Rows
@@ -66,32 +65,17 @@ def explain_behaviour(
 
 def _measure(result: SearchResult, relevant: Bools | None) -> None:
     found = result.explanations
-    images = {
+    searched: dict[str, object] = {
+        "concepts": len(result.concept_names),
         "images": found.images,
         "explained": len(found.explained()),
         "changed_by_eraser": len(found.changed_by_eraser),
+        "unfinished": len(found.unfinished),
     }
-    result.tables["searches"].append(
-        images | {"unfinished": len(found.unfinished), "concepts": len(result.concept_names)}
-    )
+    result.tables["searches"].append(searched)
     for kind in KINDS[:1] if result.settings.algorithm == "robust" else KINDS:
         incidence = Incidence.of(found, kind)
-        proofs = {
-            name: found.count(kind, status)
-            for name, status in (("minimal", MINIMAL), ("reducible", REDUCIBLE), ("unproven", UNPROVEN))
-        }
-        sizes = np.quantile(incidence.pooled.sets.sizes, [0, 0.5, 1]).tolist() if len(incidence) else [None] * 3
-        result.add(
-            "sizes",
-            kind,
-            [
-                {
-                    "explanations": found.count(kind),
-                    **proofs,
-                    **dict(zip(("smallest", "median", "largest"), sizes, strict=True)),
-                }
-            ],
-        )
+        result.add("sizes", kind, metrics.sizes_and_proofs(incidence))
         if result.settings.algorithm in ENUMERATOR_NAMES:
             result.add("counts", kind, metrics.explanations_per_image(incidence))
             result.add("top", kind, metrics.top_explanations(incidence, result.concept_names))

@@ -76,7 +76,7 @@ def additive_oracle(logits: Floats, drops: Floats, prediction: int, signs: Ints)
 
 @compiled
 def stands(margins: Floats, floors: Floats) -> bool:
-    for rival in range(len(margins)):  # noqa: SIM110
+    for rival in range(len(margins)):
         if margins[rival] < floors[rival]:
             return False
     return True

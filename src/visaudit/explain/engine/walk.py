@@ -30,31 +30,23 @@ def holding_sets(
             worst[rival] = steps[0, rival].min()
     else:
         for place in range(count):
-            weights[0, place], diagonal[0, place] = (
-                coupling.weights[pool[place]],
-                coupling.gram[pool[place], pool[place]],
-            )
+            weights[0, place] = coupling.weights[pool[place]]
+            diagonal[0, place] = coupling.gram[pool[place], pool[place]]
 
     found, filled = np.empty(16 * size, np.int32), 0
     places, changed = np.zeros(size, np.int32), np.empty(count, np.bool_)
-    level = 0
+    level = 0  # A depth-first walk: `places[:level]` are fixed, and `places[level]` is the next to try.
     while level >= 0:
         place = places[level]
-        if level == size - 1:
+        if level == size - 1:  # Try every last member.
             if coupling is not None:
                 for last in range(place, count):
                     scale[last] = weights[level, last] / diagonal[level, last]
             changed[place:] = False
             for rival in range(rivals):
-                room = question.floors[rival] - margins[level, rival]
-                if worst[rival] <= room:
-                    _scan(
-                        changed[place:],
-                        steps[levels - 1, rival, place:],
-                        scale[place:],
-                        margins[level, rival],
-                        question.floors[rival],
-                    )
+                margin, floor = margins[level, rival], question.floors[rival]
+                if margin + worst[rival] < floor:  # Otherwise no last member can make this rival win.
+                    _scan(changed[place:], steps[levels - 1, rival, place:], scale[place:], margin, floor)
             for last in range(place, count):
                 if changed[last] == question.keep or _paired(pair_holds, places, level, last):
                     continue
@@ -68,7 +60,7 @@ def holding_sets(
                 filled += size
                 if filled == limit * size:
                     return found[:filled]
-        elif place <= count - size + level:
+        elif place <= count - size + level:  # Fix this member, and go on to the next.
             if _paired(pair_holds, places, level, place):
                 places[level] += 1
                 continue
@@ -121,7 +113,7 @@ def _reduced(target: Floats, source: Floats, row: Floats, factor: float) -> None
 
 @compiled
 def _paired(pair_holds: Bools, places: Ints, level: int, place: int) -> bool:
-    for earlier in range(level):  # noqa: SIM110
+    for earlier in range(level):
         if pair_holds[places[earlier], place]:
             return True
     return False
