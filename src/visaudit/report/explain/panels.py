@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.ticker import LogLocator, NullLocator
+from matplotlib.ticker import EngFormatter, LogLocator, NullLocator
 
 from visaudit.report.explain.saved import where
 from visaudit.report.style import BLUE, CONTROL, GREEN, INK, ORANGE, SKY, VERMILION
@@ -83,6 +83,7 @@ def curves(x: str, y: str, *, control: bool, log_x: bool = False) -> Panel:
             axes.set_xscale("log")
             axes.xaxis.set_major_locator(LogLocator(base=100))
             _plain_numbers(axes.xaxis)
+            axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         else:
             axes.locator_params(axis="x", integer=True, nbins=5)
 

@@ -86,7 +86,7 @@ def _caveats(searches: pd.DataFrame) -> Iterator[str]:
         for row in splice
         if row["changed_by_eraser"]
     ]:
-        yield f"SpLiCE changes the prediction with nothing erased, and so skips, {' and '.join(losses)}."
+        yield f"SpLiCE changes the prediction with nothing erased for {' and '.join(losses)}, which it skips."
     if searches["unfinished"].any():
         yield f"**Partial:** the time limit cut short {(searches['unfinished'] > 0).sum()} of {len(searches)} searches."
 

@@ -1,6 +1,7 @@
 """One figure per behaviour and eraser: its commonest explanations in words, and their coverage together."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
@@ -36,11 +37,12 @@ def draw_top_explanations(saved: Saved, out: Path) -> None:
 
 def _note(searches: pd.DataFrame) -> str:
     words, random = (where(searches, directions=directions) for directions in ("words", "random"))
-    control = f"the control's of {random['explained'].max()}" if len(random) else "none qualifies for the control"
+    control = random["explained"].max() if len(random) else 0
     partial = " The time limit cut a search short." if searches["unfinished"].any() else ""
     return (
         f"{words['concepts'].max()} concepts. +word: the image leans towards it; −word: away from it. Shares are of "
-        f"the {words['explained'].max()} images that this eraser can explain, and {control}.{partial}"
+        f"the {words['explained'].max()} images that this eraser can explain with words, or of the {control} "
+        f"that it can with random directions.{partial}"
     )
 
 
@@ -57,20 +59,20 @@ def _draw(out: Path, name: str, title: str, note: str, top: pd.DataFrame, cover:
             row.suptitle(ENUMERATOR_NAMES[algorithm], x=0.01, ha="left", fontsize=10.5, fontweight="bold", color=INK)
             *bar_axes, curve_axes = row.subplots(1, 3)
             for kind, axes in zip(_LOOKS, bar_axes, strict=True):
-                _draw_bars(axes, where(top, algorithm=algorithm, kind=kind), kind)
+                control = where(cover, algorithm=algorithm, kind=kind, directions="random", k=1)["coverage"]
+                _draw_bars(axes, where(top, algorithm=algorithm, kind=kind, directions="words"), control, kind)
             _draw_cover(curve_axes, where(cover, algorithm=algorithm))
         handles = [Line2D([], [], color=colour, marker=marker, label=text) for text, colour, marker in _LOOKS.values()]
         handles.append(Line2D([], [], color=CONTROL, linestyle="--", label="Best of random directions (control)"))
         key.legend(handles=handles, loc="center", ncols=3)
 
 
-def _draw_bars(axes: Axes, top: pd.DataFrame, kind: str) -> None:
-    words, random = (where(top, directions=directions) for directions in ("words", "random"))
+def _draw_bars(axes: Axes, words: pd.DataFrame, control: Iterable[float], kind: str) -> None:
     labels = [signed_words(*pair, width=33) for pair in zip(words["positive"], words["negative"], strict=True)]
     axes.barh(range(len(words)), words["coverage"], color=_LOOKS[kind][1], height=0.7)
     axes.set_yticks(range(len(words)), labels, fontsize=9)
-    best_random = random["coverage"].max() if len(random) else 0
-    axes.axvline(best_random, color=CONTROL, linestyle="--", linewidth=1.8, clip_on=False, zorder=3)
+    for best_random in control:  # None if the control explained no image.
+        axes.axvline(best_random, color=CONTROL, linestyle="--", linewidth=1.8, clip_on=False, zorder=3)
     if words.empty:
         axes.text(0.5, 0.5, "none found", transform=axes.transAxes, ha="center", color=INK)
     axes.set(
