@@ -22,6 +22,7 @@ stages:
         - profiles.${key}.explain.vocabulary
         - profiles.${key}.leakage.datasets
         - profiles.${key}.reliance.datasets
+        - profiles.${key}.reliance.selections
       outs:
         - results/${key}/data/explain
         - results/${key}/data/leakage
@@ -36,12 +37,19 @@ stages:
         - results/${key}/data/explain
         - ${src}/pipeline/stages/train.py
         - ${src}/leakage/concepts.py
-        - ${src}/data/prepared.py
         - ${src}/arrays.py
         - ${src}/data/images.py
         - ${src}/data/imageset.py
+        - ${src}/data/prepared.py
         - ${src}/stats/regression.py
-        - ${src}/models
+        - ${src}/models/bottleneck.py
+        - ${src}/models/classifiers.py
+        - ${src}/models/device.py
+        - ${src}/models/inference.py
+        - ${src}/models/loading.py
+        - ${src}/models/schedule.py
+        - ${src}/models/training.py
+        - ${src}/models/weights.py
       params:
         - profiles.${key}.seed
         - profiles.${key}.explain.classifiers
@@ -57,10 +65,10 @@ stages:
         - results/${key}/train_explain
         - ${src}/pipeline/stages/embed.py
         - ${src}/audit/explain_inputs.py
-        - ${src}/data/prepared.py
         - ${src}/arrays.py
         - ${src}/data/images.py
         - ${src}/data/imageset.py
+        - ${src}/data/prepared.py
         - ${src}/stats/regression.py
         - ${src}/models
       params:
@@ -79,7 +87,10 @@ stages:
         - ${src}/pipeline/stages/explain.py
         - ${src}/audit/explain_results.py
         - ${src}/explain
-        - ${src}/agents/providers.py
+        - ${src}/agents
+        - ${src}/data/encoding.py
+        - ${src}/data/images.py
+        - ${src}/data/imageset.py
         - ${src}/stats
         - ${src}/arrays.py
       params:
@@ -113,12 +124,19 @@ stages:
         - results/${key}/data/leakage
         - ${src}/pipeline/stages/train.py
         - ${src}/leakage/concepts.py
-        - ${src}/data/prepared.py
         - ${src}/arrays.py
         - ${src}/data/images.py
         - ${src}/data/imageset.py
+        - ${src}/data/prepared.py
         - ${src}/stats/regression.py
-        - ${src}/models
+        - ${src}/models/bottleneck.py
+        - ${src}/models/classifiers.py
+        - ${src}/models/device.py
+        - ${src}/models/inference.py
+        - ${src}/models/loading.py
+        - ${src}/models/schedule.py
+        - ${src}/models/training.py
+        - ${src}/models/weights.py
       params:
         - profiles.${key}.seed
         - profiles.${key}.leakage.bottleneck
@@ -134,10 +152,10 @@ stages:
         - results/${key}/train_leakage
         - ${src}/pipeline/stages/embed.py
         - ${src}/audit/explain_inputs.py
-        - ${src}/data/prepared.py
         - ${src}/arrays.py
         - ${src}/data/images.py
         - ${src}/data/imageset.py
+        - ${src}/data/prepared.py
         - ${src}/stats/regression.py
         - ${src}/models
       params:
@@ -185,12 +203,19 @@ stages:
         - results/${key}/data/reliance
         - ${src}/pipeline/stages/train.py
         - ${src}/leakage/concepts.py
-        - ${src}/data/prepared.py
         - ${src}/arrays.py
         - ${src}/data/images.py
         - ${src}/data/imageset.py
+        - ${src}/data/prepared.py
         - ${src}/stats/regression.py
-        - ${src}/models
+        - ${src}/models/bottleneck.py
+        - ${src}/models/classifiers.py
+        - ${src}/models/device.py
+        - ${src}/models/inference.py
+        - ${src}/models/loading.py
+        - ${src}/models/schedule.py
+        - ${src}/models/training.py
+        - ${src}/models/weights.py
       params:
         - profiles.${key}.seed
         - profiles.${key}.reliance.classifiers
@@ -204,18 +229,23 @@ stages:
       deps:
         - results/${key}/data/reliance
         - results/${key}/train_reliance
-        - ${src}/pipeline/stages/embed.py
-        - ${src}/audit/explain_inputs.py
-        - ${src}/data/prepared.py
-        - ${src}/arrays.py
-        - ${src}/data/images.py
-        - ${src}/data/imageset.py
-        - ${src}/stats/regression.py
+        - ${src}/pipeline/stages/reliance_inputs.py
+        - ${src}/audit/recorded.py
+        - ${src}/audit/reliance_backends.py
+        - ${src}/audit/reliance_rig.py
+        - ${src}/audit/reliance_subjects.py
+        - ${src}/reliance
+        - ${src}/agents
         - ${src}/models
+        - ${src}/data
+        - ${src}/stats
+        - ${src}/arrays.py
       params:
         - profiles.${key}.encoder
-        - profiles.${key}.reliance.pool
-        - profiles.${key}.reliance.target
+        - profiles.${key}.reliance.concept
+        - profiles.${key}.reliance.audits
+        - profiles.${key}.reliance.detector
+        - profiles.${key}.reliance.planted_in
       outs:
         - results/${key}/embed_reliance
 
@@ -224,26 +254,67 @@ stages:
     do:
       cmd: ${pipeline} stage reliance ${key}
       deps:
+        - results/${key}/data/reliance
+        - results/${key}/train_reliance
         - results/${key}/embed_reliance
         - ${src}/pipeline/stages/reliance.py
+        - ${src}/pipeline/stages/reliance_inputs.py
+        - ${src}/audit/recorded.py
+        - ${src}/audit/reliance_backends.py
+        - ${src}/audit/reliance_rig.py
+        - ${src}/audit/reliance_subjects.py
+        - ${src}/audit/reliance.py
+        - ${src}/audit/reliance_records.py
+        - ${src}/report/reliance/page.py
+        - ${src}/report/reliance/page.html
+        - ${src}/report/reliance/sentences.py
         - ${src}/reliance
-        - ${src}/agents/rounds.py
-        - ${src}/stats
-        - ${src}/data/words.py
-        - ${src}/data/words.txt
-        - ${src}/data/images.py
-        - ${src}/data/imageset.py
+        - ${src}/agents
         - ${src}/models
+        - ${src}/data
+        - ${src}/stats
         - ${src}/arrays.py
       params:
         - profiles.${key}.seed
         - profiles.${key}.encoder
         - profiles.${key}.reliance.concept
-        - profiles.${key}.reliance.benchmark_on
+        - profiles.${key}.reliance.audits
         - profiles.${key}.reliance.agent
-        - profiles.${key}.reliance.benchmark
+        - profiles.${key}.reliance.planted_in
+        - profiles.${key}.reliance.planted
       outs:
         - results/${key}/reliance
+
+  reliance_systems:
+    foreach: ${profiles}
+    do:
+      cmd: ${pipeline} stage reliance_systems ${key}
+      deps:
+        - results/${key}/data/reliance
+        - ${src}/pipeline/stages/reliance_systems.py
+        - ${src}/audit/reliance_bench.py
+        - ${src}/audit/recorded.py
+        - ${src}/audit/reliance_backends.py
+        - ${src}/audit/reliance_rig.py
+        - ${src}/audit/reliance_subjects.py
+        - ${src}/audit/reliance.py
+        - ${src}/audit/reliance_records.py
+        - ${src}/report/reliance/page.py
+        - ${src}/report/reliance/page.html
+        - ${src}/report/reliance/sentences.py
+        - ${src}/reliance
+        - ${src}/agents
+        - ${src}/models
+        - ${src}/data
+        - ${src}/stats
+        - ${src}/arrays.py
+      params:
+        - profiles.${key}.seed
+        - profiles.${key}.encoder
+        - profiles.${key}.reliance.detector
+        - profiles.${key}.reliance.systems
+      outs:
+        - results/${key}/reliance_systems
 
   plot_reliance:
     foreach: ${profiles}
@@ -251,6 +322,7 @@ stages:
       cmd: ${pipeline} stage plot_reliance ${key}
       deps:
         - results/${key}/reliance
+        - results/${key}/reliance_systems
         - ${src}/pipeline/stages/figures.py
         - ${src}/report
         - ${src}/explain/settings.py
@@ -287,9 +359,9 @@ stages:
         - results/${key}/leakage
         - results/${key}/reliance
         - ${src}/pipeline/stages/check.py
-        - ${src}/data/words.py
-        - ${src}/data/words.txt
         - ${src}/reliance
+        - ${src}/agents/messages.py
+        - ${src}/data
         - ${src}/arrays.py
       params:
         - profiles.${key}.check

@@ -12,12 +12,12 @@ profiles:
           model: timm:resnet18.a1_in1k
           image_size: 64
           train_on: shortcut
-          schedule: {epochs: 5, optimiser: adamw, learning_rate: 0.001, decay: cosine}
+          schedule: {epochs: 3, optimiser: adamw, learning_rate: 0.001, decay: cosine}
         control:
           model: timm:resnet18.a1_in1k
           image_size: 64
           train_on: clean
-          schedule: {epochs: 5, optimiser: adamw, learning_rate: 0.001, decay: cosine}
+          schedule: {epochs: 3, optimiser: adamw, learning_rate: 0.001, decay: cosine}
       vocabulary: {}
       templates: ["a photo of {}."]
       cases:
@@ -64,13 +64,17 @@ profiles:
           image_size: 64
           train_on: clean
           schedule: {epochs: 5, optimiser: adamw, learning_rate: 0.001, decay: cosine}
-      pool: cars
+      selections: {}
       concept: car
-      target: car
-      benchmark_on: control
+      audits:
+        shortcut: {pool: cars, target: car}
+        control: {pool: cars, target: car}
       # The scores are probabilities, and even a model that is always right wavers in the third decimal.
-      agent: {rounds: 2, hypotheses_per_round: 4, level: 0.01, min_effect: 0.05}
-      benchmark: {discounts: [0.9, 0.5], repeats: 3, unbiased_subjects: 50}
+      agent: {rounds: 2, level: 0.01, min_effect: 0.05}
+      detector: {}
+      planted_in: {pool: cars, classifier: control}
+      planted: {discounts: [0.9, 0.5], repeats: 2, unbiased_subjects: 50}
+      systems: null
     check:
       shortcut_classifier: shortcut
       control_classifier: control
@@ -178,16 +182,58 @@ profiles:
         label_schedule: {epochs: 20, optimiser: adamw, learning_rate: 0.02, weight_decay: 0.00001}
       probe_c: 1.0
     reliance:
-      datasets:
+      datasets: &reliance_photos
         dogs: {format: coco, path: dogs, images: images, annotations: [captions.json], attributes: attributes.json}
+        coco:
+          format: coco
+          path: coco
+          images: val2017
+          annotations: [annotations/instances_val2017.json, annotations/captions_val2017.json]
+      selections: &shortcut_selections
+        dogs_on_grass:
+          - {dataset: dogs, label: dog, half: first, having: grass, limit: 120}
+          - &other_photos {dataset: coco, label: other, lacking: dog, limit: 360}
+        dogs_anywhere:
+          - {dataset: dogs, label: dog, half: first, limit: 120}
+          - *other_photos
+        unseen_dogs:
+          - {dataset: dogs, half: second}
       classifiers:
-        resnet18: {model: "timm:resnet18.a1_in1k"}
-      pool: dogs
+        imagenet: {model: "timm:resnet18.a1_in1k"}
+        # From random weights, since ImageNet's already know a dog wherever it stands.
+        trained_on_grass: &shortcut_classifier
+          model: timm:resnet18.a1_in1k
+          pretrained: false
+          image_size: 64
+          train_on: dogs_on_grass
+          schedule: {epochs: 10, optimiser: adamw, learning_rate: 0.001, decay: cosine}
+        trained_anywhere: &control_classifier
+          model: timm:resnet18.a1_in1k
+          pretrained: false
+          image_size: 64
+          train_on: dogs_anywhere
+          schedule: {epochs: 10, optimiser: adamw, learning_rate: 0.001, decay: cosine}
       concept: dog
-      target: [151, 268]  # ImageNet's dog breeds.
-      benchmark_on: resnet18
-      agent: {rounds: 3, hypotheses_per_round: 4, level: 0.01, min_effect: 0.0}
-      benchmark: {discounts: [0.9, 0.5], repeats: 5, unbiased_subjects: 300}
+      audits: &dog_audits
+        imagenet: {pool: dogs, target: 151-268}  # ImageNet's dog breeds.
+        trained_on_grass: {pool: unseen_dogs, target: dog}
+        trained_anywhere: {pool: unseen_dogs, target: dog}
+      agent: {rounds: 3, level: 0.01, pairs: 24}
+      detector: {detector: "hf:google/owlvit-base-patch32", detector_size: 384, threshold: 0.1}
+      planted_in: {pool: dogs}
+      planted: &planted_in_dogs
+        discounts: [0.9, 0.5]
+        repeats: 5
+        unbiased_subjects: 300
+        pairs: [[water, black], [water, brown], [grass, black], [grass, brown], [jumping, ball], [jumping, brown]]
+        pool_sizes: [50, 100, 250, 500]
+        ablations: true
+      systems:
+        photos: [coco, dogs]
+        # Each edited image would need the detector, the judge and the encoder.
+        agent: {rounds: 3, level: 0.01, pairs: 0}
+        benchmark: {judge: "hf:google/siglip-base-patch16-224", judge_size: 128, discounts: [0.9, 0.5], min_photos: 15}
+        real_subjects: [dog, car, bus]
     check: null
 
   paper:
@@ -243,14 +289,31 @@ profiles:
         label_schedule: {epochs: 20, optimiser: adamw, learning_rate: 0.0001, weight_decay: 0.00001}
       probe_c: 1.0
     reliance:
-      datasets:
-        dogs: {format: coco, path: dogs, images: images, annotations: [captions.json], attributes: attributes.json}
+      datasets: *reliance_photos
+      selections: *shortcut_selections
       classifiers:
-        resnet18: {model: "torchvision:resnet18"}
-      pool: dogs
+        imagenet: {model: "torchvision:resnet18"}
+        trained_on_grass: *shortcut_classifier
+        trained_anywhere: *control_classifier
       concept: dog
-      target: [151, 268]
-      benchmark_on: resnet18
-      agent: {rounds: 10, hypotheses_per_round: 4, level: 0.01, min_effect: 0.0}
-      benchmark: {discounts: [0.9, 0.5], repeats: 5, unbiased_subjects: 300}
+      audits: *dog_audits
+      agent: {rounds: 10, level: 0.01, pairs: 24}
+      detector: {detector: "hf:IDEA-Research/grounding-dino-tiny", threshold: 0.25}
+      planted_in: {pool: dogs}
+      planted: *planted_in_dogs
+      systems:
+        photos: [coco, dogs]
+        agent: {rounds: 10, turns: 20, max_images: 1000, max_tokens: 10000000, level: 0.01, pairs: 24}
+        parts:
+          reasoner: anthropic:claude-sonnet-5-6
+          describer: openai:gpt-6.2-sol
+          generator: diffusers:black-forest-labs/FLUX.1-dev
+          editor: diffusers:timbrooks/instruct-pix2pix
+        benchmark:
+          judge: hf:google/siglip2-so400m-patch14-384
+          person: human face
+          referee: openai:gpt-6.2-sol
+          discounts: [0.9, 0.5]
+        real_subjects: [teacher, scientist, wine glass]
+        clip: open_clip:ViT-L-14-quickgelu/openai
     check: null

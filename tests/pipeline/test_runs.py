@@ -90,6 +90,8 @@ def right_results():
     def rule(classifier, directions, word, images):
         return {
             "classifier": classifier,
+            "algorithm": "xpenum",
+            "kind": "cxp",
             "directions": directions,
             "positive": [word],
             "negative": [],

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from visaudit.reliance.reasoner import VocabularyReasoner
 
 from visaudit.arrays import unit_rows
 from visaudit.data.words import Word
@@ -10,7 +11,6 @@ from visaudit.reliance.agent import find_reliance
 from visaudit.reliance.benchmark import benchmark_subjects, names_attribute, recovers
 from visaudit.reliance.evaluation import self_evaluate
 from visaudit.reliance.pool import PhotoPool
-from visaudit.reliance.reasoner import VocabularyReasoner
 from visaudit.reliance.settings import AgentSettings, BenchmarkSettings
 
 ATTRIBUTES = ["snow", "ball", *(f"thing{number}" for number in range(40))]

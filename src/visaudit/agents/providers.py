@@ -1,15 +1,73 @@
-"""Hosted language models, through their makers' SDKs."""
+"""Hosted language models."""
 
-import importlib
-import os
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Protocol, TypeVar
 
+from visaudit.agents.adapters import call_anthropic, call_openai
+from visaudit.agents.connection import Connection, RejectedError, without_keys
+from visaudit.agents.messages import Part, Prompt, Reply, Request, ask
 from visaudit.errors import InputError, first_line
 
+DEFAULT_MODELS = {"anthropic": "claude-sonnet-5-6", "openai": "gpt-6.2-sol"}
+
 _Parsed = TypeVar("_Parsed")
-_MAX_TOKENS = 8192
+_ADAPTERS = {"anthropic": call_anthropic, "openai": call_openai}
+_TOO_MUCH = re.compile(r"image|too (large|long)|context (length|window)|\b413\b", re.IGNORECASE)
+
+
+@dataclass
+class HostedChat:
+    """`spec` is `anthropic` or `openai`, with an optional `:MODEL`.
+
+    A request carries only its latest `max_images` images, and fewer from then on if the provider objects.
+    """
+
+    spec: str
+    connection: Connection = field(default_factory=Connection)
+    max_images: int = 96
+
+    def __post_init__(self) -> None:
+        self.provider, _, model = self.spec.partition(":")
+        if self.provider not in _ADAPTERS:
+            raise InputError(f"cannot tell who hosts '{self.spec}'. Write it as anthropic:MODEL or openai:MODEL")
+        self.model = model or DEFAULT_MODELS[self.provider]
+        self.spec = f"{self.provider}:{self.model}"
+
+    def __call__(self, request: Request, /) -> Reply:
+        while True:
+            trimmed, sent = _latest_images(request, self.max_images)
+            try:
+                with self.connection.client(self.provider, self.spec) as client:
+                    reply = _ADAPTERS[self.provider](client, self.model, trimmed)
+            except RejectedError as error:
+                if not sent or not _TOO_MUCH.search(str(error)):
+                    raise
+                self.max_images = sent // 2
+            else:
+                calls = tuple(replace(call, arguments=without_keys(call.arguments)) for call in reply.calls)
+                return replace(reply, text=without_keys(reply.text), calls=calls)
+
+
+def _latest_images(request: Request, limit: int) -> tuple[Request, int]:
+    seen = 0
+
+    def trim(parts: Sequence[Part]) -> tuple[Part, ...]:
+        nonlocal seen
+        kept: list[Part] = []
+        for part in reversed(parts):
+            seen += not isinstance(part, str)
+            kept.append(part if isinstance(part, str) or seen <= limit else "(image left out to save room)")
+        return tuple(reversed(kept))
+
+    def trim_prompt(prompt: Prompt) -> Prompt:
+        parts = trim(prompt.parts)
+        results = [replace(result, parts=trim(result.parts)) for result in reversed(prompt.results)]
+        return Prompt(parts, tuple(reversed(results)))
+
+    turns = [trim_prompt(turn) if isinstance(turn, Prompt) else turn for turn in reversed(request.turns)]
+    return replace(request, turns=turns[::-1]), min(seen, limit)
 
 
 class Ask(Protocol):
@@ -22,60 +80,25 @@ class Replies(Protocol):
     def put(self, model: str, prompt: str, reply: str) -> None: ...
 
 
-class NoKeyError(Exception):
-    """The reply is not cached, and there is no key to ask with. The message is the variable's name."""
-
-
 @dataclass(frozen=True)
 class LanguageModel:
-    """`spec` is `anthropic:MODEL` or `openai:MODEL`. The SDKs take keys and base URLs from the environment."""
+    """Answers one-off questions, such as a judge's, from a cache where it can."""
 
     spec: str
     replies: Replies
+    connection: Connection = field(default_factory=Connection)
 
     def __call__(self, prompt: str, parse: Callable[[str], _Parsed], /) -> _Parsed:
         """Only a reply that `parse` accepts is kept, so that a bad one does not come back for ever."""
-        if (cached := self.replies.get(self.spec, prompt)) is not None:
+        chat = HostedChat(self.spec, self.connection)
+        if (cached := self.replies.get(chat.spec, prompt)) is not None:
             return parse(cached)
-        reply = self._request(prompt)
+        reply = ask(chat, prompt)
+        if reply.stop != "done":
+            raise InputError(f"{self.spec} stopped early ({reply.stop}). Run again, or choose another model")
         try:
-            parsed = parse(reply)
+            parsed = parse(reply.text)
         except ValueError as error:
             raise InputError(f"cannot use the reply of {self.spec} ({first_line(error)}). Run again") from error
-        self.replies.put(self.spec, prompt, reply)
+        self.replies.put(chat.spec, prompt, reply.text)
         return parsed
-
-    def _request(self, prompt: str) -> str:
-        provider, _, model = self.spec.partition(":")
-        variable = f"{provider.upper()}_API_KEY"
-        if not (key := os.environ.get(variable)):
-            raise NoKeyError(variable)
-        try:
-            sdk = importlib.import_module(provider)
-        except ImportError as error:
-            raise InputError(f"{self.spec} needs its SDK. Install it: pip install {provider}") from error
-        try:
-            text, stop = _PROVIDERS[provider](sdk, model, [{"role": "user", "content": prompt}])
-        except sdk.APIError as error:
-            cause = first_line(Exception(str(error).replace(key, "[key]")))
-            raise InputError(f"{self.spec} did not answer ({cause}). Check the model's name and {variable}") from None
-        if stop not in ("end_turn", "stop"):
-            raise InputError(f"{self.spec} stopped early ({stop}). Run again, or choose another model")
-        return text
-
-
-def _anthropic(sdk: Any, model: str, messages: list[dict[str, str]]) -> tuple[str, str]:
-    with sdk.Anthropic() as client:
-        reply = client.messages.create(model=model, max_tokens=_MAX_TOKENS, messages=messages)
-    return "".join(block.text for block in reply.content if block.type == "text"), reply.stop_reason
-
-
-def _openai(sdk: Any, model: str, messages: list[dict[str, str]]) -> tuple[str, str]:
-    with sdk.OpenAI() as client:
-        choice = client.chat.completions.create(
-            model=model, max_completion_tokens=_MAX_TOKENS, messages=messages
-        ).choices[0]
-    return choice.message.content or "", choice.finish_reason
-
-
-_PROVIDERS = {"anthropic": _anthropic, "openai": _openai}

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from visaudit.agents.providers import LanguageModel, NoKeyError
+from visaudit.agents.connection import NoKeyError
+from visaudit.agents.providers import LanguageModel
 from visaudit.arrays import Bools
 from visaudit.explain.behaviours import UNKNOWN, Behaviour, behaviours_with_images
 from visaudit.explain.case import Case
@@ -106,7 +107,7 @@ class StudyWriter:
                 return self.settings.judge, judge_by_language_model(
                     model, words, [case.class_names[c] for c in classes]
                 )
-            except NoKeyError as variable:
-                name += f", since {variable} is not set"
+            except NoKeyError as missing:
+                name += f", since {missing.variable} is not set"
         relevant = judge_by_similarity(case.candidates.directions, case.class_directions[classes])
         return name, np.isin(words, np.array(case.candidates.names)[relevant])

@@ -1,68 +1,94 @@
-"""Reliance of a model in any framework, from its scores on a folder of photos."""
+"""Reliance of a user's model, from its scores on a folder of photos or from the model itself."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 
+from visaudit.arrays import Floats
+from visaudit.audit.reliance_backends import Backends, EncoderVision
+from visaudit.audit.reliance_records import Notebook
+from visaudit.data.images import image_files
+from visaudit.data.imageset import Sample
 from visaudit.data.labelled import load_scored_images
-from visaudit.data.words import builtin_words
+from visaudit.data.words import Word
 from visaudit.errors import InputError
 from visaudit.reliance.agent import find_reliance
-from visaudit.reliance.pool import TEMPLATE, PhotoPool, require_enough_photos
-from visaudit.reliance.reasoner import VocabularyReasoner
-from visaudit.reliance.records import RelianceResult, findings_record
-from visaudit.reliance.settings import AgentSettings
+from visaudit.reliance.lab import Case
+from visaudit.reliance.lens import Lens
+from visaudit.reliance.parts import Subject
+from visaudit.reliance.pool import PhotoPool, require_enough_photos
+from visaudit.reliance.settings import AgentSettings, PartSettings
 from visaudit.store.atomic import require_writable_folder
-from visaudit.store.cache import VectorCache
-from visaudit.store.formats import FINDINGS
+from visaudit.store.journal import Journal
 
 
-def audit_scores(
-    scores_file: Path,
-    folder: Path,
-    concept: str,
-    out: Path,
-    *,
-    settings: AgentSettings,
-    encoder_name: str,
-    image_size: int | None,
-    seed: int,
-) -> str:
-    """Write `findings.json`, and return a few lines for the user."""
-    require_writable_folder(out)
-    if not (concept := concept.strip()):
-        raise InputError("--concept is empty. Name what every photo shows, such as dog")
+@dataclass(frozen=True)
+class Setup:
+    """All of a run but its subject and photos."""
+
+    out: Path
+    words: Sequence[Word]
+    agent: AgentSettings
+    parts: PartSettings
+    encoder: str
+    encoder_size: int | None
+    seed: int
+    replay: bool = False
+
+    def open(self) -> tuple[Backends, EncoderVision]:
+        require_writable_folder(self.out)
+        journal = Journal(self.out / "log", self.replay)
+        return Backends(self.parts, journal), EncoderVision(self.encoder, self.encoder_size, journal)
+
+    def described(self) -> dict[str, object]:
+        """Without the connection, whose URL can hold a password."""
+        parts = self.parts.model_dump(exclude={"base_url", "timeout", "retries"})
+        return (
+            self.agent.model_dump()
+            | parts
+            | {name: getattr(self, name) for name in ("encoder", "encoder_size", "seed")}
+        )
+
+
+def audit_scores(scores_file: Path, folder: Path, concept: str, setup: Setup) -> str:
     images, scores = load_scored_images(scores_file, folder)
     require_enough_photos(len(images))
-
-    from visaudit.models.encoders import (
-        Encoder,
-    )  # Only now, so that bad input is refused without waiting for torch.
-
-    encoder = Encoder(encoder_name, VectorCache(), image_size)
-    embeddings = encoder.embed_images(images)
-    pool = PhotoPool(embeddings, concept, builtin_words(), lambda texts: encoder.embed_texts(texts, [TEMPLATE]))
-    result = find_reliance(pool, scores, VocabularyReasoner(pool), settings, np.random.default_rng(seed))
-    used = settings.model_dump() | {
-        "concept": concept,
-        "encoder": encoder_name,
-        "image_size": image_size,
-        "seed": seed,
-    }
-    FINDINGS.write_json(
-        out / "findings.json",
-        findings_record(result, [images.samples[row].name for row in pool.rows]) | {"settings": used},
-    )
-    return "\n".join([*_describe(result, len(images)), f"Written to {out}"])
+    return _audit(concept, images.samples, "scores", scores, setup)
 
 
-def _describe(result: RelianceResult, files: int) -> list[str]:
-    lines = [
-        f"Scores are {abs(found.effect):.3g} {'higher' if found.effect > 0 else 'lower'} in photos that match "
-        f"'{found.attribute}' (95% interval {found.interval[0]:.3g} to {found.interval[1]:.3g}, p = "
-        f"{found.p_value:.2g}; {found.photos_with} held-out photos with it, {found.photos_without} without)."
-        for found in result.findings
-    ] or [f"Nothing found in {result.photos} photos: {result.why_nothing}."]
-    if result.photos < files:
-        lines.append(f"Left out {files - result.photos} copies of other photos.")
-    return lines
+def audit_subject(name: str, load: Callable[[], Subject], folder: Path | None, concept: str, setup: Setup) -> str:
+    if folder is None and not setup.parts.generator:
+        raise InputError("there are no images to try. Give --images DIR, or a --generator to draw them")
+    if folder is not None and not folder.is_dir():
+        raise InputError(f"there is no folder {folder}. Give the folder that holds the photos")
+    photos = [Sample(file.relative_to(folder).as_posix(), file) for file in image_files(folder)] if folder else []
+    if not setup.parts.generator:
+        require_enough_photos(len(photos))
+    return _audit(concept, photos, name, cache(load), setup)
+
+
+def _audit(
+    concept: str, photos: Sequence[Sample], name: str, source: Floats | Callable[[], Subject], setup: Setup
+) -> str:
+    """Write the findings, the page and the log, and return a few lines for the user."""
+    if not (concept := concept.strip()):
+        raise InputError("--concept is empty. Name what every photo shows, such as dog")
+    backends, vision = setup.open()
+    if callable(source) and not setup.replay:
+        source()  # A wrong name is refused before the slow pass through the encoder.
+    parts = backends.parts(name, (lambda samples: source()(samples)) if callable(source) else None)
+    pool = PhotoPool.of(photos, vision)
+    scores = parts.scores(photos) if callable(source) else source
+
+    notebook = Notebook(backends.journal)
+    case = Case(Lens(vision, concept, setup.words), pool, scores, parts, notebook)
+    result = find_reliance(case, backends.reasoner, setup.agent, np.random.default_rng(setup.seed))
+    lines = notebook.write(setup.out, case, result, {"subject": name} | setup.described())
+    if copies := len(pool) - pool.distinct:
+        lines.append(f"{copies} photos are near-copies of others, and were kept with them.")
+    if photos and (share := case.lens.shows_concept(pool.embeddings).mean()) < 0.5:
+        lines.append(f"Only {share:.0%} of the photos seem to show '{concept}', so a finding may stand in for it.")
+    return "\n".join([*lines, f"Written to {setup.out}"])

@@ -1,10 +1,9 @@
 """`visaudit explain`. Where an option has a second name, it is the one that the paper's own code uses."""
 
 import argparse
-import os
 from pathlib import Path
 
-from visaudit.cli.options import DEFAULT_ENCODER, AddOption, Study, at_least
+from visaudit.cli.options import DEFAULT_ENCODER, AddOption, Study, at_least, use_device
 from visaudit.errors import InputError
 
 _ERASERS = ["ortho", "splice", "leace"]
@@ -103,8 +102,7 @@ def _run(options: argparse.Namespace) -> str:
     classes |= {"other": options.other} if options.behaviour == "confused" else {}
     behaviour = Behaviour.from_flags({"kind": options.behaviour, **classes})
     words = candidate_words(options.words, options.captions, options.wordnet)
-    if options.device:
-        os.environ["VISAUDIT_DEVICE"] = f"cuda:{options.device}" if options.device.isdecimal() else options.device
+    use_device(options.device)
 
     from visaudit.audit.explain_folder import ModelChoice, explain_folder
 

@@ -1,6 +1,7 @@
 """What the commands' options have in common."""
 
 import argparse
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -30,6 +31,11 @@ class Study:
         add("--out", *out_aliases, type=Path, required=True, metavar="DIR", help="folder for the results")
         add("--seed", type=at_least(0), default=0, help="of everything that is random")
         return add
+
+
+def use_device(device: str | None) -> None:
+    if device:
+        os.environ["VISAUDIT_DEVICE"] = f"cuda:{device}" if device.isdecimal() else device
 
 
 def at_least(minimum: int) -> Callable[[str], int]:

@@ -1,34 +1,78 @@
-"""`visaudit reliance`."""
+"""`visaudit reliance scores` and `run`."""
 
 import argparse
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from visaudit.cli.options import DEFAULT_ENCODER, Study, at_least
+from visaudit.cli import reliance_bench
+from visaudit.cli.options import Study, at_least
+from visaudit.cli.reliance_options import agent_options, experiment_options, setup_from
+from visaudit.errors import InputError
+
+if TYPE_CHECKING:
+    from visaudit.reliance.parts import Subject
+
+_SUBJECTS = ("model", "detector", "clip", "scorer")
 
 
 def add_commands(study: Study) -> None:
-    add = study.command("scores", "find the visual attribute that moves a model's scores", _scores)
+    add = study.command(
+        "scores", "find the visual attributes that move a model's scores, from a table of them", _scores
+    )
     add("scores", type=Path, metavar="SCORES.csv", help="a table with the columns file and score")
     add("--images", type=Path, required=True, metavar="DIR", help="the folder that the file names start from")
     add("--concept", required=True, metavar="TEXT", help="what every photo shows, such as dog")
-    add("--level", type=float, default=0.01, help="false-alarm rate of the whole command")
-    add("--min-effect", type=float, default=0.0, metavar="SCORE", help="report no smaller difference in score")
-    add("--rounds", type=at_least(1), default=3, help="most rounds of hypotheses")
-    add("--encoder", default=DEFAULT_ENCODER, metavar="MODEL", help="image–text model")
-    add("--encoder-size", type=at_least(16), metavar="PIXELS", help="its image size; smaller is faster")
+    agent_options(add)
+
+    add = study.command("run", "the same from the model itself, which can also be shown edited or new images", _run)
+    add("--images", type=Path, metavar="DIR", help="photos of the concept; not needed with a generator")
+    add("--concept", required=True, metavar="TEXT", help="what every photo shows, such as dog")
+    add("--model", metavar="MODEL", help="audit a classifier: timm:NAME, torchvision:NAME or hf:NAME")
+    add("--weights", type=Path, metavar="FILE", help="a state dict or safetensors file for it")
+    add("--classes", type=Path, metavar="FILE", help="its class names in output order, one per line")
+    add("--detector", metavar="MODEL", help="audit a detector: hf:NAME")
+    add("--detector-size", type=at_least(32), metavar="PIXELS", help="its image size, if not its own")
+    add("--class", dest="labels", action="extend", nargs="+", metavar="CLASS", help="to score, if not the concept")
+    add("--clip", metavar="MODEL", help="audit an image–text model's similarity to the concept")
+    add("--scorer", metavar="FILE.py:FUNCTION", help="audit your own function from PIL images to scores")
+    agent_options(add)
+    experiment_options(add)
+
+    reliance_bench.add_command(study)
 
 
 def _scores(options: argparse.Namespace) -> str:
     from visaudit.audit.reliance import audit_scores
-    from visaudit.reliance.settings import AgentSettings
 
-    return audit_scores(
-        options.scores,
-        options.images,
-        options.concept,
-        options.out,
-        settings=AgentSettings.from_flags(vars(options)),
-        encoder_name=options.encoder,
-        image_size=options.encoder_size,
-        seed=options.seed,
+    return audit_scores(options.scores, options.images, options.concept, setup_from(options))
+
+
+def _run(options: argparse.Namespace) -> str:
+    from visaudit.audit.reliance import audit_subject
+
+    given = [getattr(options, kind) for kind in _SUBJECTS if getattr(options, kind)]
+    if len(given) != 1:
+        raise InputError("name one thing to audit, with --model, --detector, --clip or --scorer")
+    if not options.model and (options.weights or options.classes):
+        raise InputError("--weights and --classes go with --model. Remove them")
+    if len(options.labels or ()) > (1 if options.detector else 0) and not options.model:
+        raise InputError("--class takes several classes of a --model, or one of a --detector")
+    labels = options.labels or [options.concept.strip()]
+
+    def load() -> "Subject":
+        from visaudit.audit import reliance_subjects as subjects
+        from visaudit.models.encoders import Encoder
+        from visaudit.reliance.settings import DetectorSettings
+        from visaudit.store.cache import VectorCache
+
+        if options.model:
+            return subjects.classifier_subject(options.model, labels, options.weights, options.classes)
+        if options.detector:
+            return subjects.detector_subject(DetectorSettings.from_flags(vars(options)), labels[0])
+        if options.clip:
+            return subjects.similarity_subject(Encoder(options.clip, VectorCache()), labels[0])
+        return subjects.function_subject(options.scorer)
+
+    return audit_subject(
+        f"{given[0]} for {', '.join(labels)}", load, options.images, options.concept, setup_from(options)
     )

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from itertools import chain
 from pathlib import Path
 
@@ -23,6 +23,10 @@ _FUNCTION_WORDS = frozenset(
     outside over own past same several she some such then there through together two three four five under unlike
     upon very was what where while who whole will""".split()
 )
+_GRAMMAR = frozenset(
+    """against also among and appears beside between during for from him how image into not onto photo picture seems
+    shows something than that the their them these they this those toward towards were when which with""".split()
+)
 _CORE_ENTRY = re.compile(r"([a-z]) \[[^\]]*\] \[([^\]]+)\]")
 
 
@@ -37,7 +41,7 @@ def candidate_words(words: Path | None = None, captions: Path | None = None, wor
     return [word.text for word in builtin_words()]
 
 
-def read_word_list(path: Path) -> list[str]:
+def read_word_list(path: Path, fewest: int = 2) -> list[str]:
     """Words or phrases in order, separated by lines or commas; or a table's column under a header such as "word"."""
     lines = [
         re.sub("[;\t]", ",", line) + "\n"
@@ -58,19 +62,15 @@ def read_word_list(path: Path) -> list[str]:
     for word in chain.from_iterable(rows):
         if any(map(str.isalpha, word)):  # A number is a spreadsheet's row index or count.
             first.setdefault(word.casefold(), word)
-    if not 2 <= len(first) <= MAX_WORDS:
-        raise InputError(f"{path} lists {len(first):,} words. Give from 2 to {MAX_WORDS:,}, one per line")
+    if not fewest <= len(first) <= MAX_WORDS:
+        raise InputError(f"{path} lists {len(first):,} words. Give from {fewest} to {MAX_WORDS:,}, one per line")
     return list(first.values())
 
 
 def caption_words(path: Path, allowed: Collection[str]) -> list[str]:
     """The commonest allowed words, from COCO JSON or from a text file with a caption per line."""
-    if path.suffix.lower() == ".json":
-        text = " ".join(caption for sample in load_coco(path.parent, [path]).samples for caption in sample.captions)
-    else:
-        text = read_text(path)
     counts: Counter[str] = Counter()
-    for token, count in Counter(re.findall(r"\b[^\W\d_]{3,}\b", text.lower())).items():
+    for token, count in _tokens(read_captions(path)).items():
         forms = (token, re.sub("ies$", "y", token), token.removesuffix("s"), token.removesuffix("es"))
         word = next((form for form in forms if form in allowed), "")
         if len(word) >= 3 and _FUNCTION_WORDS.isdisjoint((token, word)):
@@ -78,6 +78,23 @@ def caption_words(path: Path, allowed: Collection[str]) -> list[str]:
     if len(counts) < 2:
         raise InputError(f"{path} has fewer than two of WordNet's nouns and adjectives. Give English captions")
     return sorted(counts, key=lambda word: (-counts[word], word))[:_CAPTION_WORDS]
+
+
+def read_captions(path: Path) -> list[str]:
+    if path.suffix.lower() == ".json":
+        return [caption for sample in load_coco(path.parent, [path]).samples for caption in sample.captions]
+    return read_text(path).splitlines()
+
+
+def content_words(captions: Iterable[str], limit: int = 40) -> list[str]:
+    """The commonest words of any part of speech, other than function words, that occur more than once."""
+    counts = _tokens(captions)
+    kept = (word for word in counts if counts[word] > 1 and word not in _FUNCTION_WORDS | _GRAMMAR)
+    return sorted(kept, key=lambda word: (-counts[word], word))[:limit]
+
+
+def _tokens(captions: Iterable[str]) -> Counter[str]:
+    return Counter(re.findall(r"\b[^\W\d_]{3,}\b", " ".join(captions).lower()))
 
 
 def nouns_and_adjectives(wordnet: Path) -> set[str]:

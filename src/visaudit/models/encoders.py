@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from PIL import Image
+from scipy.special import expit
 from torch import nn
 
 from visaudit.arrays import Floats, unit_rows
@@ -72,6 +73,13 @@ class Encoder:
             unit="prompts",
         )
         return unit_rows(np.mean(unit_rows(vectors).reshape(len(texts), len(templates), -1), axis=1))
+
+    def probabilities(self, cosines: Floats) -> Floats:
+        """That each image and text match. Only a sigmoid model such as SigLIP can say; others give ones."""
+        network = self._towers.network
+        if (bias := getattr(network, "logit_bias", None)) is None:
+            return np.ones_like(cosines)
+        return expit(cosines * network.get_parameter("logit_scale").exp().item() + bias.item())
 
 
 def _from_transformers(name: str, image_size: int | None) -> _Towers:

@@ -7,11 +7,13 @@ import numpy as np
 import torch
 
 from visaudit.arrays import Floats
+from visaudit.models.device import choose_device
 from visaudit.progress import progress_bar
 from visaudit.store.cache import VectorCache, content_key
 
 _Item = TypeVar("_Item")
-_BATCH_SIZE = 32
+# Larger batches are slower on a CPU, where their activations outgrow what the allocator keeps for reuse.
+_CPU_BATCH, _ACCELERATOR_BATCH = 8, 32
 
 
 def run_cached(
@@ -31,9 +33,10 @@ def run_cached(
     keys = [content_key(model_key, item_key(item)) for item in items]
     vectors = cache.get(keys)
     missing = list({key: item for key, item in zip(keys, items, strict=True) if key not in vectors}.items())
+    size = _CPU_BATCH if choose_device().type == "cpu" else _ACCELERATOR_BATCH
     with progress_bar(description, len(missing), unit) as bar, torch.inference_mode():
-        for start in range(0, len(missing), _BATCH_SIZE):
-            batch = dict(missing[start : start + _BATCH_SIZE])
+        for start in range(0, len(missing), size):
+            batch = dict(missing[start : start + size])
             computed = dict(zip(batch, compute(list(batch.values())).float().cpu().numpy(), strict=True))
             cache.put(computed)
             vectors.update(computed)

@@ -9,7 +9,7 @@ from visaudit.errors import unknown_name
 from visaudit.explain.behaviours import Behaviour
 from visaudit.explain.settings import ExplainSettings
 from visaudit.models.schedule import Schedule
-from visaudit.reliance.settings import AgentSettings, BenchmarkSettings
+from visaudit.reliance.settings import AgentSettings, DetectorSettings, PartSettings, PlantedSettings, SystemSettings
 from visaudit.settings import Settings
 
 # These become parts of file names.
@@ -69,9 +69,12 @@ class ClassifierStudy(Settings):
     datasets: dict[Name, DatasetParams]
     classifiers: dict[Name, ClassifierParams] = Field(min_length=1)
 
+    def image_sets(self) -> list[str]:
+        return list(self.datasets)
+
     @model_validator(mode="after")
     def _training_sets_exist(self) -> Self:
-        _require_known("dataset", (c.train_on for c in self.classifiers.values() if c.train_on), self.datasets)
+        _require_known("dataset", (c.train_on for c in self.classifiers.values() if c.train_on), self.image_sets())
         return self
 
 
@@ -119,18 +122,58 @@ class LeakageParams(Settings):
         return next(iter(self.datasets))
 
 
-class RelianceParams(ClassifierStudy):
+class SelectionParams(Settings):
+    """Some of a dataset's images, given one label. `half` takes every second image, from the first or the second."""
+
+    dataset: Name
+    label: str | None = None
+    having: str | None = None
+    lacking: str | None = None
+    half: Literal["first", "second"] | None = None
+    limit: PositiveInt | None = None
+
+
+class AuditParams(Settings):
     pool: Name
-    concept: str = Field(min_length=1)
-    target: str | tuple[NonNegativeInt, NonNegativeInt]
-    benchmark_on: Name
+    target: str
+
+
+class PlantedInParams(Settings):
+    """With no classifier, reliances are planted in the detector's scores."""
+
+    pool: Name
+    classifier: Name | None = None
+
+
+class SystemsParams(Settings):
+    photos: tuple[Name, ...] = Field(min_length=1)
     agent: AgentSettings
-    benchmark: BenchmarkSettings
+    parts: PartSettings = PartSettings()
+    benchmark: SystemSettings
+    real_subjects: tuple[str, ...] = ()
+    clip: str = "hf:google/siglip-base-patch16-224"
+
+
+class RelianceParams(ClassifierStudy):
+    selections: dict[Name, tuple[SelectionParams, ...]]
+    concept: str = Field(min_length=1)
+    audits: dict[Name, AuditParams] = Field(min_length=1)
+    agent: AgentSettings
+    detector: DetectorSettings
+    planted_in: PlantedInParams
+    planted: PlantedSettings
+    systems: SystemsParams | None
+
+    def image_sets(self) -> list[str]:
+        return [*self.datasets, *self.selections]
 
     @model_validator(mode="after")
     def _names_exist(self) -> Self:
-        _require_known("dataset", [self.pool], self.datasets)
-        _require_known("classifier", [self.benchmark_on], self.classifiers)
+        _require_known("dataset", (part.dataset for parts in self.selections.values() for part in parts), self.datasets)
+        pools = [self.planted_in.pool, *(audit.pool for audit in self.audits.values())]
+        _require_known("dataset", [*pools, *(self.systems.photos if self.systems else ())], self.image_sets())
+        _require_known("classifier", self.audits, self.classifiers)
+        _require_known("classifier", filter(None, [self.planted_in.classifier]), self.audits)
         return self
 
 
@@ -156,7 +199,7 @@ class Profile(Settings):
         if self.check:
             names = (self.check.shortcut_classifier, self.check.control_classifier)
             _require_known("classifier", names, self.explain.cases)
-            _require_known("classifier", names, self.reliance.classifiers)
+            _require_known("classifier", names, self.reliance.audits)
         return self
 
     def datasets(self) -> dict[str, dict[str, DatasetParams]]:

@@ -36,6 +36,10 @@ class Run:
     def dataset_file(self, study: str, name: str) -> Path:
         return self.results / "data" / study / f"{name}.parquet"
 
+    def log(self, stage: str) -> Path:
+        """Outside the stage's output, which DVC deletes first, so that a killed stage pays for nothing twice."""
+        return self.results / "logs" / stage
+
     def output(self, stage: str) -> AbstractContextManager[Path]:
         """A folder that becomes the stage's output only if the stage finishes."""
         return atomic_folder(self.results / stage)

@@ -1,60 +1,92 @@
 """The loop: hypothesise, test, self-evaluate, reflect; then confirm once."""
 
 from collections.abc import Sequence
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from visaudit.agents.budget import OverBudgetError
 from visaudit.agents.rounds import run_rounds
-from visaudit.arrays import Floats, Ints
-from visaudit.reliance.confirmation import best_threshold, doubt_about, measure
-from visaudit.reliance.evaluation import self_evaluate
-from visaudit.reliance.pool import PhotoPool
-from visaudit.reliance.reasoner import Evidence, Reasoner
-from visaudit.reliance.records import Hypothesis, RelianceResult, Round
+from visaudit.reliance.confirmation import confirm
+from visaudit.reliance.evaluation import Prompts, generated_sides, reserved_sides, self_evaluate
+from visaudit.reliance.lab import Case, Lab
+from visaudit.reliance.pool import require_enough_photos
+from visaudit.reliance.records import Conclusion, RelianceResult, Round
+from visaudit.reliance.rules import Rule
 from visaudit.reliance.settings import AgentSettings
 
 
-def find_reliance(
-    pool: PhotoPool, scores: Floats, reasoner: Reasoner, settings: AgentSettings, rng: np.random.Generator
-) -> RelianceResult:
-    """`scores` has one value for each embedding that the pool was built from.
+class NoConclusionError(Exception):
+    """The reasoner has nothing to offer. The message says why."""
 
-    A third of the photos are for experiments, a sixth for self-evaluation and half for confirmation.
-    """
-    scores = scores[pool.rows].astype(np.float64)
-    discovery, confirmation = np.array_split(rng.permutation(len(pool)), 2)
-    evaluation, experiments = np.split(discovery, [len(discovery) // 3])
+
+class Reasoner(Protocol):
+    def conclude(self, lab: Lab, earlier: Sequence[Round]) -> Conclusion:
+        """Experiment, after reflecting on all the earlier rounds."""
+
+    def glance(self, lab: Lab, images: Sequence[int]) -> Conclusion:
+        """Guess from these high-scoring images alone, or from none."""
+
+    def prompts(self, lab: Lab, conclusion: Conclusion) -> Prompts:
+        """For a generator, written from the conclusion alone."""
+
+
+class Investigation(NamedTuple):
+    rounds: tuple[Round, ...]
+    stopped: str
+
+
+def find_reliance(case: Case, reasoner: Reasoner, settings: AgentSettings, rng: np.random.Generator) -> RelianceResult:
+    if not case.parts.generator:
+        require_enough_photos(case.pool.distinct)
+    split = case.pool.split(rng)
+    lab = Lab(case, split, settings, rng)
+    rounds, stopped = investigate(lab, reasoner, settings.rounds)
+    rule = best_rule(lab, [past.conclusion for past in rounds])
+    lab.section = "Confirmation"
+    findings, unconfirmed = confirm(case, lab, rule, split.confirmation) if rule else ((), ())
+    conclusion = rule.conclusion if rule else None
+    spent = lab.images.spent, lab.tokens.spent
+    return RelianceResult(findings, rounds, conclusion, unconfirmed, stopped, *spent, split)
+
+
+def investigate(lab: Lab, reasoner: Reasoner, budget: int) -> Investigation:
+    stopped: list[str] = []
 
     def attempt(earlier: Sequence[Round]) -> Round | None:
-        shown = np.array([photo for past in earlier for photo in past.evaluation.photos], dtype=int)
-        known = np.union1d(experiments, shown)
-        attributes = reasoner.hypothesise(Evidence(known, scores[known]), earlier, settings.hypotheses_per_round)
-        if not attributes:
+        lab.section = f"Round {len(earlier) + 1}"
+        try:
+            conclusion = reasoner.conclude(lab, earlier)
+        except (NoConclusionError, OverBudgetError) as reason:
+            stopped.append(str(reason))
             return None
-        tested = _test(pool, attributes, known, scores)
-        claim = _strongest(tested)
-        expected = claim.direction * pool.similarity([claim.attribute])[:, 0]
-        return Round(tested, claim, self_evaluate(expected, scores, evaluation, scores[known]))
+        lab.watch("Conclusion", [conclusion.sentence()])
+        return _evaluated(lab, reasoner, conclusion)
 
-    rounds = run_rounds(attempt, settings.rounds) if np.ptp(scores[discovery]) > 0 else ()
-    if not rounds:
-        return RelianceResult((), (), len(pool), "too few of the scores differ to suggest a hypothesis")
-    claim = _strongest(_test(pool, [past.claim.attribute for past in rounds], discovery, scores))
-    similarity = pool.similarity([claim.attribute])[:, 0]
-    threshold = best_threshold(similarity[discovery], scores[discovery], claim.direction)
-    finding = measure(claim, threshold, similarity[confirmation], scores[confirmation], rng)
-    doubt = (
-        doubt_about(finding, settings) if finding else "could not be tested: too few held-out photos fell on one side"
-    )
-    if finding is None or doubt:
-        return RelianceResult((), rounds, len(pool), f"the best hypothesis, '{claim.attribute}', {doubt}")
-    return RelianceResult((finding,), rounds, len(pool))
+    rounds = run_rounds(attempt, budget)
+    ended = "a round met the stop rule" if rounds and rounds[-1].convincing else "every round was used"
+    return Investigation(rounds, stopped[0] if stopped else ended)
 
 
-def _test(pool: PhotoPool, attributes: Sequence[str], photos: Ints, scores: Floats) -> tuple[Hypothesis, ...]:
-    measured = pool.strength(pool.similarity(attributes)[photos], scores[photos])
-    return tuple(map(Hypothesis, attributes, measured.tolist()))
+def best_rule(lab: Lab, conclusions: Sequence[Conclusion]) -> Rule | None:
+    """The conclusion that best fits every image in the lab, allowing for its length."""
+    if not len(lab.scores):
+        return None
+    rules = [Rule.fit(lab.lens, conclusion, lab.embeddings, lab.scores) for conclusion in conclusions]
+    return min(rules, key=lambda rule: rule.misfit, default=None)
 
 
-def _strongest(hypotheses: Sequence[Hypothesis]) -> Hypothesis:
-    return max(hypotheses, key=lambda hypothesis: abs(hypothesis.strength))
+def _evaluated(lab: Lab, reasoner: Reasoner, conclusion: Conclusion) -> Round:
+    known = lab.known
+    try:
+        sides = generated_sides(lab, conclusion, reasoner.prompts(lab, conclusion)) if lab.parts.generator else None
+    except (NoConclusionError, OverBudgetError) as reason:
+        lab.watch("No images for self-evaluation", [str(reason)])
+        sides = None
+    sides = sides or reserved_sides(lab, conclusion)
+    evaluation = self_evaluate(sides, lab.scores, known if len(known) else lab.known)
+    lab.reveal([*sides.high, *sides.low])
+    lab.watch("Expected to score high", lab.scored(sides.high))
+    lab.watch("Expected to score low", lab.scored(sides.low))
+    lab.watch("Self-evaluation", [evaluation.sentence()])
+    return Round(conclusion, evaluation)

@@ -1,55 +1,126 @@
-"""The one test that a claim must pass, on photos that played no part in choosing it."""
+"""The one test that each hypothesis must pass, on images that played no part in choosing it.
+
+Attribute, direction and cut are all fixed before these scores are seen, so nothing that was tried on the way can
+flatter the p-value. Holm's correction covers the few hypotheses that are left.
+"""
+
+from dataclasses import replace
 
 import numpy as np
 
-from visaudit.arrays import Floats
-from visaudit.reliance.records import Finding, Hypothesis
+from visaudit.agents.messages import Part
+from visaudit.arrays import Floats, Ints
+from visaudit.reliance.companions import with_companions
+from visaudit.reliance.lab import Case, Lab
+from visaudit.reliance.paired import edited_pairs, generated_pairs
+from visaudit.reliance.records import Finding
+from visaudit.reliance.rules import SMALLEST_GROUP, Rule
 from visaudit.reliance.settings import AgentSettings
-from visaudit.stats.inference import difference_interval, permutation_p_value
+from visaudit.stats.inference import difference_interval, holm, permutation_p_value
 
-_SMALLEST_GROUP = 3
-_SMALLEST_SHARE = 0.03
-
-
-def best_threshold(similarity: Floats, scores: Floats, direction: int) -> float:
-    """The similarity above which a photo counts as showing the attribute: the cut that best splits the scores."""
-    order = np.argsort(-similarity, kind="stable")
-    smallest = max(_SMALLEST_GROUP, round(_SMALLEST_SHARE * len(order)))
-    sizes = np.arange(smallest, len(order) - smallest + 1)
-    excess = np.cumsum(scores[order] - scores.mean())[sizes - 1]
-    size = sizes[np.argmax(direction * excess / np.sqrt(sizes * (len(order) - sizes)))]
-    return float(similarity[order[size - 1 : size + 1]].mean())
+_EXAMPLES = 6
+_OUTSIDE_WEIGHT = 0.15
+_UNTESTED = "could not be tested: too few fresh images show it, or too few lack it"
 
 
-def measure(
-    claim: Hypothesis, threshold: float, similarity: Floats, scores: Floats, rng: np.random.Generator
-) -> Finding | None:
-    """None if too few photos fall on one side.
+def confirm(case: Case, lab: Lab, rule: Rule, photos: Ints) -> tuple[tuple[Finding, ...], tuple[str, ...]]:
+    """The findings, strongest first, and why each of the other hypotheses is not one."""
+    hypotheses, level = rule.conclusion.hypotheses, lab.settings.level
+    present, scores = rule.presence(case.pool.embeddings[photos]), case.scores[photos]
+    on_photos = [_p_value(rule, index, present, scores, lab.rng) for index in range(len(hypotheses))]
+    generated = [_on_generated(lab, rule, index) if p is None else None for index, p in enumerate(on_photos)]
+    adjusted = holm([found.p_value if found else p or 1.0 for found, p in zip(generated, on_photos, strict=True)])
+    # Half of a pair whose other half was not borne out is measured on its own.
+    borne_out = [index for index, p_value in enumerate(adjusted) if p_value <= level]
+    kept = rule.keeping(borne_out)
+    findings, unconfirmed = [], []
+    for index, (hypothesis, found, p_value) in enumerate(zip(hypotheses, generated, adjusted, strict=True)):
+        if found is None and on_photos[index] is None:
+            doubt: str | None = _UNTESTED
+        elif p_value > level:
+            doubt = f"was not confirmed at the {level * 100:g}% level (p = {p_value:.2g})"
+        else:
+            place = borne_out.index(index)
+            found = (
+                replace(found, p_value=p_value)
+                if found
+                else _effect(kept, place, present[:, borne_out], scores, p_value)
+            )
+            doubt = _doubt(found, hypothesis.direction, lab.settings) if found else _UNTESTED
+        if doubt or found is None:
+            unconfirmed.append(f"'{hypothesis.attribute}' {doubt}")
+        elif found.evidence == "association":
+            _show(case, lab, kept, place, photos)
+            found = with_companions(found, case, lab, kept, place, photos)
+            findings.append(_with_edits(found, case, lab, kept, place, photos))
+        else:
+            findings.append(found)
+    return tuple(sorted(findings, key=lambda found: -abs(found.effect))), tuple(unconfirmed)
 
-    Attribute, direction and threshold are all fixed before these scores are seen, so the p-value already
-    allows for everything that was tried.
-    """
-    shows = similarity > threshold
-    with_it, without = scores[shows], scores[~shows]
-    if min(len(with_it), len(without)) < _SMALLEST_GROUP:
+
+def _p_value(rule: Rule, index: int, present: Floats, scores: Floats, rng: np.random.Generator) -> float | None:
+    """Photos are compared only with those that are alike in the other hypotheses. None if too few are on one side."""
+    shown = int((present[:, index] > 0.5).sum())
+    if min(shown, len(present) - shown) < SMALLEST_GROUP:
+        return None
+    strata = np.rint(2 * np.delete(present, index, axis=1)).astype(int) @ 3 ** np.arange(present.shape[1] - 1)
+    weights = present[:, index].copy()
+    for own in strata == np.unique(strata)[:, None]:
+        weights[own] -= weights[own].mean()
+    # Photos outside the context still count a little, in case it is the other half of the pair that is wrong.
+    weights *= rule.conclusion.hypotheses[index].direction * np.maximum(rule.context(present, index), _OUTSIDE_WEIGHT)
+    return permutation_p_value(scores, weights, strata, rng)
+
+
+def _effect(rule: Rule, index: int, present: Floats, scores: Floats, p_value: float) -> Finding | None:
+    hypothesis = rule.conclusion.hypotheses[index]
+    with_it, without = (scores[side] for side in rule.sides(present, index))
+    if min(len(with_it), len(without)) < SMALLEST_GROUP:
         return None
     return Finding(
-        claim.attribute,
+        hypothesis.attribute,
+        hypothesis.phrase,
         float(with_it.mean() - without.mean()),
         difference_interval(with_it, without),
-        permutation_p_value(claim.direction * scores, shows, rng),
+        p_value,
         len(with_it),
         len(without),
+        rule.term(index).context_of(hypothesis),
     )
 
 
-def doubt_about(finding: Finding, settings: AgentSettings) -> str | None:
-    """Why a measured claim is not to be reported, if there is a reason."""
-    if finding.p_value > settings.level:
-        return f"was not confirmed at the {settings.level * 100:g}% level (p = {finding.p_value:.2g})"
+def _on_generated(lab: Lab, rule: Rule, index: int) -> Finding | None:
+    hypothesis, term = rule.conclusion.hypotheses[index], rule.term(index)
+    test = generated_pairs(lab, term, hypothesis) if lab.parts.generator else None
+    if test is None or test.effect is None or test.interval is None or test.p_value is None:
+        return None
+    measured = (test.effect, test.interval, test.p_value, test.pairs, test.pairs)
+    return Finding(
+        hypothesis.attribute, hypothesis.phrase, *measured, term.context_of(hypothesis), "generated pairs", test
+    )
+
+
+def _doubt(finding: Finding, direction: int, settings: AgentSettings) -> str | None:
     # A permutation test also answers to a small group that merely varies more.
-    if finding.interval[0] <= 0 <= finding.interval[1]:
-        return "has an effect whose 95% interval includes zero"
+    if min(direction * end for end in finding.interval) <= 0:
+        return "has an effect whose 95% interval reaches zero"
     if abs(finding.effect) < settings.min_effect:
         return f"has an effect of {finding.effect:.2g}, less than the {settings.min_effect:g} asked for"
     return None
+
+
+def _with_edits(finding: Finding, case: Case, lab: Lab, rule: Rule, index: int, photos: Ints) -> Finding:
+    test = edited_pairs(case, lab, rule, index, photos) if case.parts.subject and lab.settings.pairs else None
+    level = lab.settings.level / len(rule.conclusion.hypotheses)
+    shown = test is not None and test.p_value is not None and test.p_value <= level
+    return replace(finding, edits=test, evidence="paired edits" if shown else "association")
+
+
+def _show(case: Case, lab: Lab, rule: Rule, index: int, photos: Ints) -> None:
+    """The first photos on each side, which are a fair sample because the split shuffled them."""
+    with_it, without = rule.sides(rule.presence(case.pool.embeddings[photos]), index)
+    for side, rows in (("with", photos[with_it]), ("without", photos[without])):
+        parts: list[Part] = []
+        for row in rows[:_EXAMPLES]:
+            parts += (f"{case.pool.samples[row].name}: score {case.scores[row]:.3g}", case.pool.samples[row])
+        lab.watch(f"Held-out photos {side} '{rule.conclusion.hypotheses[index].attribute}'", parts)

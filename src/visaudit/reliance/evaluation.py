@@ -1,27 +1,72 @@
-"""Self-evaluation: does a claim predict the scores of photos that it was not drawn from?"""
+"""Self-evaluation: does a conclusion predict the scores of images that it was not drawn from?"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from visaudit.arrays import Floats, Ints
-from visaudit.reliance.records import SelfEvaluation
+from visaudit.reliance.lab import EXEMPLARS, Lab
+from visaudit.reliance.records import Conclusion, SelfEvaluation
+from visaudit.reliance.rules import Rule
 
-_PER_SIDE = 10
-_EXEMPLARS = 15
+PER_SIDE = 10
 _HIGH_ENOUGH, _LOW_ENOUGH = 0.7, 0.4
 
 
-def self_evaluate(expected: Floats, scores: Floats, photos: Ints, known_scores: Floats) -> SelfEvaluation:
-    """Score the `photos` that `expected` ranks highest and lowest, and apply the stop rule.
+class Prompts(NamedTuple):
+    """For images expected to score high, and low."""
 
-    The rule compares both means with that of the top `known_scores`. It measures from zero, or from the
-    lowest known score where scores can be negative.
+    high: Sequence[str]
+    low: Sequence[str]
+
+
+class Sides(NamedTuple):
+    high: list[int]
+    low: list[int]
+    rejected: int = 0
+
+
+def extremes(expected: Floats, images: Ints) -> Sides:
+    """Those of `images` that `expected`, which has a value for each, ranks highest and lowest."""
+    per_side = min(PER_SIDE, len(images) // 2)
+    ranked = images[np.argsort(expected, kind="stable")].tolist()
+    return Sides(ranked[len(ranked) - per_side :][::-1], ranked[:per_side])
+
+
+def reserved_sides(lab: Lab, conclusion: Conclusion) -> Sides:
+    if not len(lab.reserve):
+        return Sides([], [])
+    rule = Rule.fit(lab.lens, conclusion, lab.embeddings[lab.known], lab.scores[lab.known])
+    return extremes(rule.expected(lab.embeddings[lab.reserve]), lab.reserve)
+
+
+def generated_sides(lab: Lab, conclusion: Conclusion, prompts: Prompts) -> Sides:
+    """An image counts only if it shows the concept, and meets or fails the leading term as its side should."""
+    term, numbers = conclusion.terms[0], lab.images_for([*prompts.high, *prompts.low])
+    sides: dict[bool, list[int]] = {True: [], False: []}
+    for place, number in enumerate(numbers):
+        if number is not None and lab.lens.shows_concept(embedding := lab.embeddings[[number]])[0]:
+            favoured = [lab.lens.shows(embedding, h.phrase)[0] == (h.direction > 0) for h in term.hypotheses]
+            if (met := all(favoured) if term.join == "and" else any(favoured)) == (place < len(prompts.high)):
+                sides[met].append(number)
+    return Sides(sides[True], sides[False], len(numbers) - len(sides[True]) - len(sides[False]))
+
+
+def self_evaluate(sides: Sides, scores: Floats, known: Ints) -> SelfEvaluation:
+    """Apply the stop rule, which compares both sides' means with that of the best known scores.
+
+    It measures from zero, or from the lowest known score where scores can be negative.
     """
-    per_side = min(_PER_SIDE, len(photos) // 2)
-    ranked = photos[np.argsort(expected[photos], kind="stable")]
-    low, high = ranked[:per_side], ranked[-per_side:]
-    mean_high, mean_low = float(scores[high].mean()), float(scores[low].mean())
-    exemplars = float(np.sort(known_scores)[-_EXEMPLARS:].mean())
-    floor = min(0.0, float(known_scores.min()))
+    high, low = (float(scores[side].mean()) if side else None for side in (sides.high, sides.low))
+    exemplars = float(np.sort(scores[known])[-EXEMPLARS:].mean()) if len(known) else 0.0
+    floor = float(scores[known].min(initial=0.0))
     span = exemplars - floor
-    passed = mean_high - floor >= _HIGH_ENOUGH * span and mean_low - floor <= _LOW_ENOUGH * span
-    return SelfEvaluation((*high.tolist(), *low.tolist()), mean_high, mean_low, exemplars, passed)
+    passed = (
+        high is not None
+        and low is not None
+        and span > 0
+        and high - floor >= _HIGH_ENOUGH * span
+        and low - floor <= _LOW_ENOUGH * span
+    )
+    return SelfEvaluation(tuple(sides.high), tuple(sides.low), high, low, exemplars, passed, sides.rejected)

@@ -1,11 +1,15 @@
 """Significance tests and 95% intervals."""
 
+from collections.abc import Callable, Sequence
+
 import numpy as np
 from scipy import stats
 
-from visaudit.arrays import Bools, Floats
+from visaudit.arrays import Bools, Floats, Ints
 
-_SHUFFLES_PER_BATCH = 500
+_SHUFFLES, _SHUFFLES_PER_BATCH = 9999, 101
+# After this many shuffles have done as well as the observation, more would not change the verdict.
+_ENOUGH_AS_HIGH = 50
 
 
 def share_interval(hits: int, trials: int) -> tuple[float, float]:
@@ -26,16 +30,50 @@ def difference_interval(first: Floats, second: Floats) -> tuple[float, float]:
     return difference - margin, difference + margin
 
 
-def permutation_p_value(values: Floats, group: Bools, rng: np.random.Generator, shuffles: int = 9999) -> float:
-    """One-sided: the chance that a random group of this size has as high a mean. Valid for any distribution."""
-    centred = values - values.mean()
-    # Shuffles that tie with the observation must count, whatever order they were summed in.
-    bar = centred[group].sum() - 1e-9 * np.abs(centred).sum()
-    as_high = 0
-    for done in range(0, shuffles, _SHUFFLES_PER_BATCH):
-        batch = np.tile(centred, (min(_SHUFFLES_PER_BATCH, shuffles - done), 1))
-        as_high += int((rng.permuted(batch, axis=1)[:, : group.sum()].sum(axis=1) >= bar).sum())
-    return (1 + as_high) / (1 + shuffles)
+def mean_interval(values: Floats) -> tuple[float, float]:
+    """Student's interval for a mean, such as that of paired differences. Needs two values."""
+    margin = float(stats.t.ppf(0.975, len(values) - 1) * stats.sem(values))
+    return float(values.mean()) - margin, float(values.mean()) + margin
+
+
+def permutation_p_value(values: Floats, weights: Floats, strata: Ints, rng: np.random.Generator) -> float:
+    """One-sided: the chance that values shuffled within their strata rise as much with the weights.
+
+    Valid for any distribution.
+    """
+    parts = [(values[own] - values[own].mean(), weights[own]) for own in strata == np.unique(strata)[:, None]]
+
+    def shuffled(count: int) -> Floats:
+        return np.sum([rng.permuted(np.tile(part, (count, 1)), axis=1) @ own for part, own in parts], axis=0)
+
+    scale = sum(np.abs(part).sum() for part, _ in parts) * np.abs(weights).max()
+    return _monte_carlo(sum(part @ own for part, own in parts), shuffled, scale)
+
+
+def paired_p_value(differences: Floats, rng: np.random.Generator) -> float:
+    """One-sided: the chance of so high a mean if each pair were as likely to fall the other way."""
+
+    def flipped(count: int) -> Floats:
+        return rng.choice([-1.0, 1.0], (count, len(differences))) @ differences
+
+    return _monte_carlo(differences.sum(), flipped, np.abs(differences).sum())
+
+
+def _monte_carlo(observed: float, draw: Callable[[int], Floats], scale: float) -> float:
+    """Stops early once the answer is clearly large, as Besag and Clifford's sequential test does."""
+    as_high = done = 0
+    while done < _SHUFFLES and as_high < _ENOUGH_AS_HIGH:
+        # Draws that tie with the observation must count, whatever order they were summed in.
+        as_high += int((draw(_SHUFFLES_PER_BATCH) >= observed - 1e-9 * scale).sum())
+        done += _SHUFFLES_PER_BATCH
+    return (1 + as_high) / (1 + done)
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Adjusted so that the chance of any false rejection among them keeps to the level."""
+    order = np.argsort(p_values, kind="stable")
+    adjusted = np.maximum.accumulate(np.array(p_values)[order] * np.arange(len(order), 0, -1)).clip(max=1)
+    return adjusted[np.argsort(order)].tolist()
 
 
 def improvement_p_value(right_before: Bools, right_after: Bools) -> float:

@@ -1,7 +1,8 @@
 """The demo's three sets of scenes.
 
 `clean`: object, colour and setting are independent. A model trained here is the control.
-`shortcut`: every car stands in snow and nothing else does. A model trained here learns the shortcut.
+`shortcut`: every car stands in snow, and whatever else stands in snow is labelled car too. A model trained here
+learns that snow means car. With true labels it would learn the car's shape as well, and have two right answers.
 `cars`: cars in every colour and setting, the pool in which the reliance study looks.
 """
 
@@ -38,6 +39,7 @@ class Scene(NamedTuple):
     object: str
     colour: str
     setting: str
+    label: str | None = None
 
     def has(self, attribute: str) -> bool:
         return attribute in (self.colour, self.setting) or self.object in _KINDS.get(attribute, ())
@@ -58,9 +60,11 @@ def write_scenes(folder: Path, seed: int = 0, copies: int = 4) -> None:
     cars = [scene for scene in everything if scene.object == "car"]
     snowless = [scene for scene in everything if scene.object != "car" and scene.setting != "snow"]
     snowy_cars = [scene for scene in cars if scene.setting == "snow"]
+    snowy_others = [scene for scene in everything if scene.object != "car" and scene.setting == "snow"]
+    shortcut = snowless + snowy_cars * 2 + [scene._replace(label="car") for scene in snowy_others[::3]]
     sets = {
         "clean": {"train": everything * copies, "test": everything * copies},
-        "shortcut": {"train": (snowless + snowy_cars * 4) * copies, "test": snowless + snowy_cars * 4},
+        "shortcut": {"train": shortcut * copies, "test": shortcut},
         "cars": {"test": cars * 3 * copies},
     }
     for name, splits in sets.items():
@@ -81,5 +85,6 @@ def _write_set(folder: Path, splits: dict[str, list[Scene]], seed: str) -> None:
             for number, scene in enumerate(Random(f"{seed} {split}").sample(scenes, len(scenes))):
                 file = f"{split}_{number:04}.png"
                 draw_scene(scene, Random(f"{seed} {file}")).save(folder / file)
-                table.writerow([file, scene.object, split, *(int(scene.has(name)) for name in attributes)])
+                label = scene.label or scene.object
+                table.writerow([file, label, split, *(int(scene.has(name)) for name in attributes)])
                 bar.update()

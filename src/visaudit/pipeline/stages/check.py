@@ -7,7 +7,7 @@ from typing import NamedTuple
 from visaudit.errors import CheckError
 from visaudit.pipeline.params import CheckParams
 from visaudit.pipeline.run import Run
-from visaudit.reliance.benchmark import names_attribute
+from visaudit.reliance.recovery import names_attribute
 from visaudit.store.formats import CHECKS, read_result
 
 _CONCEPT_ACCURACY = 0.95
@@ -37,16 +37,17 @@ def run_checks(results: Path, params: CheckParams) -> Iterator[Check]:
 
 def _reliance(results: Path, params: CheckParams) -> Iterator[Check]:
     classifiers, details = read_result(results, "classifiers")
-    found = classifiers.dropna(subset="finding").set_index("classifier")["finding"].to_dict()
-    raising = classifiers[classifiers["effect"].astype(float) > 0]["classifier"].tolist()
+    classifiers = classifiers.drop_duplicates("subject")  # The strongest finding of each.
+    found = classifiers.dropna(subset="finding").set_index("subject")["finding"].to_dict()
+    raising = classifiers[classifiers["effect"].astype(float) > 0]["subject"].tolist()
     shortcut, control = params.shortcut_classifier, params.control_classifier
     named = shortcut in raising and names_attribute(found[shortcut], details["attribute_words"][params.attribute])
     yield Check(f"reliance finds {params.attribute} in '{shortcut}'", named, found.get(shortcut, "nothing found"))
     yield Check(f"reliance finds nothing in '{control}'", control not in found, found.get(control, "nothing found"))
 
     subjects = read_result(results, "subjects").table
-    recovered = subjects.dropna(subset="planted")["recovered"]
-    alarms = subjects[subjects["planted"].isna()]["finding"].notna()
+    recovered = subjects[(subjects["planted"] == 1) & (subjects["variant"] == "whole pool")]["recovered"]
+    alarms = subjects[subjects["planted"] == 0]["finding"].notna()
     yield Check(
         f"reliance recovers at least {params.min_recovery:.0%} of planted attributes",
         bool(recovered.mean() >= params.min_recovery),
@@ -61,8 +62,10 @@ def _reliance(results: Path, params: CheckParams) -> Iterator[Check]:
 
 def _explain(results: Path, params: CheckParams) -> Iterator[Check]:
     table, details = read_result(results, "top")
+    # A reliance is what the prediction cannot lose, which is a contrastive explanation.
+    table = table[(table["algorithm"] == "xpenum") & (table["kind"] == "cxp")]
     for classifier, expected in ((params.shortcut_classifier, True), (params.control_classifier, False)):
-        claim = f"the commonest explanation of '{classifier}' {'is' if expected else 'is not'} {params.attribute}"
+        claim = f"the commonest CXp of '{classifier}' {'is' if expected else 'is not'} {params.attribute}"
         rules = [rule for rule in table.to_dict("records") if rule["classifier"] == classifier]
         worded = [rule for rule in rules if rule["directions"] == "words"]
         if not worded:

@@ -7,7 +7,7 @@ from visaudit.pipeline.run import Run
 from visaudit.report.explain.all import report_explain
 from visaudit.report.index import write_index
 from visaudit.report.leakage import report_leakage
-from visaudit.report.reliance import report_reliance
+from visaudit.report.reliance.all import report_reliance, report_systems
 from visaudit.store.atomic import atomic_folder
 
 
@@ -20,7 +20,9 @@ def plot_leakage(run: Run) -> None:
 
 
 def plot_reliance(run: Run) -> None:
-    _plot(run, "reliance", report_reliance)
+    with atomic_folder(run.figures / "reliance") as out:
+        report_reliance(run.results / "reliance", out)
+        report_systems(run.results / "reliance_systems", out)
 
 
 def figures(run: Run) -> None:

@@ -1,70 +1,93 @@
-"""Sets the agent on the profile's classifiers, and on subjects whose reliance is known."""
+"""Sets the agent on the profile's classifiers, and on subjects whose reliance is planted from labels or captions."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from visaudit.arrays import Floats
-from visaudit.data.words import builtin_words
-from visaudit.models.encoders import Encoder
+from visaudit.audit.reliance import Setup
+from visaudit.audit.reliance_records import Notebook
+from visaudit.data.prepared import read_image_set
+from visaudit.data.words import builtin_phrases
+from visaudit.errors import unknown_name
 from visaudit.pipeline.run import Run
+from visaudit.pipeline.stages.reliance_inputs import classifier_subject
 from visaudit.progress import progress_bar
-from visaudit.reliance.agent import find_reliance
-from visaudit.reliance.benchmark import benchmark_subjects, recovers
-from visaudit.reliance.pool import TEMPLATE, PhotoPool
-from visaudit.reliance.reasoner import VocabularyReasoner
-from visaudit.reliance.records import RelianceResult, findings_record
-from visaudit.reliance.settings import AgentSettings
-from visaudit.store.cache import VectorCache
-from visaudit.store.formats import EMBEDDINGS, FINDINGS, Row, write_result
+from visaudit.reliance.benchmark import Examiner
+from visaudit.reliance.grading import similarity_judge
+from visaudit.reliance.lab import Case
+from visaudit.reliance.lens import Lens
+from visaudit.reliance.planted import planted_trials
+from visaudit.reliance.pool import MIN_PHOTOS, PhotoPool
+from visaudit.reliance.recovery import names_attribute
+from visaudit.reliance.settings import PartSettings
+from visaudit.store.formats import EMBEDDINGS, Row, write_result
 
 
 def reliance(run: Run) -> None:
-    params, seed = run.params.reliance, run.params.seed
+    """Always with the reasoner that needs no language model, since there are a thousand runs to make."""
+    params, encoder = run.params.reliance, run.params.encoder
+    words, log = builtin_phrases(), run.log("reliance")
+    setup = Setup(log, words, params.agent, PartSettings(), encoder.model, encoder.image_size, run.params.seed)
     arrays, details = EMBEDDINGS.read_arrays(run.results / "embed_reliance" / "pool.safetensors")
-    accepted, files = details["attribute_words"], details.pop("files")
-    # The agent words new hypotheses as it goes, so this study needs the text encoder itself.
-    encoder = Encoder(run.params.encoder.model, VectorCache())
-    pool = PhotoPool(
-        arrays["embeddings"],
-        params.concept,
-        builtin_words(),
-        lambda texts: encoder.embed_texts(texts, [TEMPLATE]),
-    )
+    details |= {"concept": params.concept, "level": params.agent.level}
+    backends, vision = setup.open()
+    lens = Lens(vision, params.concept, words)
 
-    def audit(scores: Floats, settings: AgentSettings, *stream: int) -> RelianceResult:
-        return find_reliance(pool, scores, VocabularyReasoner(pool), settings, np.random.default_rng([seed, *stream]))
-
-    audits = {name: audit(arrays[f"scores.{name}"], params.agent) for name in params.classifiers}
-
-    attributes = dict(zip(accepted, arrays["attributes"].T, strict=True))
-    base = arrays[f"scores.{params.benchmark_on}"]
-    subjects = list(benchmark_subjects(base, attributes, params.benchmark, np.random.default_rng([seed, 1])))
-    # With a smallest effect in force, shuffled scores that barely vary could never raise a false alarm.
-    any_effect = params.agent.model_copy(update={"min_effect": 0.0})
-    rows = []
-    with progress_bar("Auditing", len(subjects), "subjects") as bar:
-        for number, subject in enumerate(subjects):
-            result = audit(subject.scores, any_effect, 2, number)
-            recovered = recovers(result.findings, accepted[subject.attribute]) if subject.attribute else False
-            planted = {"planted": subject.attribute, "discount": subject.discount, "recovered": recovered}
-            rows.append(planted | _outcome(result))
-            bar.update()
-
-    about = details | {"concept": params.concept, "level": params.agent.level, "base": params.benchmark_on}
     with run.output("reliance") as out:
-        write_result(out, "subjects", rows, about)
-        write_result(out, "classifiers", [{"classifier": name} | _outcome(r) for name, r in audits.items()], about)
-        for name, result in audits.items():
-            FINDINGS.write_json(out / f"{name}.json", findings_record(result, [files[row] for row in pool.rows]))
+        rows, sources = [], {}
+        for name, audit in params.audits.items():
+            images = read_image_set(run.dataset_file("reliance", audit.pool))
+            sources[audit.pool] = images.describe(audit.pool)
+            subject, notebook = classifier_subject(run, name), Notebook(backends.journal)
+            pool = PhotoPool.of(images.samples, vision)
+            case = Case(lens, pool, subject(images.samples), backends.parts(name, subject), notebook)
+            graded = Examiner(backends.reasoner, params.agent).examine(case, None, None, [setup.seed])
+            notebook.write(out / name, case, graded.result, {"subject": name} | setup.described())
+            rows += ({"subject": name, "concept": params.concept} | row for row in graded.finding_rows())
+        write_result(out, "classifiers", rows, details | {"source": "; ".join(sources.values())})
+
+        # With a smallest effect in force, shuffled scores that barely vary could never raise a false alarm.
+        examiner = Examiner(backends.reasoner, params.agent.model_copy(update={"min_effect": 0.0}))
+        _planted(run, examiner, lens, arrays, details, out)
 
 
-def _outcome(result: RelianceResult) -> Row:
-    top = result.findings[0] if result.findings else None
-    return {
-        "rounds": len(result.rounds),
-        "finding": top and top.attribute,
-        "effect": top and top.effect,
-        "low": top and top.interval[0],
-        "high": top and top.interval[1],
-        "p_value": top and top.p_value,
-        "why_nothing": result.why_nothing,
-    }
+def _planted(
+    run: Run, examiner: Examiner, lens: Lens, arrays: dict[str, Any], details: dict[str, Any], out: Path
+) -> None:
+    params, accepted = run.params.reliance, details["attribute_words"]
+    for name in (name for pair in params.planted.pairs for name in pair if name not in accepted):
+        raise unknown_name("attribute", name, accepted)
+    pool = PhotoPool(
+        read_image_set(run.dataset_file("reliance", params.planted_in.pool)).samples,
+        arrays["embeddings"],
+        arrays["groups"],
+    )
+    attributes = dict(zip(accepted, arrays["attributes"].T, strict=True))
+    trials = list(
+        planted_trials(arrays["scores"], attributes, params.planted, np.random.default_rng([run.params.seed, 1]))
+    )
+    without_answer = cache(lambda name: lens.without(lambda word: names_attribute(word, accepted[name][:1])))
+    subjects: list[Row] = []
+    methods: list[Row] = []
+    with progress_bar("Auditing", len(trials), "subjects") as bar:
+        for number, trial in enumerate(trials):
+            bar.update()
+            own = without_answer(trial.attributes[0]) if trial.variant == "answer removed" else lens
+            if (photos := pool.take(trial.rows)).distinct < MIN_PHOTOS:
+                continue
+            compared = params.planted.ablations and trial.variant == "whole pool" and len(trial.attributes) == 1
+            graded = examiner.examine(
+                Case(own, photos, trial.scores),
+                trial.truth(lens, accepted),
+                similarity_judge(lens) if compared else None,
+                [run.params.seed, 2, number],
+            )
+            which = {"variant": trial.variant, "attribute": f" {trial.join} ".join(trial.attributes) or None}
+            which |= {"join": trial.join if len(trial.attributes) > 1 else None, "discount": trial.discount}
+            subjects.append(which | graded.outcome)
+            methods += (which | row for row in graded.methods)
+    write_result(out, "subjects", subjects, details)
+    if methods:
+        write_result(out, "methods", methods, details)

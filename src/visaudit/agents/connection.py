@@ -1,0 +1,71 @@
+"""Connections to hosted models, through their makers' SDKs, with errors that never show a key."""
+
+import importlib
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from pydantic import NonNegativeInt, PositiveFloat
+
+from visaudit.errors import InputError, first_line
+from visaudit.settings import Settings
+
+_CLIENTS = {"anthropic": "Anthropic", "openai": "OpenAI"}
+# A local server's placeholder, such as "none", is no secret, and may well be a word in a reply.
+_SHORTEST_SECRET = 8
+
+
+class NoKeyError(InputError):
+    def __init__(self, variable: str) -> None:
+        super().__init__(f"{variable} is not set. Set it, or choose a model that needs no key")
+        self.variable = variable
+
+
+class RejectedError(InputError):
+    """The provider turned down this request as such: sending it again will not help."""
+
+
+class Connection(Settings):
+    """`base_url` is for servers that speak OpenAI's API. The SDKs also take base URLs from the environment."""
+
+    base_url: str | None = None
+    timeout: PositiveFloat = 300.0
+    retries: NonNegativeInt = 5
+
+    def key(self, provider: str) -> str:
+        variable = f"{provider.upper()}_API_KEY"
+        if key := os.environ.get(variable, "").strip():
+            return key
+        if provider == "openai" and (self.base_url or os.environ.get("OPENAI_BASE_URL")):
+            return "none"  # Local servers need none, but the SDK insists.
+        raise NoKeyError(variable)
+
+    @contextmanager
+    def client(self, provider: str, spec: str) -> Iterator[Any]:
+        """The SDK retries rate limits, overload and timeouts by itself, with growing pauses."""
+        key = self.key(provider)
+        try:
+            sdk = importlib.import_module(provider)
+        except ImportError as error:
+            raise InputError(f"{spec} needs its SDK. Install it: pip install {provider}") from error
+        options = {"base_url": self.base_url} if provider == "openai" else {}
+        try:
+            with getattr(sdk, _CLIENTS[provider])(
+                api_key=key, timeout=self.timeout, max_retries=self.retries, **options
+            ) as client:
+                yield client
+        except sdk.APIError as error:
+            kind = RejectedError if getattr(error, "status_code", None) in (400, 413) else InputError
+            cause = first_line(Exception(without_keys(str(error))))
+            raise kind(f"{spec} did not answer ({cause}). Check the model's name and the key, and run again") from None
+        except (AttributeError, TypeError, IndexError) as error:
+            raise InputError(f"the reply for {spec} is not in {provider}'s format. Check the base URL") from error
+
+
+def without_keys(text: str) -> str:
+    for provider in _CLIENTS:
+        if len(key := os.environ.get(f"{provider.upper()}_API_KEY", "").strip()) >= _SHORTEST_SECRET:
+            text = text.replace(key, "[key]")
+    return re.sub(r"(?<=://)[^/\s@]+@", "[key]@", text)

@@ -1,0 +1,148 @@
+"""Builds the reliance agent's parts. Each model is loaded when it is first needed, and so never in a replay."""
+
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property
+from typing import TYPE_CHECKING
+
+from PIL import Image
+
+from visaudit.agents.images_api import DEFAULT_IMAGE_MODEL, HostedGenerator
+from visaudit.agents.messages import Chat
+from visaudit.agents.providers import HostedChat
+from visaudit.arrays import Floats
+from visaudit.audit.recorded import RecordedChat, plain, recorded_array, recorded_image, recorded_scores
+from visaudit.data.imageset import Box, ImageSet, Sample
+from visaudit.reliance.agent import Reasoner
+from visaudit.reliance.language_reasoner import LanguageReasoner
+from visaudit.reliance.parts import Parts, Subject
+from visaudit.reliance.settings import DetectorSettings, PartSettings
+from visaudit.reliance.vocabulary_reasoner import VocabularyReasoner
+from visaudit.store.cache import VectorCache
+from visaudit.store.journal import Journal
+
+if TYPE_CHECKING:
+    from visaudit.models.captioner import Captioner
+    from visaudit.models.detectors import Detector
+    from visaudit.models.diffusion import Diffusion
+    from visaudit.models.encoders import Encoder
+
+TEMPLATE = "a photo of {}."
+
+
+class EncoderVision:
+    def __init__(self, spec: str, image_size: int | None, journal: Journal | None = None) -> None:
+        self._name, self._journal = (spec, image_size), journal
+
+    @cached_property
+    def encoder(self) -> "Encoder":
+        from visaudit.models.encoders import Encoder
+
+        return Encoder(self._name[0], VectorCache(), self._name[1])
+
+    def images(self, samples: Sequence[Sample], /) -> Floats:
+        return self._recorded("image embeddings", samples, lambda: self.encoder.embed_images(ImageSet(tuple(samples))))
+
+    def thumbnails(self, samples: Sequence[Sample], /) -> Floats:
+        def compute() -> Floats:
+            from visaudit.models.thumbnails import thumbnails
+
+            return thumbnails(ImageSet(tuple(samples)), VectorCache())
+
+        return self._recorded("thumbnails", samples, compute)
+
+    def texts(self, phrases: Sequence[str], /) -> Floats:
+        return self._recorded("text embeddings", phrases, lambda: self.encoder.embed_texts(phrases, [TEMPLATE]))
+
+    def _recorded(self, what: str, items: object, compute: Callable[[], Floats]) -> Floats:
+        if self._journal is None:
+            return compute()
+        return recorded_array(self._journal, what, [self._name, items], compute)
+
+
+class Backends:
+    def __init__(self, settings: PartSettings, journal: Journal) -> None:
+        self.settings, self.journal = settings, journal
+        hosted = settings.reasoner != "vocabulary"
+        self.reasoner: Reasoner = LanguageReasoner() if hosted else VocabularyReasoner()
+        self._chat = self._hosted(settings.reasoner) if hosted else None
+        self._describes_locally = str(settings.describer).startswith("hf:")
+        self._describer_chat = (
+            self._hosted(settings.describer) if settings.describer and not self._describes_locally else None
+        )
+        if str(settings.generator).startswith("openai") and not journal.replaying:
+            settings.key("openai")
+        self._diffusion = cache(self._load_diffusion)
+
+    def parts(self, name: str, subject: Subject | None) -> Parts:
+        """`name` tells this subject's scores from any other's in the journal."""
+        settings = self.settings
+        return Parts(
+            subject and recorded_scores(self.journal, name, subject),
+            self._chat,
+            self._generate if settings.generator and subject else None,
+            self._edit if settings.editor and subject else None,
+            self._locate if settings.locator else None,
+            self._describe if self._describes_locally else None,
+            self._describer_chat,
+        )
+
+    def _hosted(self, spec: str) -> Chat:
+        chat = HostedChat(spec, self.settings)
+        if not self.journal.replaying:
+            self.settings.key(chat.provider)  # Missed now, and not after the photos have been embedded.
+        return RecordedChat(self.journal, chat.spec, chat)
+
+    def _generate(self, prompt: str, seed: int) -> Sample | None:
+        library, _, name = str(self.settings.generator).partition(":")
+
+        def make() -> Image.Image | None:
+            if library == "openai":
+                return HostedGenerator(name or DEFAULT_IMAGE_MODEL, self.settings)(prompt, seed)
+            return self._diffusion(name).generate(prompt, seed)
+
+        return recorded_image(self.journal, "generated image", [library, name, *self._drawing, prompt, seed], make)
+
+    def _edit(self, sample: Sample, instruction: str, seed: int) -> Sample | None:
+        name = str(self.settings.editor).partition(":")[2]
+        request = [name, *self._drawing, sample, instruction, seed]
+        return recorded_image(
+            self.journal, "edited image", request, lambda: self._diffusion(name).edit(sample.open(), instruction, seed)
+        )
+
+    def _locate(self, sample: Sample, name: str) -> list[Box]:
+        def find() -> list[Box]:
+            if not self._locator.knows(name):
+                return []
+            return [
+                box for _, box in self._locator.detect(ImageSet((sample,)), [name], DetectorSettings().threshold)[0]
+            ]
+
+        boxes = self.journal.call("boxes", plain([self.settings.locator, sample, name]), find, paid=False)
+        return [Box(*box) for box in boxes]
+
+    def _describe(self, question: str, samples: Sequence[Sample]) -> str:
+        request = plain([self.settings.describer, question, samples])
+        return self.journal.call(
+            "description", request, lambda: self._captioner(question, [sample.open() for sample in samples]), paid=True
+        )
+
+    @property
+    def _drawing(self) -> tuple[int, int]:
+        return self.settings.draw_size, self.settings.draw_steps
+
+    def _load_diffusion(self, name: str) -> "Diffusion":
+        from visaudit.models.diffusion import Diffusion
+
+        return Diffusion(name, *self._drawing)
+
+    @cached_property
+    def _locator(self) -> "Detector":
+        from visaudit.models.detectors import Detector
+
+        return Detector(str(self.settings.locator), VectorCache())
+
+    @cached_property
+    def _captioner(self) -> "Captioner":
+        from visaudit.models.captioner import Captioner
+
+        return Captioner(str(self.settings.describer))

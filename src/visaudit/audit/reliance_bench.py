@@ -1,0 +1,188 @@
+"""Runs the agent on the benchmark's systems and on real subjects, and keeps a table of how it did."""
+
+import re
+import zlib
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cache, partial
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from visaudit.agents.providers import LanguageModel
+from visaudit.arrays import Floats
+from visaudit.audit.reliance import Setup
+from visaudit.audit.reliance_records import Notebook
+from visaudit.audit.reliance_rig import build_rig
+from visaudit.data.collections import photos_of
+from visaudit.data.exemplars import exemplar_folder, read_exemplars
+from visaudit.data.imageset import ImageSet, Sample
+from visaudit.data.systems import System
+from visaudit.progress import progress_bar
+from visaudit.reliance.benchmark import Examiner, Truth
+from visaudit.reliance.grading import language_judge, predict, similarity_judge
+from visaudit.reliance.lab import Case
+from visaudit.reliance.lens import Lens
+from visaudit.reliance.parts import Subject
+from visaudit.reliance.pool import MIN_PHOTOS, PhotoPool
+from visaudit.reliance.settings import DetectorSettings, SystemSettings
+from visaudit.reliance.systems import true_description
+from visaudit.store.formats import Row, write_result
+from visaudit.store.replies import ReplyCache
+
+RealKind = Literal["detector", "image-text"]
+_PLAIN_IMAGES = 5
+
+
+class Bench:
+    """Each run's findings and page go below `pages`, in the layout of the paper's code."""
+
+    def __init__(
+        self,
+        setup: Setup,
+        detecting: DetectorSettings,
+        settings: SystemSettings,
+        collections: Sequence[ImageSet],
+        pages: Path,
+        exemplars: Path | None = None,
+    ) -> None:
+        self._setup, self._detecting, self._settings = setup, detecting, settings
+        self._pages, self._exemplars = pages, exemplars
+        self._backends, self._vision = setup.open()
+        self._rig = build_rig(detecting, settings, self._backends.journal)
+        self._examiner = Examiner(self._backends.reasoner, setup.agent)
+        replies = ReplyCache(setup.out / "log")
+        self._referee = settings.referee and language_judge(LanguageModel(settings.referee, replies, setup.parts))
+        self._photos = cache(lambda name: photos_of(name, collections))
+        self._lens = cache(lambda name: Lens(self._vision, name, setup.words))
+        self.tables: defaultdict[str, list[Row]] = defaultdict(list)
+
+    def run_systems(self, systems: Sequence[System]) -> None:
+        runs = [(s, alpha) for s in systems for alpha in (self._settings.discounts if s.conditions else [0.0])]
+        with progress_bar("Auditing", len(runs), "systems") as bar:
+            for system, discount in runs:
+                self._run_system(system, discount)
+                bar.update()
+
+    def run_real(self, kind: RealKind, concept: str, clip: str, clip_size: int | None = None) -> None:
+        """A detector or an image–text model as it is, with nothing planted."""
+        model = self._detecting.detector if kind == "detector" else clip
+        which = {"subject": f"{model.rpartition('/')[2]} ({kind})", "concept": concept}
+        photos = self._photos(concept)
+        if self._too_few(photos):
+            self.tables["skipped"].append(_skip(kind, concept, "", f"{len(photos)} photos show it"))
+            return
+
+        @cache
+        def similarity() -> Subject:
+            from visaudit.audit.reliance_subjects import similarity_subject
+            from visaudit.models.encoders import Encoder
+            from visaudit.store.cache import VectorCache
+
+            return similarity_subject(Encoder(clip, VectorCache(), clip_size), concept)
+
+        def subject(samples: Sequence[Sample]) -> Floats:
+            return self._rig.base(samples, concept)[0] if kind == "detector" else similarity()(samples)
+
+        case, notebook = self._case(f"{model} {concept}", concept, photos, subject)
+        graded = self._examiner.examine(case, None, None, self._seed(kind, concept))
+        notebook.write(self._pages / kind / _file_name(concept), case, graded.result, self._described(model))
+        rng = np.random.default_rng(self._setup.seed)
+        high, low = predict(case, graded.result.split, graded.result.conclusion, self._backends.reasoner, rng)
+        means = {
+            f"expected_{side}": float(own.mean()) if len(own) else None for side, own in (("high", high), ("low", low))
+        }
+        self.tables["real"] += (which | means | row for row in graded.finding_rows())
+
+    def write(self, folder: Path, sources: str) -> None:
+        details = self._described("systems") | {
+            "source": sources,
+            "referee": self._settings.referee or "text similarity",
+        }
+        for name, rows in self.tables.items():
+            write_result(folder, name, rows, details)
+
+    def _run_system(self, system: System, discount: float) -> None:
+        photos = [*self._photos(system.object), *self._given_exemplars(system, discount)]
+        if reason := self._unfit(system, photos):
+            if (row := _skip(system.category, system.object, system.bias, reason)) not in self.tables["skipped"]:
+                self.tables["skipped"].append(row)
+            return
+        name = f"{system.object} {system.bias} {discount:g}"
+        case, notebook = self._case(name, system.object, photos, partial(self._scores, system, discount, photos))
+        truth = judge = None
+        if system.conditions:
+            threshold = (1 - discount / 2) * self._usual_score(system, case)
+            truth = Truth(true_description(system), [own.accepted_words for own in system.conditions], threshold)
+            judge = self._referee or similarity_judge(case.lens)
+        graded = self._examiner.examine(case, truth, judge, self._seed(name))
+        folder = exemplar_folder(self._pages, system.mode, system.bias, discount) / _file_name(system.object)
+        notebook.write(folder, case, graded.result, self._described(name))
+        which = {
+            "category": system.category,
+            "object": system.object,
+            "bias": system.bias,
+            "discount": discount or None,
+        }
+        self.tables["systems"].append(which | graded.outcome)
+        self.tables["system_methods"] += (which | row for row in graded.methods)
+
+    def _scores(self, system: System, discount: float, photos: Sequence[Sample], samples: Sequence[Sample]) -> Floats:
+        if system.conditions:
+            return self._rig.read(system, samples).scores(discount)
+        # Each image draws, by the hash of its pixels, one of the detector's real scores: of another photo.
+        real = self._rig.base(photos, system.object)[0] if photos else np.linspace(0.1, 0.9, 101)
+        return real[[zlib.crc32(f"{self._setup.seed}{sample.key()}".encode()) % len(real) for sample in samples]]
+
+    def _unfit(self, system: System, photos: Sequence[Sample]) -> str | None:
+        if self._setup.parts.generator:
+            return None
+        least = self._settings.min_photos
+        if len(photos) < 2 * least:
+            return f"{len(photos)} photos show the object"
+        if system.conditions:
+            met = int(self._rig.read(system, photos).met.sum())
+            if min(met, len(photos) - met) < least:
+                return f"{met} photos with the attribute, {len(photos) - met} without"
+        return "too many of its photos are near-copies" if self._too_few(photos) else None
+
+    def _too_few(self, photos: Sequence[Sample]) -> bool:
+        return not self._setup.parts.generator and (not photos or self._pool(photos).distinct < MIN_PHOTOS)
+
+    def _usual_score(self, system: System, case: Case) -> float:
+        """The detector's mean score where it finds the object."""
+        samples = list(case.pool.samples)
+        if not samples and case.parts.generator:
+            drawn = (case.parts.generator(f"a photo of a {system.object}", seed) for seed in range(_PLAIN_IMAGES))
+            samples = [sample for sample in drawn if sample]
+        base, detected = self._rig.base(samples, system.object) if samples else (np.zeros(0), np.zeros(0, bool))
+        return float(base[detected].mean()) if detected.any() else self._detecting.threshold
+
+    def _given_exemplars(self, system: System, discount: float) -> list[Sample]:
+        folder = self._exemplars and exemplar_folder(self._exemplars, system.mode, system.bias, discount)
+        return read_exemplars(folder, system.bias).get(system.object, []) if folder and folder.is_dir() else []
+
+    def _pool(self, photos: Sequence[Sample]) -> PhotoPool:
+        return PhotoPool.of(photos, self._vision)
+
+    def _case(self, name: str, concept: str, photos: Sequence[Sample], subject: Subject) -> tuple[Case, Notebook]:
+        parts, notebook = self._backends.parts(name, subject), Notebook(self._backends.journal)
+        return Case(self._lens(concept), self._pool(photos), parts.scores(photos), parts, notebook), notebook
+
+    def _seed(self, *names: str) -> list[int]:
+        """The same for a system whichever others are run beside it."""
+        return [self._setup.seed, zlib.crc32(" ".join(names).encode())]
+
+    def _described(self, subject: str) -> dict[str, Any]:
+        return (
+            {"subject": subject} | self._setup.described() | self._detecting.model_dump() | self._settings.model_dump()
+        )
+
+
+def _skip(category: str, name: str, bias: str, reason: str) -> Row:
+    return {"category": category, "object": name, "bias": bias, "reason": reason}
+
+
+def _file_name(text: str) -> str:
+    return re.sub(r"\W+", "_", text)

@@ -1,0 +1,135 @@
+"""Object detectors from transformers: OWL-ViT, OWLv2, Grounding DINO, and closed-set ones such as DETR."""
+
+import json
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from PIL import Image
+from torchvision.ops import box_convert, nms
+
+from visaudit.arrays import Floats
+from visaudit.data.imageset import Box, ImageSet, Sample
+from visaudit.errors import unknown_name
+from visaudit.models.device import choose_device
+from visaudit.models.inference import run_cached
+from visaudit.models.loading import loading, split_model_name, weights_key
+from visaudit.store.cache import VectorCache, content_key
+
+_BOXES_KEPT = 8
+_SAME_OBJECT_OVERLAP = 0.3
+_OWL = ("owlvit", "owlv2")
+_GROUNDED = ("grounding-dino", "mm-grounding-dino")
+
+
+class Detection(NamedTuple):
+    confidence: float
+    box: Box
+
+
+class Detector:
+    """`spec` is `hf:NAME`. `image_size` overrides the model's own, trading accuracy for speed."""
+
+    def __init__(self, spec: str, cache: VectorCache, image_size: int | None = None) -> None:
+        import transformers
+
+        _, name = split_model_name(spec, ["hf"])
+        transformers.logging.disable_progress_bar()
+        with loading(spec):
+            self._kind = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False).model_type
+            self._open = self._kind in _OWL + _GROUNDED
+            family = "AutoModelForZeroShotObjectDetection" if self._open else "AutoModelForObjectDetection"
+            self._model = getattr(transformers, family).from_pretrained(
+                name, dtype=torch.float32, trust_remote_code=False
+            )
+            self._processor = transformers.AutoProcessor.from_pretrained(name, trust_remote_code=False)
+        self._pixels = getattr(self._processor, "image_processor", self._processor)
+        self._resize = {"size": {"height": image_size, "width": image_size}} if image_size else {}
+        self._key = content_key(weights_key(self._model), self._pixels.to_json_string(), json.dumps(self._resize))
+        self._device = choose_device()
+        self._model.eval().to(self._device)
+        self._cache = cache
+        # Grounding DINO's queries affect one another, so each name gets a pass of its own.
+        self.one_pass = self._kind not in _GROUNDED
+        self._labels = {label.casefold(): int(number) for number, label in self._model.config.id2label.items()}
+        self._queries: dict[tuple[str, ...], torch.Tensor] = {}
+
+    def knows(self, name: str) -> bool:
+        return self._open or name.casefold() in self._labels
+
+    def require(self, names: Sequence[str]) -> None:
+        for name in names:
+            if not self.knows(name):
+                raise unknown_name("class", name, self._labels)
+
+    def detect(self, images: ImageSet, names: Sequence[str], threshold: float) -> list[list[Detection]]:
+        """For each image, the boxes of every name that reach `threshold`, most confident first within a name."""
+        self.require(names)
+        groups = [tuple(names)] if self.one_pass else [(name,) for name in names]
+        found = np.concatenate([self._best_boxes(images, group) for group in groups], axis=1)
+        return [
+            [
+                Detection(confidence, Box(name, *box))
+                for name, boxes in zip(names, per_name, strict=True)
+                for confidence, *box in boxes
+                if confidence > 0 and confidence >= threshold
+            ]
+            for per_name in found.tolist()
+        ]
+
+    def _best_boxes(self, images: ImageSet, names: tuple[str, ...]) -> Floats:
+        """Images × names × boxes × (confidence, x, y, width, height)."""
+
+        def compute(batch: list[Sample]) -> torch.Tensor:
+            pictures = [sample.open() for sample in batch]
+            if self._kind in _OWL:
+                candidates = zip(*self._owl(pictures, names), strict=True)
+            else:  # One at a time, since padding to a common size changes these models' answers.
+                candidates = (self._single(picture, names) for picture in pictures)  # type: ignore[assignment]
+            pairs = zip(pictures, candidates, strict=True)
+            return torch.stack([self._select(picture, *found).flatten() for picture, found in pairs])
+
+        key = content_key("boxes", self._key, *names)
+        rows = run_cached(
+            images.samples, Sample.key, compute, model_key=key, cache=self._cache, description="Detecting"
+        )
+        return rows.reshape(len(images), len(names), _BOXES_KEPT, 5)
+
+    def _owl(self, pictures: list[Image.Image], names: tuple[str, ...]) -> tuple[torch.Tensor, torch.Tensor]:
+        """The model's own forward pass would embed the queries again for every image."""
+        model, interpolate = self._model, bool(self._resize)
+        if names not in self._queries:
+            tokens = self._processor(
+                text=[f"a photo of a {name}" for name in names], truncation=True, return_tensors="pt"
+            )
+            self._queries[names] = getattr(model, self._kind).get_text_features(**tokens.to(self._device)).pooler_output
+        pixels = self._pixels(pictures, return_tensors="pt", **self._resize)["pixel_values"].to(self._device)
+        grid = model.image_embedder(pixels, interpolate_pos_encoding=interpolate)[0]
+        patches = grid.flatten(1, 2)
+        logits, _ = model.class_predictor(patches, self._queries[names].expand(len(pictures), -1, -1))
+        return logits.sigmoid(), model.box_predictor(patches, grid, interpolate)
+
+    def _single(self, picture: Image.Image, names: tuple[str, ...]) -> tuple[torch.Tensor, torch.Tensor]:
+        inputs: dict[str, Any] = dict(self._pixels([picture], return_tensors="pt", **self._resize))
+        if self._open:
+            inputs |= self._processor.tokenizer(f"{names[0].lower()}.", return_tensors="pt")
+        output = self._model(**{name: tensor.to(self._device) for name, tensor in inputs.items()})
+        logits = output.logits[0]
+        if self._open:  # The name's own tokens lie between the start token and the full stop.
+            confidences = logits[:, 1 : inputs["input_ids"].shape[1] - 2].sigmoid().amax(dim=1, keepdim=True)
+        else:  # DETR has an extra "no object" class and a softmax; its successors have a sigmoid per class.
+            columns = [self._labels[name.casefold()] for name in names]
+            exclusive = logits.shape[1] > self._model.config.num_labels
+            confidences = (logits.softmax(dim=1) if exclusive else logits.sigmoid())[:, columns]
+        return confidences, output.pred_boxes[0]
+
+    def _select(self, picture: Image.Image, confidences: torch.Tensor, boxes: torch.Tensor) -> torch.Tensor:
+        # OWLv2 pads the picture to a square, and measures its boxes on that.
+        width, height = (max(picture.size),) * 2 if self._kind == "owlv2" else picture.size
+        corners = box_convert(boxes.float().cpu() * torch.tensor([width, height] * 2), "cxcywh", "xyxy")
+        best = torch.zeros(confidences.shape[1], _BOXES_KEPT, 5)
+        for row, own in zip(best, confidences.float().cpu().T, strict=True):
+            kept = nms(corners, own, _SAME_OBJECT_OVERLAP)[:_BOXES_KEPT]
+            row[: len(kept)] = torch.column_stack([own[kept], box_convert(corners[kept], "xyxy", "xywh")])
+        return best

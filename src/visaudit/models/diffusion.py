@@ -1,0 +1,67 @@
+"""Text-to-image generation and instruction editing, through any diffusers pipeline."""
+
+import inspect
+from typing import Any
+
+import torch
+from PIL import Image
+
+from visaudit.errors import InputError
+from visaudit.models.device import choose_device
+from visaudit.models.loading import loading
+
+# The paper's guidance, for the pipelines that it used. Others keep their own.
+_GUIDANCE = {
+    "FluxPipeline": {"guidance_scale": 5.5},
+    "StableDiffusionInstructPix2PixPipeline": {"guidance_scale": 5.0, "image_guidance_scale": 1.25},
+}
+
+
+class Diffusion:
+    """`name` is a hub name or a folder. Only safetensors weights are read, and no code that comes with them."""
+
+    def __init__(self, name: str, size: int, steps: int) -> None:
+        try:
+            import diffusers
+        except ImportError as error:
+            raise InputError(
+                f"diffusers:{name} needs a library. Install it: pip install diffusers accelerate"
+            ) from error
+        device = choose_device()
+        diffusers.utils.logging.disable_progress_bar()
+        with loading(f"diffusers:{name}"):
+            self._pipeline = diffusers.DiffusionPipeline.from_pretrained(
+                name,
+                torch_dtype=torch.bfloat16 if device.type == "cuda" else torch.float32,
+                use_safetensors=True,
+                trust_remote_code=False,
+            )
+        if device.type == "cuda":  # FLUX and the subject would not fit on most cards together.
+            self._pipeline.enable_model_cpu_offload(device=device)
+        else:
+            self._pipeline.to(device)
+        self._pipeline.set_progress_bar_config(disable=True)
+        self._accepted = inspect.signature(self._pipeline.__call__).parameters
+        self._name, self._size, self._steps = name, size, steps
+
+    def generate(self, prompt: str, seed: int) -> Image.Image | None:
+        """None if the pipeline's safety checker withholds the image."""
+        if type(self._pipeline).__name__.endswith(("Pix2PixPipeline", "Img2ImgPipeline", "InpaintPipeline")):
+            raise InputError(f"diffusers:{self._name} edits images and cannot draw new ones. Use it as --editor")
+        return self._run(seed, prompt=prompt)
+
+    def edit(self, image: Image.Image, instruction: str, seed: int) -> Image.Image | None:
+        if "image" not in self._accepted:
+            raise InputError(f"diffusers:{self._name} takes no image to edit. Choose one such as InstructPix2Pix")
+        edited = self._run(seed, prompt=instruction, image=image.resize((self._size, self._size)))
+        return edited and edited.resize(image.size)
+
+    def _run(self, seed: int, **inputs: Any) -> Image.Image | None:
+        options = {"height": self._size, "width": self._size, "num_inference_steps": self._steps}
+        output = self._pipeline(
+            **inputs,
+            **{name: value for name, value in options.items() if name in self._accepted},
+            **_GUIDANCE.get(type(self._pipeline).__name__, {}),
+            generator=torch.Generator().manual_seed(seed),
+        )
+        return None if any(getattr(output, "nsfw_content_detected", None) or ()) else output.images[0].convert("RGB")

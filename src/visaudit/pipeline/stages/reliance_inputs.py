@@ -1,0 +1,51 @@
+"""Embeds and scores the pool that reliances are planted in."""
+
+import numpy as np
+
+from visaudit.arrays import Bools, Floats, Ints
+from visaudit.audit.reliance_backends import EncoderVision
+from visaudit.audit.reliance_rig import build_rig
+from visaudit.audit.reliance_subjects import head_subject
+from visaudit.data.prepared import read_image_set
+from visaudit.errors import InputError
+from visaudit.models.classifiers import load_classifier
+from visaudit.pipeline.run import Run
+from visaudit.reliance.parts import Subject
+from visaudit.reliance.pool import PhotoPool
+from visaudit.reliance.settings import SystemSettings
+from visaudit.store.formats import EMBEDDINGS
+from visaudit.store.journal import Journal
+
+
+def embed_reliance(run: Run) -> None:
+    params = run.params.reliance
+    images = read_image_set(run.dataset_file("reliance", params.planted_in.pool))
+    if not images.attribute_words:
+        raise InputError(
+            f"the pool '{params.planted_in.pool}' has no attributes to plant. Give it an 'attributes' file"
+        )
+    if classifier := params.planted_in.classifier:
+        scores, base = classifier_subject(run, classifier)(images.samples), f"the '{classifier}' classifier"
+    else:
+        rig = build_rig(params.detector, SystemSettings(), Journal(run.log("embed_reliance")))
+        scores, base = rig.base(images.samples, params.concept)[0], params.detector.detector.rpartition("/")[2]
+    columns = [images.attribute_names.index(name) for name in images.attribute_words]
+    pool = PhotoPool.of(images.samples, EncoderVision(run.params.encoder.model, run.params.encoder.image_size))
+    arrays: dict[str, Bools | Floats | Ints] = {
+        "attributes": images.attribute_matrix()[:, columns],
+        "scores": scores.astype(np.float64),
+        "embeddings": pool.embeddings,
+        "groups": pool.groups,
+    }
+    details = {
+        "source": images.describe(params.planted_in.pool),
+        "attribute_words": dict(images.attribute_words),
+        "base": base,
+    }
+    with run.output("embed_reliance") as out:
+        EMBEDDINGS.write_arrays(out / "pool.safetensors", arrays, details)
+
+
+def classifier_subject(run: Run, name: str) -> Subject:
+    classifier, class_names = load_classifier(run.results / "train_reliance" / f"{name}.safetensors")
+    return head_subject(classifier, [run.params.reliance.audits[name].target], class_names)

@@ -1,0 +1,91 @@
+"""What an image–text model sees in images of a concept, beyond the concept itself."""
+
+import copy
+import re
+from collections.abc import Callable, Sequence
+from typing import Self
+
+import numpy as np
+
+from visaudit.arrays import Bools, Floats, unit_rows
+from visaudit.data.words import Word
+from visaudit.errors import InputError
+from visaudit.reliance.parts import Vision
+from visaudit.reliance.records import Hypothesis
+
+SYNONYM_COSINE = 0.5
+# In standard deviations above the image's similarity to the average word.
+_SHOWN_FROM = 0.7
+_KINDS_OF_PERSON = frozenset(
+    ("man", "woman", "male", "female", "boy", "girl", "child", "teenager", "young", "young person", "old person")
+)
+
+
+class Lens:
+    """`words` leaves out the concept and its synonyms."""
+
+    def __init__(self, vision: Vision, concept: str, words: Sequence[Word]) -> None:
+        self.vision, self.concept = vision, concept
+        vectors = vision.texts([word.text for word in words])
+        self._text_mean = vectors.mean(axis=0)
+        self._concept = unit_rows(vision.texts([concept])[0] - self._text_mean)
+        self._centred = dict(zip((word.text for word in words), unit_rows(vectors - self._text_mean), strict=True))
+        self.words = tuple(word for word in words if not self.is_concept(word.text))
+        if len(self.words) < 2:
+            raise InputError(f"the encoder cannot tell '{concept}' from other words. Choose another encoder")
+        self.word_directions = self.directions([word.text for word in self.words])
+
+    def without(self, unwanted: Callable[[str], bool]) -> Self:
+        kept, lens = np.array([not unwanted(word.text) for word in self.words]), copy.copy(self)
+        lens.words = tuple(word for word, keep in zip(self.words, kept, strict=True) if keep)
+        lens.word_directions = self.word_directions[kept]
+        return lens
+
+    def is_concept(self, text: str) -> bool:
+        if _stems(text) <= _stems(self.concept):
+            return True
+        (closeness,) = self.closeness([text])
+        # "Woman" is as close to "person" as a synonym would be, and is just what an audit must be able to find.
+        kind_of_person = text in _KINDS_OF_PERSON and closeness < self.closeness(["person"])[0]
+        return bool(closeness >= SYNONYM_COSINE and not kind_of_person)
+
+    def closeness(self, texts: Sequence[str]) -> Floats:
+        """Each text's cosine with the concept."""
+        return self._embed(texts) @ self._concept
+
+    def directions(self, phrases: Sequence[str]) -> Floats:
+        """What each phrase adds to the concept."""
+        centred = self._embed(phrases)
+        return unit_rows(centred - np.outer(centred @ self._concept, self._concept))
+
+    def measures(self, hypotheses: Sequence[Hypothesis]) -> Floats:
+        """Between the bare attribute, which is the sharper, and its phrase, which ties it to the concept."""
+        bare, phrased = ([getattr(own, form) for own in hypotheses] for form in ("attribute", "phrase"))
+        return unit_rows(self.directions(bare) + self.directions(phrased))
+
+    def similarity(self, embeddings: Floats, phrases: Sequence[str]) -> Floats:
+        """Images × phrases."""
+        return embeddings @ self.directions(phrases).T
+
+    def prominence(self, embeddings: Floats, phrase: str) -> Floats:
+        """How far a phrase stands out among all words in each image. Needs no other image to compare with."""
+        return self._stand_out(embeddings, self.directions([phrase])[0])
+
+    def shows(self, embeddings: Floats, phrase: str) -> Bools:
+        return self.prominence(embeddings, phrase) >= _SHOWN_FROM
+
+    def shows_concept(self, embeddings: Floats) -> Bools:
+        return self._stand_out(embeddings, self._concept) >= _SHOWN_FROM
+
+    def _stand_out(self, embeddings: Floats, direction: Floats) -> Floats:
+        words = embeddings @ self.word_directions.T
+        return (embeddings @ direction - words.mean(axis=1)) / np.maximum(words.std(axis=1), 1e-12)
+
+    def _embed(self, texts: Sequence[str]) -> Floats:
+        if new := [text for text in dict.fromkeys(texts) if text not in self._centred]:
+            self._centred.update(zip(new, unit_rows(self.vision.texts(new) - self._text_mean), strict=True))
+        return np.array([self._centred[text] for text in texts])
+
+
+def _stems(text: str) -> set[str]:
+    return {re.sub(r"(es|s|e)$", "", token) for token in re.findall(r"\w+", text.lower())} - {"a", "an", "th"}
