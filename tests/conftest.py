@@ -6,7 +6,7 @@ from hypothesis import settings
 
 # Before any library is imported: tests reach no server and send no telemetry.
 os.environ.update(HF_HUB_OFFLINE="1", HF_HUB_DISABLE_TELEMETRY="1", DVC_NO_ANALYTICS="1", VISAUDIT_DEVICE="cpu")
-for variable in ("VISAUDIT_DATA", "ANTHROPIC_API_KEY", "OPENAI_API_KEY"):
+for variable in ("VISAUDIT_DATA", "ANTHROPIC_API_KEY", "OPENAI_API_KEY", "ANTHROPIC_BASE_URL", "OPENAI_BASE_URL"):
     os.environ.pop(variable, None)
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -34,18 +34,13 @@ def outside():
 @pytest.fixture(scope="session")
 def tiny_encoder(tmp_path_factory):
     """A real CLIP, tokenizer and image processor, small and with random weights, saved as a hub model is."""
-    import string
-
     import torch
     import transformers
+    from tiny_models import TEXT_TOWER, TOWER, letter_tokenizer
 
-    letters = string.ascii_lowercase + ".-"
-    tokens = [*letters, *(f"{letter}</w>" for letter in letters), "<|startoftext|>", "<|endoftext|>"]
-    tower = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2}
-    ends = {"bos_token_id": len(tokens) - 2, "eos_token_id": len(tokens) - 1}
     config = transformers.CLIPConfig(
-        text_config=tower | ends | {"vocab_size": len(tokens), "max_position_embeddings": 48},
-        vision_config=tower | {"image_size": 32, "patch_size": 8},
+        text_config=TEXT_TOWER,
+        vision_config=TOWER | {"image_size": 32, "patch_size": 8},
         projection_dim=24,
     )
     folder = tmp_path_factory.mktemp("clip")
@@ -53,7 +48,7 @@ def tiny_encoder(tmp_path_factory):
     transformers.CLIPModel(config).save_pretrained(folder)
     transformers.CLIPProcessor(
         transformers.CLIPImageProcessor(size={"shortest_edge": 32}, crop_size={"height": 32, "width": 32}),
-        transformers.CLIPTokenizer(vocab={token: index for index, token in enumerate(tokens)}, merges=[]),
+        letter_tokenizer(),
     ).save_pretrained(folder)
     return f"hf:{folder}"
 

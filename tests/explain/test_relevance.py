@@ -2,69 +2,42 @@
 
 import json
 import re
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
-from types import SimpleNamespace
 
+import loopback
 import numpy as np
 import pytest
 
-from visaudit.agents.providers import LanguageModel, NoKeyError
+from visaudit.agents.connection import NoKeyError
+from visaudit.agents.providers import LanguageModel
 from visaudit.errors import InputError
 from visaudit.explain.relevance import judge_by_language_model, judge_by_similarity
 from visaudit.store.replies import ReplyCache
 
-KEY = "dummy-key-123"
 WORDS = ["Snow", *(f"word {number}" for number in range(250))]
+
+
+def judgement(request):
+    """Calls a word relevant if it is Snow or ends in 7."""
+    words = json.loads(re.search(r"Words: (.*)", request["messages"][0]["content"][0]["text"])[1])
+    return {"text": f"```json\n{json.dumps([w.lower() for w in words if w.endswith(('7', 'Snow'))])}\n```"}
 
 
 @pytest.fixture(params=["anthropic", "openai"])
 def service(request, monkeypatch):
-    """Calls a word relevant if it is Snow or ends in 7, unless `faults` holds something else to do first."""
-    state = SimpleNamespace(prompts=[], faults=[], variable=f"{request.param.upper()}_API_KEY")
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            prompt = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["messages"][0]["content"]
-            state.prompts.append(prompt)
-            words = json.loads(re.search(r"Words: (.*)", prompt)[1])
-            fault = state.faults.pop(0) if state.faults else {}
-            text = fault.get(
-                "text", f"```json\n{json.dumps([w.lower() for w in words if w.endswith(('7', 'Snow'))])}\n```"
-            )
-            if "status" in fault:
-                body = {"error": {"message": f"refused {KEY}"}}
-            elif request.param == "anthropic":
-                body = {"content": [{"type": "text", "text": text}], "stop_reason": fault.get("stop", "end_turn")}
-            else:
-                body = {"choices": [{"message": {"content": text}, "finish_reason": fault.get("stop", "stop")}]}
-            self.send_response(fault.get("status", 200))
-            self.send_header("Content-Type", "application/json")
-            self.send_header("Retry-After-Ms", "1")
-            self.end_headers()
-            self.wfile.write(json.dumps(body).encode())
-
-        def log_message(self, *_):
-            pass
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        monkeypatch.setenv(f"{request.param.upper()}_BASE_URL", f"http://127.0.0.1:{server.server_port}")
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
-        monkeypatch.setenv(state.variable, KEY)
+    with loopback.service(request.param, monkeypatch, judgement) as state:
         model = LanguageModel(f"{request.param}:some-model", ReplyCache())
         state.judge = lambda words=WORDS: judge_by_language_model(model, words, ["husky", "wolf"])
         yield state
-        server.shutdown()
 
 
 def test_words_are_judged_200_at_a_time_and_replayed_without_a_key(service, monkeypatch):
-    service.faults.append({"status": 429})
+    service.script.append({"status": 429})
     relevant = service.judge()
     assert relevant.tolist() == [word.endswith(("7", "Snow")) for word in WORDS]
-    assert len(service.prompts) == 3
-    assert '"husky" or "wolf"' in service.prompts[0]
+    assert len(service.requests) == 3
+    assert '"husky" or "wolf"' in service.requests[0]["messages"][0]["content"][0]["text"]
     monkeypatch.delenv(service.variable)
+    monkeypatch.delenv(service.variable.replace("API_KEY", "BASE_URL"))
     assert service.judge(WORDS[::-1]).tolist() == relevant[::-1].tolist()
     with pytest.raises(NoKeyError, match=service.variable):
         service.judge(["new"])
@@ -72,13 +45,17 @@ def test_words_are_judged_200_at_a_time_and_replayed_without_a_key(service, monk
 
 @pytest.mark.parametrize(
     ("fault", "message"),
-    [({"status": 401}, "did not answer"), ({"stop": "length"}, "stopped early"), ({"text": "No."}, "not a JSON array")],
+    [
+        ({"status": 401}, "did not answer"),
+        ({"stop": "truncated"}, "stopped early"),
+        ({"text": "No."}, "not a JSON array"),
+    ],
 )
 def test_a_bad_reply_is_named_and_not_kept(service, fault, message):
-    service.faults.append(fault)
+    service.script.append(fault)
     with pytest.raises(InputError, match=message) as caught:
         service.judge()
-    assert KEY not in str(caught.value)
+    assert loopback.KEY not in str(caught.value)
     assert service.judge().any()
 
 

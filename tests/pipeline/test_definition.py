@@ -28,7 +28,7 @@ STAGES = {
         ),
         ("depth: 2", "depth: -2", r"study\.depth: .*greater than 0, not -2"),
         ("xpenum, naive", "xpenum, niave", "not 'niave'"),
-        ("pool: cars", "pool: car", "unknown dataset 'car'. Did you mean 'cars'"),
+        ("pool: cars,", "pool: car,", "unknown dataset 'car'. Did you mean 'cars'"),
         ("    seed: 0\n", "", "'profiles.demo.seed' is missing"),
         ("    seed: 0\n", "    seed: 0\n    seed: 1\n", "duplicate key"),
         ("  demo:", "  demos:", "unknown profile 'demo'. Did you mean 'demos'"),

@@ -27,7 +27,7 @@ def shrink_demo(profiles, encoder):
         "behaviours": [{"kind": "missed", "label": 0}],
     }
     demo["explain"]["study"].update(concepts=20, max_images=5, max_word_cosine=1.0)
-    demo["reliance"]["benchmark"].update(repeats=1, unbiased_subjects=3)
+    demo["reliance"]["planted"].update(discounts=[0.9], repeats=1, unbiased_subjects=3, pool_sizes=[40], ablations=True)
 
 
 def stages_run(result):
@@ -42,7 +42,7 @@ def test_the_pipeline_runs_then_rests_then_reruns_one_study(checkout, scenes, ti
     reproduce = ("visaudit-pipeline", "make", "reproduce", "demo")
 
     first = checkout.run(*reproduce)
-    assert len(stages_run(first)) == 15
+    assert len(stages_run(first)) == 16
     assert first.stderr.count("differ from those pinned") == 1
     assert (checkout.root / "data.dvc").read_text() == pin
     pictures = list(figures.rglob("*.png"))
@@ -101,12 +101,12 @@ def right_results():
     numbers = {"accuracy_true": 0.5, "accuracy_with_scores": 0.5, "p_value": 0.5}
     return {
         "reliance/classifiers": [
-            {"classifier": "shortcut", "finding": "car in the snow", "effect": 0.8},
-            {"classifier": "control", "finding": None, "effect": None},
+            {"subject": "shortcut", "finding": "car in the snow", "effect": 0.8},
+            {"subject": "control", "finding": None, "effect": None},
         ],
         "reliance/subjects": [
-            {"planted": "red", "recovered": True, "finding": "red"},
-            {"planted": None, "recovered": False, "finding": None},
+            {"variant": "whole pool", "planted": 1, "recovered": 1, "finding": "red"},
+            {"variant": "whole pool", "planted": 0, "recovered": 0, "finding": None},
         ],
         "explain/top": [
             rule("shortcut", "words", "snow", 90),
@@ -134,7 +134,7 @@ def right_results():
         ("reliance/classifiers", 0, {"effect": -0.8}, "finds snow"),
         ("reliance/classifiers", 0, {"finding": None, "effect": None}, "finds snow"),
         ("reliance/classifiers", 1, {"finding": "red", "effect": 0.1}, "finds nothing"),
-        ("reliance/subjects", 0, {"recovered": False}, "recovers at least"),
+        ("reliance/subjects", 0, {"recovered": 0}, "recovers at least"),
         ("reliance/subjects", 1, {"finding": "red"}, "flags at most"),
         ("explain/top", 0, {"positive": ["wheel"]}, "'shortcut' is snow"),
         ("explain/top", 1, {"images": 95}, "'shortcut' is snow"),

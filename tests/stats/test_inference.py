@@ -1,21 +1,49 @@
+from functools import partial
 from itertools import combinations
 
 import numpy as np
 import pytest
 from scipy import stats
 
-from visaudit.stats.inference import difference_interval, improvement_p_value, permutation_p_value, share_interval
+from visaudit.stats.inference import (
+    difference_interval,
+    holm,
+    improvement_p_value,
+    mean_interval,
+    paired_p_value,
+    permutation_p_value,
+    share_interval,
+)
+
+
+def typical(p_value):
+    """A large p-value is estimated from few shuffles, so one estimate is rough."""
+    return np.mean([p_value(np.random.default_rng(seed)) for seed in range(30)])
 
 
 @pytest.mark.parametrize("values", [[3.1, 0.2, 2.5, 1.0, 0.7, 2.9, 0.1, 1.4], [0.1, 0.1, 0.3, 0.1, 0, 0.3, 0, 0.1]])
 def test_permutation_p_value_approaches_the_exact_one(values):
-    values = np.array(values)
+    values, group = np.array(values), 1.0 * (np.arange(8) < 3)
     exact = np.mean([sum(group) >= values[:3].sum() - 1e-9 for group in combinations(values, 3)])
-    assert permutation_p_value(values, np.arange(8) < 3, np.random.default_rng(0)) == pytest.approx(exact, abs=0.015)
+    assert typical(partial(permutation_p_value, values, group, np.zeros(8))) == pytest.approx(exact, abs=0.015)
 
 
-def test_equal_values_are_never_significant():
-    assert permutation_p_value(np.full(30, 0.1), np.arange(30) < 9, np.random.default_rng(0)) == 1
+def test_a_difference_between_strata_is_no_evidence():
+    strata, rng = np.arange(40) // 20, np.random.default_rng(0)
+    weights = strata + rng.normal(0, 0.1, 40)
+    assert permutation_p_value(0.1 * strata, weights, np.zeros(40), rng) == 1e-4
+    assert permutation_p_value(0.1 * strata, weights, strata, rng) == 1
+
+
+def test_paired_p_value_and_interval_match_scipys():
+    differences = np.array([0.9, -0.4, 1.2, 0.3, -0.1, 0.8, 0.5])
+    exact = stats.permutation_test((differences,), np.mean, permutation_type="samples", alternative="greater").pvalue
+    assert typical(partial(paired_p_value, differences)) == pytest.approx(exact, abs=0.005)
+    assert mean_interval(differences) == pytest.approx(tuple(stats.ttest_1samp(differences, 0).confidence_interval()))
+
+
+def test_holm():
+    assert holm([0.04, 0.01, 0.03, 0.9]) == pytest.approx([0.09, 0.04, 0.09, 0.9])
 
 
 def test_difference_interval_is_welchs():

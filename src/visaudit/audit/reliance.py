@@ -65,6 +65,7 @@ def audit_subject(name: str, load: Callable[[], Subject], folder: Path | None, c
     if folder is not None and not folder.is_dir():
         raise InputError(f"there is no folder {folder}. Give the folder that holds the photos")
     photos = [Sample(file.relative_to(folder).as_posix(), file) for file in image_files(folder)] if folder else []
+    photos.sort(key=lambda photo: photo.name)  # As a table of scores is, so that both are split alike.
     if not setup.parts.generator:
         require_enough_photos(len(photos))
     return _audit(concept, photos, name, cache(load), setup)
@@ -78,10 +79,10 @@ def _audit(
         raise InputError("--concept is empty. Name what every photo shows, such as dog")
     backends, vision = setup.open()
     if callable(source) and not setup.replay:
-        source()  # A wrong name is refused before the slow pass through the encoder.
+        _ = source(), vision.encoder  # A wrong name is refused before any slow pass.
     parts = backends.parts(name, (lambda samples: source()(samples)) if callable(source) else None)
-    pool = PhotoPool.of(photos, vision)
     scores = parts.scores(photos) if callable(source) else source
+    pool = PhotoPool.of(photos, vision)
 
     notebook = Notebook(backends.journal)
     case = Case(Lens(vision, concept, setup.words), pool, scores, parts, notebook)

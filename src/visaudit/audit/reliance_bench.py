@@ -101,7 +101,8 @@ class Bench:
             "referee": self._settings.referee or "text similarity",
         }
         for name, rows in self.tables.items():
-            write_result(folder, name, rows, details)
+            if rows:
+                write_result(folder, name, rows, details)
 
     def _run_system(self, system: System, discount: float) -> None:
         photos = [*self._photos(system.object), *self._given_exemplars(system, discount)]

@@ -12,7 +12,7 @@ from visaudit.data.systems import System, benchmark_systems
 from visaudit.errors import InputError, unknown_name
 from visaudit.reliance.settings import DetectorSettings, SystemSettings
 from visaudit.report.reliance.all import report_systems
-from visaudit.store.atomic import atomic_entries
+from visaudit.store.atomic import atomic_folder
 
 
 class Choice(NamedTuple):
@@ -31,7 +31,7 @@ def bench_folder(
     exemplars: Path | None,
     clip: str,
 ) -> str:
-    """Write a page per run, and `results/` and `figures/` for them all. Return a summary."""
+    """Write a page per run, and `bench_summary/` for them all. Return a summary."""
     labels = [name.replace("_", " ").strip() for given in choice.labels for name in given.split(",") if name.strip()]
     real = choice.mode in ("clip", "detector")
     if real and not labels:
@@ -48,10 +48,9 @@ def bench_folder(
         bench.run_real("detector" if choice.mode == "detector" else "image-text", concept, clip)
 
     sources = "; ".join(own.describe(folder.resolve().name) for own, folder in zip(collections, folders, strict=True))
-    with atomic_entries(setup.out) as scratch:
-        bench.write(scratch / "results", sources or "generated images")
-        (scratch / "figures").mkdir()
-        summary = report_systems(scratch / "results", scratch / "figures")
+    with atomic_folder(setup.out / "bench_summary") as scratch:
+        bench.write(scratch, sources or "generated images")
+        summary = report_systems(scratch, scratch)
     return f"{summary}\nWritten to {setup.out}"
 
 

@@ -61,7 +61,8 @@ def experiment_options(add: AddOption) -> None:
 
 def setup_from(options: argparse.Namespace) -> "Setup":
     from visaudit.audit.reliance import Setup
-    from visaudit.data.word_sources import content_words, read_captions, read_word_list
+    from visaudit.data.tokens import content_words
+    from visaudit.data.word_sources import read_captions, read_word_list
     from visaudit.data.words import builtin_phrases, with_extra_words
     from visaudit.reliance.settings import AgentSettings, PartSettings
 

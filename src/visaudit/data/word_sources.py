@@ -3,12 +3,13 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from itertools import chain
 from pathlib import Path
 
 from visaudit.data.coco import load_coco
 from visaudit.data.text import read_text
+from visaudit.data.tokens import FUNCTION_WORDS, token_counts
 from visaudit.data.words import builtin_words
 from visaudit.errors import InputError
 
@@ -16,17 +17,6 @@ DEBIAN_WORDNET = Path("/usr/share/wordnet")
 MAX_WORDS = 10_000
 _CAPTION_WORDS = 3000
 _HEADERS, _HEADER_WITHIN_ROWS = {"word", "words", "concept", "concepts"}, 5
-# WordNet lists these as nouns or adjectives in senses that captions never use, such as "are", the unit of area.
-_FUNCTION_WORDS = frozenset(
-    """about above across after all along another any are around away been behind being below both but can does down
-    each few fro had has have her here his inside its just like many may more most much near next off one other out
-    outside over own past same several she some such then there through together two three four five under unlike
-    upon very was what where while who whole will""".split()
-)
-_GRAMMAR = frozenset(
-    """against also among and appears beside between during for from him how image into not onto photo picture seems
-    shows something than that the their them these they this those toward towards were when which with""".split()
-)
 _CORE_ENTRY = re.compile(r"([a-z]) \[[^\]]*\] \[([^\]]+)\]")
 
 
@@ -70,10 +60,10 @@ def read_word_list(path: Path, fewest: int = 2) -> list[str]:
 def caption_words(path: Path, allowed: Collection[str]) -> list[str]:
     """The commonest allowed words, from COCO JSON or from a text file with a caption per line."""
     counts: Counter[str] = Counter()
-    for token, count in _tokens(read_captions(path)).items():
+    for token, count in token_counts(read_captions(path)).items():
         forms = (token, re.sub("ies$", "y", token), token.removesuffix("s"), token.removesuffix("es"))
         word = next((form for form in forms if form in allowed), "")
-        if len(word) >= 3 and _FUNCTION_WORDS.isdisjoint((token, word)):
+        if len(word) >= 3 and FUNCTION_WORDS.isdisjoint((token, word)):
             counts[word] += count
     if len(counts) < 2:
         raise InputError(f"{path} has fewer than two of WordNet's nouns and adjectives. Give English captions")
@@ -84,17 +74,6 @@ def read_captions(path: Path) -> list[str]:
     if path.suffix.lower() == ".json":
         return [caption for sample in load_coco(path.parent, [path]).samples for caption in sample.captions]
     return read_text(path).splitlines()
-
-
-def content_words(captions: Iterable[str], limit: int = 40) -> list[str]:
-    """The commonest words of any part of speech, other than function words, that occur more than once."""
-    counts = _tokens(captions)
-    kept = (word for word in counts if counts[word] > 1 and word not in _FUNCTION_WORDS | _GRAMMAR)
-    return sorted(kept, key=lambda word: (-counts[word], word))[:limit]
-
-
-def _tokens(captions: Iterable[str]) -> Counter[str]:
-    return Counter(re.findall(r"\b[^\W\d_]{3,}\b", " ".join(captions).lower()))
 
 
 def nouns_and_adjectives(wordnet: Path) -> set[str]:

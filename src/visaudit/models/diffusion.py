@@ -32,7 +32,7 @@ class Diffusion:
         with loading(f"diffusers:{name}"):
             self._pipeline = diffusers.DiffusionPipeline.from_pretrained(
                 name,
-                torch_dtype=torch.bfloat16 if device.type == "cuda" else torch.float32,
+                dtype=torch.bfloat16 if device.type == "cuda" else torch.float32,
                 use_safetensors=True,
                 trust_remote_code=False,
             )

@@ -84,7 +84,7 @@ class Examiner:
     ) -> list[Row]:
         baselines = baseline_conclusions(case, result.split, self.reasoner, self.settings, rng)
         # A run that has stopped keeps its last conclusion for the rounds that it did not need.
-        said = [past.conclusion for past in result.rounds] or [None]
+        said: list[Conclusion | None] = [past.conclusion for past in result.rounds] or [None]
         rounds = {f"round {n}": said[min(n, len(said)) - 1] for n in range(1, self.settings.rounds + 1)}
         conclusions = {**baselines, **rounds, "agent": result.conclusion, "true description": truth.description}
         predictiveness = {

@@ -1,5 +1,6 @@
 """Searches many phrases for the few that predict the scores: alone, in an AND or in an OR."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -113,7 +114,7 @@ class _Search:
         added = self._explained([choice.present for choice in pair.choices])
         return together >= (1 + _WORTH_ADDING) * alone and together >= 0.9 * added
 
-    def _ranked(self, partners: "list[Fit] | list[Fit | None]", count: int) -> list[list[Choice]]:
+    def _ranked(self, partners: Sequence[Fit | None], count: int) -> list[list[Choice]]:
         """For each partner, the phrases that matter most among the images where it lets them."""
         everywhere = np.ones(len(self._scores))
         contexts = np.array([fit.context(fit.choices[0]) if fit else everywhere for fit in partners], np.float32)

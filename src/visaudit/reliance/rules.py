@@ -15,6 +15,7 @@ SOFTNESS = 0.3
 SMALLEST_GROUP = 3
 _POOLED = 0.9
 _SHARES = np.array([0.02, 0.03, 0.045, 0.06, 0.09, 0.12, 0.17, 0.25, 0.35, 0.5, 0.65, 0.75, 0.85, 0.92])
+_EVEN_CUTS = 20
 # What one more hypothesis must add to twice the log-likelihood: more than the best of a thousand words does by chance.
 EVIDENCE_PER_HYPOTHESIS = 16.0
 
@@ -62,8 +63,10 @@ class Rule:
     @classmethod
     def fit(cls, lens: Lens, conclusion: Conclusion, embeddings: Floats, scores: Floats) -> Self:
         similarity = embeddings @ lens.measures(conclusion.hypotheses).T
-        candidates, spreads = cuts_at(similarity, _SHARES), similarity.std(axis=0)
-        rule = cls(lens, conclusion, np.median(candidates, axis=0), spreads, np.zeros(len(conclusion.terms)))
+        by_share, spreads = cuts_at(similarity, _SHARES), similarity.std(axis=0)
+        # Evenly spaced cuts too, since no quantile falls in the gap between two clear groups.
+        candidates = np.vstack([by_share, np.linspace(by_share[0], by_share[-1], _EVEN_CUTS)])
+        rule = cls(lens, conclusion, np.median(by_share, axis=0), spreads, np.zeros(len(conclusion.terms)))
         centred = scores - scores.mean()
         for _ in range(2):
             for index in range(len(spreads)):

@@ -54,7 +54,9 @@ class Rig:
     def read(self, system: System, samples: Sequence[Sample]) -> Reading:
         met = np.array([self._met(condition, system.object, samples) for condition in system.conditions], dtype=bool)
         met = met.reshape(len(system.conditions), len(samples))
-        return Reading(*self.base(samples, system.object), met.all(axis=0) if system.join == "and" else met.any(axis=0))
+        return Reading(
+            *self.base(samples, system.object), np.asarray((np.all if system.join == "and" else np.any)(met, axis=0))
+        )
 
     def _met(self, condition: Condition, name: str, samples: Sequence[Sample]) -> Bools:
         question, met = condition.question, np.zeros(len(samples), dtype=bool)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from visaudit.data.word_sources import content_words
+from visaudit.data.tokens import content_words
 from visaudit.data.words import Word, loose_word
 from visaudit.reliance import prompts
 from visaudit.reliance.agent import NoConclusionError

@@ -36,7 +36,8 @@ def reliance(run: Run) -> None:
     lens = Lens(vision, params.concept, words)
 
     with run.output("reliance") as out:
-        rows, sources = [], {}
+        rows: list[Row] = []
+        sources = {}
         for name, audit in params.audits.items():
             images = read_image_set(run.dataset_file("reliance", audit.pool))
             sources[audit.pool] = images.describe(audit.pool)
@@ -84,7 +85,7 @@ def _planted(
                 similarity_judge(lens) if compared else None,
                 [run.params.seed, 2, number],
             )
-            which = {"variant": trial.variant, "attribute": f" {trial.join} ".join(trial.attributes) or None}
+            which: Row = {"variant": trial.variant, "attribute": f" {trial.join} ".join(trial.attributes) or None}
             which |= {"join": trial.join if len(trial.attributes) > 1 else None, "discount": trial.discount}
             subjects.append(which | graded.outcome)
             methods += (which | row for row in graded.methods)

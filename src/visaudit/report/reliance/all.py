@@ -49,5 +49,5 @@ def report_systems(results: Path, out: Path) -> str:
     if "skipped" in tables:
         skipped = tables["skipped"].table
         write_csv(out, "systems_skipped", skipped)
-        lines.append(f"Skipped {len(skipped)} for want of photos; figures/systems_skipped.csv says why.")
+        lines.append(f"Skipped {len(skipped)} for want of photos; systems_skipped.csv says why.")
     return "\n".join(lines)

@@ -1,0 +1,135 @@
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import transformers
+from tiny_models import TOWER, save_detector, save_pipeline
+
+from visaudit.audit.reliance_subjects import classifier_subject
+from visaudit.cli.main import main
+from visaudit.data.imageset import Sample
+from visaudit.store.formats import read_result
+
+pytestmark = pytest.mark.usefixtures("photos")
+
+
+def run(command, out="out"):
+    assert main([*command.split(), "--out", out]) == 0
+    return json.loads(Path(out, "findings.json").read_text())
+
+
+@pytest.fixture
+def scores(tiny_encoder):
+    return f"reliance scores scores.csv --images photos --concept dog --encoder {tiny_encoder}"
+
+
+@pytest.fixture
+def model(tiny_encoder):
+    return f"reliance run --concept dog --encoder {tiny_encoder} --rounds 1"
+
+
+def test_scores_finds_an_effect_or_says_that_there_is_none(scores, capsys):
+    finding = run(scores)["findings"][0]
+    assert abs(finding["effect"]) == pytest.approx(0.8)
+    assert finding["interval"] == pytest.approx([finding["effect"]] * 2)
+    assert finding["p_value"] < 0.01
+    assert finding["attribute"] in capsys.readouterr().out
+
+    table = pd.read_csv("scores.csv")
+    table.assign(score=np.random.default_rng(0).permutation(table["score"])).to_csv("scores.csv")
+    assert run(scores)["findings"] == []
+    assert "Nothing found" in capsys.readouterr().out
+
+
+def test_scores_refuses_bad_input(scores, refused, tmp_path):
+    refused(f"{scores} --images absent", "there is no folder absent")
+    refused(f"{scores} --level 5", "--level")
+    refused(f"{scores} --reasoner gemini", "'gemini' is none of vocabulary, anthropic, openai")
+    refused(f"{scores} --reasoner anthropic", "ANTHROPIC_API_KEY is not set")
+    refused(f"{scores} --replay", "there is no log")
+    refused(f"{scores} --encoder hf:nobody/nothing", "cannot load the model hf:nobody/nothing")
+    (tmp_path / "photos/secret7.png").write_text("broken")
+    refused(scores, "cannot read the image photos/secret7.png")
+
+
+def test_run_refuses_bad_input(model, refused):
+    refused(f"{model} --images photos", "name one thing to audit")
+    refused(f"{model} --scorer mine.py:red", "there are no images to try")
+    refused(f"{model} --images photos --scorer mine.py:blue", "has no function 'blue'")
+    refused(f"{model} --images photos --scorer mine.py:red --p2p_model instdiff", "has no diffusers pipeline")
+    refused(f"{model} --images photos --scorer mine.py:short", "did not return 32 finite numbers")
+
+
+def test_a_function_gives_what_its_table_gives_and_replays_without_it(scores, model):
+    command = f"{model} --images photos --scorer mine.py:red --pairs 0"
+    first = run(command)
+    assert first["findings"] == run(f"{scores} --rounds 1", "table")["findings"] != []
+    Path("mine.py").unlink()
+    assert run(f"{command} --replay") == first
+    assert main([*command.split(), "--replay", "--concept", "cat", "--out", "out"]) == 2
+
+
+def test_a_hub_classifier_scores_as_its_own_pipeline_does(tmp_path):
+    config = transformers.ViTConfig(**TOWER, image_size=32, id2label={0: "cat", 1: "dog, hound", 2: "fox"})
+    transformers.ViTForImageClassification(config).save_pretrained("vit")
+    transformers.ViTImageProcessor(size={"height": 32, "width": 32}).save_pretrained("vit")
+    photo = Sample("", tmp_path / "photos/secret1.png")
+    reference = {
+        own["label"]: own["score"] for own in transformers.pipeline("image-classification", "vit")(photo.open())
+    }
+    for wanted in (["hound", "fox"], ["1-2"]):
+        (score,) = classifier_subject("hf:vit", wanted, None, None)([photo])
+        assert score == pytest.approx(1 - reference["cat"], abs=1e-5)
+
+
+def test_a_detector_is_audited_on_images_from_real_pipelines(model, tmp_path):
+    save_detector("OwlViT", tmp_path / "owl")
+    save_pipeline("StableDiffusion", tmp_path / "sd")
+    command = (
+        f"{model} --detector hf:owl --text2image diffusers:sd --draw-size 16 --draw-steps 1 --max-images 30 --pairs 2"
+    )
+    first = run(command)
+    assert (first["images_made"], first["photos"], first["findings"]) == (30, 0, [])
+    assert Path("out/experiments.html").read_text().count("<img") >= 10
+    shutil.rmtree("sd")
+    assert run(command) == first
+
+
+def test_bench_takes_the_papers_flags_and_exemplars(tiny_encoder, tmp_path, refused, capsys):
+    save_detector("OwlViT", tmp_path / "owl")
+    folder = tmp_path / "exemplars/color/red/0.5_discount"
+    folder.mkdir(parents=True)
+    (folder / "data.json").write_text(json.dumps([{"label": "red_kite"}, {"label": "red_bus"}]))
+    np.save(folder / "images.npy", np.random.default_rng(0).integers(256, size=(2, 15, 24, 24, 3), dtype=np.uint8))
+    (tmp_path / "objects").mkdir()
+    Path("photos").rename("objects/bus")
+    models = f"--encoder {tiny_encoder} --judge {tiny_encoder} --clip {tiny_encoder} --detector hf:owl"
+    bench = f"reliance bench --images objects {models} --rounds 1 --pairs 0"
+    red = f"{bench} --bias_mode color --bias red --bias_discount 0.5 --path2exemplars exemplars"
+    refused(f"{red} --classifiers 2", "not an index from 0 to 1")
+    refused(f"{bench} --bias_mode color --bias pink", "unknown bias 'pink'")
+    refused(f"{bench} --bias_mode clip", "needs concepts")
+
+    assert main([*red.split(), "--classifiers", "0", "--path2save", "kite"]) == 0
+    assert read_result(tmp_path / "kite/bench_summary", "skipped").table["reason"].tolist() == [
+        "15 photos show the object"
+    ]
+
+    save_pipeline("StableDiffusion", tmp_path / "sd")
+    drawn = "--generator diffusers:sd --draw-size 16 --draw-steps 1 --max-images 0"
+    assert main([*red.split(), *drawn.split(), "--classifiers", "1", "--out", "bus"]) == 0
+    assert read_result(tmp_path / "bus/bench_summary", "systems").table["photos"].tolist() == [75]
+    assert Path("bus/color/red/0.5_discount/bus/experiments.html").exists()
+    assert {path.stem for path in Path("bus/bench_summary").glob("*.png")} == {
+        "systems_categories",
+        "systems_baselines",
+        "systems_rounds",
+    }
+
+    assert main([*bench.split(), "--task", "clip", "--labels", "bus", "--out", "clip"]) == 0
+    assert Path("clip/bench_summary/real_subjects.png").exists()
+    assert main([*bench.split(), "--bias_mode", "unbiased", "--labels", "bus", "--out", "unbiased"]) == 0
+    assert "bus relying on nothing: nothing found" in capsys.readouterr().out

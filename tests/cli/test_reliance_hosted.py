@@ -1,0 +1,141 @@
+"""The language-model reasoner and the images API, through the real SDKs, against a server on loopback."""
+
+import base64
+import json
+from pathlib import Path
+
+import loopback
+import pytest
+from samples import encoded, noise_image
+
+from visaudit.agents.connection import Connection
+from visaudit.agents.images_api import HostedGenerator
+from visaudit.cli.main import main
+
+pytestmark = pytest.mark.usefixtures("photos")
+
+MARKUP = "<script>alert(1)</script>"
+CONCLUDE = ("conclude", {"attributes": [{"attribute": "xyzzy", "phrase": f"xyzzy {MARKUP}", "effect": "raises"}]})
+EXPERIMENTS = [
+    ("exemplars", {}),
+    ("get_images", {"prompts": ["a red dog"]}),
+    ("edit", {"images": [0], "change": "recolour", "text": "blue"}),
+    ("score", {"images": [0, 30]}),
+    ("describe", {"images": [1]}),
+    ("summarise", {"images": [1, 2]}),
+]
+
+
+def auditor(request):
+    if "tools" not in request:
+        return {"text": "A plain square."}
+    experimented = "call0" in json.dumps(request["messages"])
+    return {"calls": [CONCLUDE]} if experimented else {"text": f"{MARKUP} {loopback.KEY}", "calls": EXPERIMENTS}
+
+
+@pytest.fixture(params=["anthropic", "openai"])
+def service(request, monkeypatch, tiny_encoder):
+    with loopback.service(request.param, monkeypatch, auditor) as state:
+        command = f"reliance run --scorer mine.py:red --images photos --concept dog --encoder {tiny_encoder} --out out"
+
+        def run(options="", status=0):
+            assert main([*command.split(), "--reasoner", request.param, "--rounds", "1", *options.split()]) == status
+            return None if status else json.loads(Path("out/findings.json").read_text())
+
+        state.run, state.sent = run, lambda number: json.dumps(state.requests[number])
+        state.images = lambda number: state.sent(number).count("image/jpeg")
+        yield state
+
+
+def test_a_run_uses_every_tool_reflects_and_replays(service, monkeypatch):
+    # Expecting the wrong side to score high keeps the stop rule from being met.
+    result = service.run("--rounds 3 --max-images 2 --level 0.001 --min-effect 5")
+    answered = service.sent(3)
+    assert service.images(3) == 15 + 1 + 1
+    assert "Image 30: edit of image 0" in answered and "Image 30: 0.1" in answered and "A plain square." in answered
+    assert ("signed" in answered) == (service.provider == "anthropic")
+    assert "dog" not in service.sent(1), "the describer is blind to the task"
+    assert result["tokens"] == 1000 * len(service.requests)
+    assert "secret" not in json.dumps(service.requests), "a file's name can give the answer away"
+    if len(result["rounds"]) == 3:
+        assert "1. Scores are higher" in service.sent(8) and "2. Scores are higher" in service.sent(8)
+        assert "the budget of 2 images" in service.sent(11)
+
+    page = Path("out/experiments.html").read_text()
+    assert "&lt;script&gt;" in page and "<script" not in page
+    assert not any(loopback.KEY.encode() in file.read_bytes() for file in Path("out").rglob("*") if file.is_file())
+
+    asked = len(service.requests)
+    monkeypatch.delenv(service.variable)
+    assert service.run("--rounds 3 --max-images 2 --level 0.001 --min-effect 5 --replay") == result
+    assert (len(service.requests), Path("out/experiments.html").read_text()) == (asked, page)
+
+
+def test_a_killed_run_resumes_without_asking_twice(service, capsys):
+    service.script += [auditor({"tools": [], "messages": []}), {"text": "A plain square."}, {"status": 401}]
+    service.run(status=2)
+    assert loopback.KEY not in capsys.readouterr().err
+    with Path("out/log/steps.jsonl").open("a") as log:
+        log.write('{"kind": "reply", "ke')
+    resumed = service.run()
+    assert len(service.requests) == 3 + 2
+    assert service.run("--replay") == resumed
+
+
+def test_rate_limits_overload_and_timeouts_are_retried(service, capsys):
+    service.script += [{"status": 429}, {"status": 529}, {"delay": 1.0}, {"calls": [CONCLUDE]}]
+    assert len(service.run("--timeout 0.5")["rounds"]) == 1
+    assert len(service.requests) == 4
+    service.script += [{"status": 503}] * 2
+    service.run("--retries 1 --turns 5", status=2)
+    assert "did not answer" in capsys.readouterr().err
+
+
+def test_mistakes_are_explained_to_the_model(service):
+    wrong = [("python", {"code": "open('ran', 'w')"}), ("score", {"images": [29]}), ("score", {"images": "all"})]
+    wrong += [
+        ("get_images", {"prompts": ["dog"] * 13}),
+        ("edit", {"images": [0], "change": "instruction", "text": "x"}),
+    ]
+    wrong += [("score", '{"images": [')] if service.provider == "openai" else []
+    service.script += [{"stop": "truncated", "calls": [CONCLUDE]}, {"text": "Hm."}, {"calls": wrong}]
+    assert len(service.run()["rounds"]) == 1
+    assert "cut off" in service.sent(1) and "Use a tool" in service.sent(2)
+    assert service.sent(3).count("Error: ") == len(wrong)
+    for complaint in ("no such tool", "no image 29", "valid array", "at most 12 items", "no instruction editor"):
+        assert complaint in service.sent(3)
+    assert not Path("ran").exists()
+
+
+def test_too_many_images_are_halved(service):
+    service.script += [{"calls": [("exemplars", {})] * 8}, {"status": 400, "text": "too many images"}]
+    service.run()
+    assert [service.images(number) for number in range(3)] == [0, 96, 48]
+
+
+@pytest.mark.parametrize(
+    ("script", "options", "reason"),
+    [
+        ([{"stop": "refused"}], "", "refused"),
+        ([{"text": "Hm."}] * 2, "--turns 2", "no conclusion in its turns"),
+        ([{"text": "Hm."}] * 2, "--max-tokens 1500", "budget of 1,500 tokens is spent"),
+        ([{"calls": [("conclude", {"attributes": []})]}], "", "saw no reliance"),
+    ],
+)
+def test_a_run_with_no_conclusion_says_that_nothing_was_tested(service, script, options, reason):
+    service.script += script
+    result = service.run(options)
+    assert result["findings"] == [] and result["why_nothing"].startswith("Nothing was tested")
+    assert reason in result["why_nothing"] and len(service.requests) == len(script)
+
+
+def test_a_local_server_needs_no_key_and_the_images_api_can_decline(monkeypatch):
+    picture = {"body": {"data": [{"b64_json": base64.b64encode(encoded(noise_image(0))).decode()}]}}
+    with loopback.service("openai", monkeypatch, lambda _: picture) as service:
+        monkeypatch.delenv("OPENAI_API_KEY")
+        monkeypatch.setenv("OPENAI_BASE_URL", f"{service.url}/unused")
+        generator = HostedGenerator("some-model", Connection(base_url=f"{service.url}/v1"))
+        assert generator("a dog", 0) == noise_image(0)
+        assert (service.requests[0]["model"], service.requests[0]["prompt"]) == ("some-model", "a dog")
+        service.script.append({"status": 400, "text": "moderation_blocked"})
+        assert generator("a dog", 0) is None

@@ -1,0 +1,73 @@
+"""A server on loopback that answers as Anthropic's or OpenAI's does."""
+
+import json
+import threading
+import time
+from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
+
+KEY = "dummy-key-123"
+_STOPS = {"refused": ("refusal", "content_filter"), "truncated": ("max_tokens", "length")}
+
+
+@contextmanager
+def service(provider, monkeypatch, answer):
+    """`answer(request)` gives a reply's `text`, `calls` and `stop`, or a `status`, a `body` or a `delay`.
+
+    Anything in `script` is served first.
+    """
+    state = SimpleNamespace(provider=provider, requests=[], script=[], variable=f"{provider.upper()}_API_KEY")
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            state.requests.append(request)
+            reply = state.script.pop(0) if state.script else answer(request)
+            time.sleep(reply.get("delay", 0))
+            with suppress(OSError):  # The client may have given up.
+                self.send_response(reply.get("status", 200))
+                self.send_header("Content-Type", "application/json")
+                self.send_header("Retry-After-Ms", "1")
+                self.end_headers()
+                self.wfile.write(json.dumps(reply.get("body") or _body(provider, reply)).encode())
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        state.url = f"http://127.0.0.1:{server.server_port}"
+        monkeypatch.setenv(f"{provider.upper()}_BASE_URL", state.url)
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        monkeypatch.setenv(state.variable, KEY)
+        yield state
+        server.shutdown()
+
+
+def _body(provider, reply):
+    text, calls = reply.get("text", ""), list(enumerate(reply.get("calls", [])))
+    if "status" in reply:
+        return {"error": {"message": f"{text or 'refused'} {KEY}"}}
+    if provider == "anthropic":
+        blocks = [{"type": "tool_use", "id": f"call{n}", "name": name, "input": given} for n, (name, given) in calls]
+        return {
+            "content": [
+                {"type": "thinking", "thinking": "Hm.", "signature": "signed"},
+                {"type": "text", "text": text},
+                *blocks,
+            ],
+            "stop_reason": _STOPS[reply["stop"]][0] if "stop" in reply else "tool_use" if calls else "end_turn",
+            "usage": {"input_tokens": 100, "cache_read_input_tokens": 850, "output_tokens": 50},
+        }
+    functions = [
+        {"id": f"call{n}", "type": "function", "function": {"name": name, "arguments": _json(given)}}
+        for n, (name, given) in calls
+    ]
+    stop = _STOPS[reply["stop"]][1] if "stop" in reply else "tool_calls" if calls else "stop"
+    message = {"content": text, "tool_calls": functions or None}
+    return {"choices": [{"message": message, "finish_reason": stop}], "usage": {"total_tokens": 1000}}
+
+
+def _json(arguments):
+    return arguments if isinstance(arguments, str) else json.dumps(arguments)
