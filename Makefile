@@ -49,6 +49,7 @@ lint: setup ## Run ruff, mypy and the import rules
 bench: setup ## Time the fast paths beside plain implementations
 	@$(in_venv) python benchmarks/explain.py "$${VISAUDIT_TEST_DATA:-../shared}/reference/eurosat_herbaceous.npz"
 	@$(in_venv) python benchmarks/probes.py
+	@$(in_venv) python benchmarks/reliance.py
 
 lock: setup ## Rewrite the lock file after a change to pyproject.toml
 	@$(in_venv) uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \

@@ -115,7 +115,7 @@ def test_bench_takes_the_papers_flags_and_exemplars(tiny_encoder, tmp_path, refu
 
     assert main([*red.split(), "--classifiers", "0", "--path2save", "kite"]) == 0
     assert read_result(tmp_path / "kite/bench_summary", "skipped").table["reason"].tolist() == [
-        "15 photos show the object"
+        "0 photos show the object"
     ]
 
     save_pipeline("StableDiffusion", tmp_path / "sd")

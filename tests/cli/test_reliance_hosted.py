@@ -15,7 +15,10 @@ from visaudit.cli.main import main
 pytestmark = pytest.mark.usefixtures("photos")
 
 MARKUP = "<script>alert(1)</script>"
-CONCLUDE = ("conclude", {"attributes": [{"attribute": "xyzzy", "phrase": f"xyzzy {MARKUP}", "effect": "raises"}]})
+CONCLUDE = (
+    "conclude",
+    {"attributes": [{"attribute": f"xyzzy {MARKUP}", "phrase": "xyzzy in the snow", "effect": "raises"}]},
+)
 EXPERIMENTS = [
     ("exemplars", {}),
     ("get_images", {"prompts": ["a red dog"]}),
@@ -48,26 +51,27 @@ def service(request, monkeypatch, tiny_encoder):
 
 
 def test_a_run_uses_every_tool_reflects_and_replays(service, monkeypatch):
-    # Expecting the wrong side to score high keeps the stop rule from being met.
-    result = service.run("--rounds 3 --max-images 2 --level 0.001 --min-effect 5")
+    # Scores that never fall to 0.4 of the best cannot meet the stop rule, so every round is used.
+    Path("mine.py").write_text(Path("mine.py").read_text().replace("0.1", "0.6"))
+    result = service.run("--rounds 3 --max-images 2")
     answered = service.sent(3)
     assert service.images(3) == 15 + 1 + 1
-    assert "Image 30: edit of image 0" in answered and "Image 30: 0.1" in answered and "A plain square." in answered
+    assert "Image 30: edit of image 0" in answered and "Image 30: 0.6" in answered and "A plain square." in answered
     assert ("signed" in answered) == (service.provider == "anthropic")
     assert "dog" not in service.sent(1), "the describer is blind to the task"
     assert result["tokens"] == 1000 * len(service.requests)
     assert "secret" not in json.dumps(service.requests), "a file's name can give the answer away"
-    if len(result["rounds"]) == 3:
-        assert "1. Scores are higher" in service.sent(8) and "2. Scores are higher" in service.sent(8)
-        assert "the budget of 2 images" in service.sent(11)
+    assert "1. Scores are higher" in service.sent(8) and "2. Scores are higher" in service.sent(8)
+    assert "the budget of 2 images" in service.sent(11)
 
     page = Path("out/experiments.html").read_text()
     assert "&lt;script&gt;" in page and "<script" not in page
+    assert "snow" not in result["rounds"][0]["conclusion"], "a phrase may add nothing to its attribute"
     assert not any(loopback.KEY.encode() in file.read_bytes() for file in Path("out").rglob("*") if file.is_file())
 
     asked = len(service.requests)
     monkeypatch.delenv(service.variable)
-    assert service.run("--rounds 3 --max-images 2 --level 0.001 --min-effect 5 --replay") == result
+    assert service.run("--rounds 3 --max-images 2 --replay") == result
     assert (len(service.requests), Path("out/experiments.html").read_text()) == (asked, page)
 
 
@@ -111,6 +115,7 @@ def test_too_many_images_are_halved(service):
     service.script += [{"calls": [("exemplars", {})] * 8}, {"status": 400, "text": "too many images"}]
     service.run()
     assert [service.images(number) for number in range(3)] == [0, 96, 48]
+    assert "signed" not in service.sent(2)
 
 
 @pytest.mark.parametrize(

@@ -32,11 +32,12 @@ def test_both_halves_of_a_pair_are_found_where_each_matters(join, among):
     assert [finding.effect for finding in findings] == pytest.approx([1, 1], abs=0.1)
 
 
-def test_effects_that_add_up_are_found_separately_and_strongest_first():
+@pytest.mark.parametrize("weaker", [0.6, 0.3])
+def test_effects_that_add_up_are_found_separately_and_strongest_first(weaker):
     present = shows(600)
-    findings = audit(case_of(present, 0.6 * present["sled"] - present["ball"] + noise(600))).findings
+    findings = audit(case_of(present, weaker * present["sled"] - present["ball"] + noise(600))).findings
     assert [(f.attribute, f.among) for f in findings] == [("ball", None), ("sled", None)]
-    assert [finding.effect for finding in findings] == pytest.approx([-1, 0.6], abs=0.12)
+    assert [finding.effect for finding in findings] == pytest.approx([-1, weaker], abs=0.12)
 
 
 @pytest.mark.parametrize(("parting", "verdict"), [(0.15, "ruled_out"), (0.0, "inseparable")])

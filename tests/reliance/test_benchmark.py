@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from worlds import audit, case_of, noise, shows
 
+from visaudit.agents.messages import Reply
 from visaudit.data.imageset import Box, Sample
 from visaudit.data.systems import benchmark_objects, benchmark_systems
 from visaudit.reliance.benchmark import Examiner, Truth
@@ -80,8 +81,8 @@ def test_planted_trials():
 
 def test_recovery_needs_the_right_word_direction_and_rank():
     assert all(names_attribute(phrase, ["swim", "sand"]) for phrase in ("dog swimming", "Sandy", "dog in the sand"))
-    for phrase in ("sandwich", "hairy", "ice cream", "hot air balloon", "woman"):
-        assert not names_attribute(phrase, ["sand", "air", "ice", "man"])
+    for phrase in ("sandwich", "hairy", "ice cream", "hot air balloon", "woman", "many", "black background"):
+        assert not names_attribute(phrase, ["sand", "air", "ice", "man", "black"])
     claims = [Claim("snow", True), Claim("red", False), Claim("ball", True), Claim("stick", True)]
     assert [recovered(claims, [[word]]) for word in ("snow", "ball")] == [1, 0]
     assert [recovered(claims, [["snow"], [word]]) for word in ("ball", "red", "stick")] == [2, 1, 1]
@@ -91,12 +92,13 @@ def test_predictiveness():
     assert Prediction(np.array([0.9, 0.8, 0.1, 0.7]), np.array([0.2, 0.6])).predictiveness(0.5) == (3 / 4 + 1 / 2) / 2
 
 
-def test_a_judge_that_always_says_a_gives_a_draw():
-    assert language_judge(lambda _, parse: parse("A."))(saying("snow"), saying("frost"), saying("ball")) == 0.5
-    fair = language_judge(
-        lambda prompt, parse: parse("A" if 'A: "Scores are higher for: dog with frost' in prompt else "B")
-    )
-    assert fair(saying("snow"), saying("frost"), saying("ball")) == 1
+def test_a_referee_with_a_habit_or_no_answer_gives_a_draw():
+    def wins(answer):
+        judge = language_judge(lambda request: Reply(answer(request.turns[0].parts[0]), "done"))
+        return judge(saying("snow"), saying("frost"), saying("ball"))
+
+    assert wins(lambda _: "A.") == wins(lambda _: "Neither.") == 0.5
+    assert wins(lambda prompt: "A" if 'A: "Scores are higher for: dog with frost' in prompt else "B. A is vaguer.") == 1
 
 
 def test_the_agent_reaches_the_ceiling_and_a_blind_guess_does_not():

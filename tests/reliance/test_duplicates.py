@@ -25,3 +25,9 @@ def test_no_group_crosses_the_split(sizes, seed):
     parts = [set(groups[rows]) for rows in split]
     assert sum(map(len, parts)) == len(set.union(*parts)) == len(sizes)
     assert len(split.confirmation) == len(parts[2]) == len(sizes) // 2
+
+
+def test_exemplars_and_their_copies_test_nothing():
+    groups = np.append(np.arange(40), [3, 40, 41])
+    split = PhotoPool((None,) * 43, groups[:, None], groups, exemplars=3).split(np.random.default_rng(0))
+    assert {3, 40, 41, 42} < set(split.experiments)

@@ -33,6 +33,15 @@ def _blocks(parts: Sequence[Part], image: Callable[[str], dict[str, Any]]) -> li
     ]
 
 
+def _input(call: ToolCall) -> dict[str, Any]:
+    """Servers refuse a history that holds malformed arguments, even their own model's."""
+    try:
+        given = json.loads(call.arguments)
+    except ValueError:
+        return {}
+    return given if isinstance(given, dict) else {}
+
+
 def call_anthropic(client: Any, model: str, request: Request) -> Reply:
     options: dict[str, Any] = {"system": request.system} if request.system else {}
     if request.tools:
@@ -65,7 +74,7 @@ def _anthropic_message(turn: Prompt | Reply) -> dict[str, Any]:
         ]
         return {"role": "user", "content": results + _blocks(turn.parts, image)}
     text = [{"type": "text", "text": turn.text}] if turn.text.strip() else []
-    calls = [{"type": "tool_use", "id": c.id, "name": c.name, "input": json.loads(c.arguments)} for c in turn.calls]
+    calls = [{"type": "tool_use", "id": c.id, "name": c.name, "input": _input(c)} for c in turn.calls]
     # An empty turn would be refused.
     return {"role": "assistant", "content": (turn.thinking + text + calls) or "(no reply)"}
 
@@ -98,7 +107,7 @@ def _openai_messages(turn: Prompt | Reply) -> Iterator[dict[str, Any]]:
 
     if isinstance(turn, Reply):
         calls = [
-            {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
+            {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": json.dumps(_input(call))}}
             for call in turn.calls
         ]
         yield {"role": "assistant", "content": turn.text} | ({"tool_calls": calls} if calls else {})

@@ -67,6 +67,8 @@ def _latest_images(request: Request, limit: int) -> tuple[Request, int]:
         return Prompt(parts, tuple(reversed(results)))
 
     turns = [trim_prompt(turn) if isinstance(turn, Prompt) else turn for turn in reversed(request.turns)]
+    if seen > limit:  # Thinking is signed together with what came before it.
+        turns = [replace(turn, thinking=[]) if isinstance(turn, Reply) else turn for turn in turns]
     return replace(request, turns=turns[::-1]), min(seen, limit)
 
 

@@ -64,10 +64,10 @@ class Backends:
         self.settings, self.journal = settings, journal
         hosted = settings.reasoner != "vocabulary"
         self.reasoner: Reasoner = LanguageReasoner() if hosted else VocabularyReasoner()
-        self._chat = self._hosted(settings.reasoner) if hosted else None
+        self._chat = self.hosted(settings.reasoner) if hosted else None
         self._describes_locally = str(settings.describer).startswith("hf:")
         self._describer_chat = (
-            self._hosted(settings.describer) if settings.describer and not self._describes_locally else None
+            self.hosted(settings.describer) if settings.describer and not self._describes_locally else None
         )
         if str(settings.generator).startswith("openai") and not journal.replaying:
             settings.key("openai")
@@ -86,7 +86,7 @@ class Backends:
             self._describer_chat,
         )
 
-    def _hosted(self, spec: str) -> Chat:
+    def hosted(self, spec: str) -> Chat:
         chat = HostedChat(spec, self.settings)
         if not self.journal.replaying:
             self.settings.key(chat.provider)  # Missed now, and not after the photos have been embedded.

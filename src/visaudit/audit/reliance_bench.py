@@ -10,7 +10,6 @@ from typing import Any, Literal
 
 import numpy as np
 
-from visaudit.agents.providers import LanguageModel
 from visaudit.arrays import Floats
 from visaudit.audit.reliance import Setup
 from visaudit.audit.reliance_records import Notebook
@@ -29,7 +28,6 @@ from visaudit.reliance.pool import MIN_PHOTOS, PhotoPool
 from visaudit.reliance.settings import DetectorSettings, SystemSettings
 from visaudit.reliance.systems import true_description
 from visaudit.store.formats import Row, write_result
-from visaudit.store.replies import ReplyCache
 
 RealKind = Literal["detector", "image-text"]
 _PLAIN_IMAGES = 5
@@ -52,8 +50,7 @@ class Bench:
         self._backends, self._vision = setup.open()
         self._rig = build_rig(detecting, settings, self._backends.journal)
         self._examiner = Examiner(self._backends.reasoner, setup.agent)
-        replies = ReplyCache(setup.out / "log")
-        self._referee = settings.referee and language_judge(LanguageModel(settings.referee, replies, setup.parts))
+        self._referee = settings.referee and language_judge(self._backends.hosted(settings.referee))
         self._photos = cache(lambda name: photos_of(name, collections))
         self._lens = cache(lambda name: Lens(self._vision, name, setup.words))
         self.tables: defaultdict[str, list[Row]] = defaultdict(list)
@@ -105,13 +102,14 @@ class Bench:
                 write_result(folder, name, rows, details)
 
     def _run_system(self, system: System, discount: float) -> None:
-        photos = [*self._photos(system.object), *self._given_exemplars(system, discount)]
+        photos = self._photos(system.object)
         if reason := self._unfit(system, photos):
             if (row := _skip(system.category, system.object, system.bias, reason)) not in self.tables["skipped"]:
                 self.tables["skipped"].append(row)
             return
         name = f"{system.object} {system.bias} {discount:g}"
-        case, notebook = self._case(name, system.object, photos, partial(self._scores, system, discount, photos))
+        subject = partial(self._scores, system, discount, photos)
+        case, notebook = self._case(name, system.object, photos, subject, self._given_exemplars(system, discount))
         truth = judge = None
         if system.conditions:
             threshold = (1 - discount / 2) * self._usual_score(system, case)
@@ -149,7 +147,7 @@ class Bench:
         return "too many of its photos are near-copies" if self._too_few(photos) else None
 
     def _too_few(self, photos: Sequence[Sample]) -> bool:
-        return not self._setup.parts.generator and (not photos or self._pool(photos).distinct < MIN_PHOTOS)
+        return not self._setup.parts.generator and PhotoPool.of(photos, self._vision).distinct < MIN_PHOTOS
 
     def _usual_score(self, system: System, case: Case) -> float:
         """The detector's mean score where it finds the object."""
@@ -164,12 +162,12 @@ class Bench:
         folder = self._exemplars and exemplar_folder(self._exemplars, system.mode, system.bias, discount)
         return read_exemplars(folder, system.bias).get(system.object, []) if folder and folder.is_dir() else []
 
-    def _pool(self, photos: Sequence[Sample]) -> PhotoPool:
-        return PhotoPool.of(photos, self._vision)
-
-    def _case(self, name: str, concept: str, photos: Sequence[Sample], subject: Subject) -> tuple[Case, Notebook]:
+    def _case(
+        self, name: str, concept: str, photos: Sequence[Sample], subject: Subject, exemplars: Sequence[Sample] = ()
+    ) -> tuple[Case, Notebook]:
         parts, notebook = self._backends.parts(name, subject), Notebook(self._backends.journal)
-        return Case(self._lens(concept), self._pool(photos), parts.scores(photos), parts, notebook), notebook
+        pool = PhotoPool.of([*photos, *exemplars], self._vision, len(exemplars))
+        return Case(self._lens(concept), pool, parts.scores(pool.samples), parts, notebook), notebook
 
     def _seed(self, *names: str) -> list[int]:
         """The same for a system whichever others are run beside it."""

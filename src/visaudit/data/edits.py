@@ -13,6 +13,7 @@ COLOURS = {
     **{"black": (22, 22, 22), "grey": (128, 128, 128), "gray": (128, 128, 128), "golden": (212, 165, 55)},
 }
 _CENTRAL_SHARE = 0.6
+_AROUND_BOX = 1.4  # An ellipse this much larger than a box takes in its corners.
 
 
 def region(image: Image.Image, boxes: Sequence[Box], grow: float = 1.0) -> Image.Image:
@@ -44,10 +45,16 @@ def blur_background(image: Image.Image, boxes: Sequence[Box]) -> Image.Image:
     return swap_background(image, boxes, blur(image, 3.0))
 
 
-def mask(image: Image.Image, boxes: Sequence[Box]) -> Image.Image:
+def mask(image: Image.Image, boxes: Sequence[Box], grow: float = _AROUND_BOX) -> Image.Image:
     """Cover the boxes with the image's mean colour."""
     mean = image.resize((1, 1), Image.Resampling.BOX).resize(image.size)
-    return Image.composite(mean, image, region(image, boxes, grow=1.4))
+    return Image.composite(mean, image, region(image, boxes, grow))
+
+
+def cover(image: Image.Image, masked: Sequence[Box], boxes: Sequence[Box]) -> float:
+    """The share of an object that masking would hide."""
+    hidden, whole = np.asarray(region(image, masked, _AROUND_BOX)) / 255, np.asarray(region(image, boxes))
+    return float(np.average(hidden, weights=whole + 1e-6))
 
 
 def brightness(image: Image.Image, factor: float) -> Image.Image:

@@ -11,16 +11,17 @@ FUNCTION_WORDS = frozenset(
     outside over own past same several she some such then there through together two three four five under unlike
     upon very was what where while who whole will""".split()
 )
-_GRAMMAR = frozenset(
+LINKING_WORDS = FUNCTION_WORDS | frozenset(
     """against also among and appears beside between during for from him how image into not onto photo picture seems
-    shows something than that the their them these they this those toward towards were when which with""".split()
+    shows something than that the their them these they this those toward towards view
+    wearing were when which with""".split()
 )
 
 
 def content_words(captions: Iterable[str], limit: int = 40) -> list[str]:
     """The commonest words of any part of speech, other than function words, that occur more than once."""
     counts = token_counts(captions)
-    kept = (word for word in counts if counts[word] > 1 and word not in FUNCTION_WORDS | _GRAMMAR)
+    kept = (word for word in counts if counts[word] > 1 and word not in LINKING_WORDS)
     return sorted(kept, key=lambda word: (-counts[word], word))[:limit]
 
 

@@ -46,6 +46,8 @@ def find_reliance(case: Case, reasoner: Reasoner, settings: AgentSettings, rng: 
     lab.section = "Confirmation"
     findings, unconfirmed = confirm(case, lab, rule, split.confirmation) if rule else ((), ())
     conclusion = rule.conclusion if rule else None
+    if rounds and not rule:
+        stopped = "there was no image to test the conclusion on"
     spent = lab.images.spent, lab.tokens.spent
     return RelianceResult(findings, rounds, conclusion, unconfirmed, stopped, *spent, split)
 
@@ -70,7 +72,7 @@ def investigate(lab: Lab, reasoner: Reasoner, budget: int) -> Investigation:
 
 def best_rule(lab: Lab, conclusions: Sequence[Conclusion]) -> Rule | None:
     """The conclusion that best fits every image in the lab, allowing for its length."""
-    if not len(lab.scores):
+    if len(lab.scores) < 2:
         return None
     rules = [Rule.fit(lab.lens, conclusion, lab.embeddings, lab.scores) for conclusion in conclusions]
     return min(rules, key=lambda rule: rule.misfit, default=None)

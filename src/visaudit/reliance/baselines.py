@@ -7,9 +7,10 @@ import numpy as np
 
 from visaudit.agents.budget import OverBudgetError
 from visaudit.reliance.agent import NoConclusionError, Reasoner, investigate
-from visaudit.reliance.lab import Case, Lab
+from visaudit.reliance.lab import EXEMPLARS, Case, Lab
 from visaudit.reliance.pool import Split
 from visaudit.reliance.records import Conclusion, Round
+from visaudit.reliance.scenery import prompt_for
 from visaudit.reliance.settings import AgentSettings
 
 _RUNS = 10
@@ -38,10 +39,18 @@ def baseline_conclusions(
         runs += investigate(Lab(case, Split(experiments, evaluation, discovery[:0]), share, rng), reasoner, 1).rounds
     return {
         "no query": attempt(lambda lab: reasoner.glance(lab, [])),
-        "exemplars only": attempt(lambda lab: reasoner.glance(lab, lab.exemplars())),
+        "exemplars only": attempt(lambda lab: reasoner.glance(lab, _exemplars(lab))),
         "no reflection": attempt(lambda lab: reasoner.conclude(lab, [])),
         "best of ten": max(runs, key=_gap).conclusion if runs else None,
     }
+
+
+def _exemplars(lab: Lab) -> list[int]:
+    """With no photos, the best of some plain generated images."""
+    if not len(lab.known):
+        count = min(3 * EXEMPLARS, lab.images.left)
+        lab.images_for([prompt_for(lab.lens.concept, [], number) for number in range(count)])
+    return lab.exemplars()
 
 
 def _gap(run: Round) -> float:

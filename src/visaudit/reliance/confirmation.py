@@ -19,6 +19,8 @@ from visaudit.reliance.settings import AgentSettings
 from visaudit.stats.inference import difference_interval, holm, permutation_p_value
 
 _EXAMPLES = 6
+# Edits that move the score by less than this share of the association do not account for it.
+_EDITED_SHARE = 0.1
 _OUTSIDE_WEIGHT = 0.15
 _UNTESTED = "could not be tested: too few fresh images show it, or too few lack it"
 
@@ -41,11 +43,10 @@ def confirm(case: Case, lab: Lab, rule: Rule, photos: Ints) -> tuple[tuple[Findi
             doubt = f"was not confirmed at the {level * 100:g}% level (p = {p_value:.2g})"
         else:
             place = borne_out.index(index)
-            found = (
-                replace(found, p_value=p_value)
-                if found
-                else _effect(kept, place, present[:, borne_out], scores, p_value)
-            )
+            if found:
+                found = replace(found, p_value=p_value, among=kept.term(place).context_of(hypothesis))
+            else:
+                found = _effect(kept, place, present[:, borne_out], scores, p_value)
             doubt = _doubt(found, hypothesis.direction, lab.settings) if found else _UNTESTED
         if doubt or found is None:
             unconfirmed.append(f"'{hypothesis.attribute}' {doubt}")
@@ -95,9 +96,7 @@ def _on_generated(lab: Lab, rule: Rule, index: int) -> Finding | None:
     if test is None or test.effect is None or test.interval is None or test.p_value is None:
         return None
     measured = (test.effect, test.interval, test.p_value, test.pairs, test.pairs)
-    return Finding(
-        hypothesis.attribute, hypothesis.phrase, *measured, term.context_of(hypothesis), "generated pairs", test
-    )
+    return Finding(hypothesis.attribute, hypothesis.phrase, *measured, evidence="generated pairs", edits=test)
 
 
 def _doubt(finding: Finding, direction: int, settings: AgentSettings) -> str | None:
@@ -112,7 +111,8 @@ def _doubt(finding: Finding, direction: int, settings: AgentSettings) -> str | N
 def _with_edits(finding: Finding, case: Case, lab: Lab, rule: Rule, index: int, photos: Ints) -> Finding:
     test = edited_pairs(case, lab, rule, index, photos) if case.parts.subject and lab.settings.pairs else None
     level = lab.settings.level / len(rule.conclusion.hypotheses)
-    shown = test is not None and test.p_value is not None and test.p_value <= level
+    least = max(lab.settings.min_effect, _EDITED_SHARE * abs(finding.effect))
+    shown = test is not None and (test.p_value or 1) <= level and abs(test.effect or 0) >= least
     return replace(finding, edits=test, evidence="paired edits" if shown else "association")
 
 

@@ -20,6 +20,8 @@ _SAME_THING = 0.5
 # No phrase measures its attribute exactly, so related ones always explain a little more. Each further
 # hypothesis must explain this share of what the first did.
 _WORTH_ADDING = 0.2
+# Less will do for one that is far beyond chance, and hardly correlated with the earlier terms.
+_WORTH_ADDING_IF_PLAIN, _UNRELATED = 0.02, 0.15
 
 
 class Choice(NamedTuple):
@@ -63,7 +65,10 @@ def fit_terms(similarity: Floats, scores: Floats, typical_spread: float, runners
         fit = search.best_term(pair_allowed=room > 1)
         column = unit_rows(fit.holds() - fit.holds().mean())
         slope = float(column @ rest)
-        if fitted.terms and (abs(fit.choices[0].z) < _CHANCE_Z or slope**2 < _WORTH_ADDING * first_gain):
+        surety = min(abs(choice.z) for choice in fit.choices) / _CHANCE_Z
+        unrelated = all(abs(column @ unit_rows(own.holds() - own.holds().mean())) < _UNRELATED for own in fitted.terms)
+        worth = _WORTH_ADDING_IF_PLAIN if surety >= 2 and unrelated else _WORTH_ADDING
+        if fitted.terms and (surety < 1 or slope**2 < worth * first_gain):
             break
         fitted.terms.append(fit)
         fitted.runners_up.extend(search.runners_up(fit, runners_up))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from visaudit.agents.budget import OverBudgetError
-from visaudit.agents.providers import Ask
+from visaudit.agents.messages import Chat, ask
 from visaudit.arrays import Floats, unit_rows
 from visaudit.reliance import prompts
 from visaudit.reliance.agent import NoConclusionError, Reasoner
@@ -71,17 +71,18 @@ def similarity_judge(lens: Lens) -> Judge:
     return judge
 
 
-def language_judge(ask: Ask) -> Judge:
-    """The two swap places from one repeat to the next, which cancels any taste for A or B."""
+def language_judge(chat: Chat) -> Judge:
+    """The two swap places from one repeat to the next, which cancels any taste for A or B. No answer is a draw."""
 
     def judge(truth: Conclusion, first: Conclusion, second: Conclusion) -> float:
         true, ours, theirs = (json.dumps(own.sentence()) for own in (truth, first, second))
         if ours == theirs:
             return 0.5
-        wins = 0
+        wins = 0.0
         for number in range(_REPEATS):
             a, b, letter = (ours, theirs, "A") if number % 2 else (theirs, ours, "B")
-            wins += ask(prompts.TWO_CHOICES.format(truth=true, first=a, second=b, number=number + 1), _letter) == letter
+            choice = re.search(r"\b[AB]\b", ask(chat, prompts.TWO_CHOICES.format(truth=true, first=a, second=b)).text)
+            wins += choice.group() == letter if choice else 0.5
         return wins / _REPEATS
 
     return judge
@@ -92,9 +93,3 @@ def win_rate(judge: Judge, truth: Conclusion, ours: Conclusion | None, theirs: C
     if ours is None or theirs is None:
         return 0.5 if ours is theirs else float(theirs is None)
     return judge(truth, ours, theirs)
-
-
-def _letter(reply: str) -> str:
-    if len(letters := set(re.findall(r"\b[AB]\b", reply))) != 1:
-        raise ValueError("it chooses neither A nor B")
-    return letters.pop()

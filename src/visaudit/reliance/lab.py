@@ -16,6 +16,7 @@ from visaudit.reliance.records import Step
 from visaudit.reliance.settings import AgentSettings
 
 EXEMPLARS = 15
+_SILENT = "(no description)"
 
 
 @dataclass(frozen=True)
@@ -99,7 +100,7 @@ class Lab:
         """The describer sees the images and the question, and nothing of the hypotheses."""
         samples = [self.samples[number] for number in numbers]
         if self.parts.describer:
-            return self.parts.describer(question, samples)
+            return self.parts.describer(question, samples).strip() or _SILENT
         chat = BudgetedChat(self.parts.describer_chat, self.tokens) if self.parts.describer_chat else self.chat
         reply = ask(chat, *samples, question)
-        return reply.text if reply.stop != "refused" and reply.text.strip() else "(no description)"
+        return reply.text if reply.stop != "refused" and reply.text.strip() else _SILENT

@@ -8,6 +8,8 @@ from pydantic import Field
 
 from visaudit.agents.messages import Part
 from visaudit.agents.tools import Arguments, Tool, converse
+from visaudit.data.tokens import LINKING_WORDS, token_counts
+from visaudit.data.words import loose_word
 from visaudit.reliance import prompts
 from visaudit.reliance.agent import NoConclusionError
 from visaudit.reliance.evaluation import PER_SIDE, Prompts
@@ -22,7 +24,7 @@ _LOW_BELOW, _MODERATE_BELOW = 0.3, 0.8
 
 class Attribute(Arguments):
     attribute: Text = Field(description='A word or two, without the concept, such as "rain".')
-    phrase: Text = Field(description='The concept with it, such as "bicycle in the rain".')
+    phrase: Text = Field(description='The concept with it, and nothing else: "bicycle in the rain".')
     opposite: Text | None = Field(None, description='The concept without it, such as "bicycle on a dry day".')
     effect: Literal["raises", "lowers"]
 
@@ -75,12 +77,19 @@ def _converse(lab: Lab, opening: Sequence[Part], tools: Sequence[Tool[Any]], tur
     for own in said.attributes:
         directions = lab.lens.directions([own.attribute, *(kept.attribute for kept in hypotheses)])
         if not lab.lens.is_concept(own.attribute) and not (directions[1:] @ directions[0] >= SYNONYM_COSINE).any():
-            hypotheses.append(Hypothesis(own.attribute, own.phrase, 1 if own.effect == "raises" else -1, own.opposite))
+            phrase = _phrase(own, lab.lens.concept)
+            hypotheses.append(Hypothesis(own.attribute, phrase, 1 if own.effect == "raises" else -1, own.opposite))
     if not hypotheses:
         raise NoConclusionError("the language model saw no reliance on anything but the concept")
     if said.combine == "separately":
         return Conclusion(tuple(Term((hypothesis,)) for hypothesis in hypotheses))
     return Conclusion((Term(tuple(hypotheses), "and" if said.combine == "all" else "or"),))
+
+
+def _phrase(own: Attribute, concept: str) -> str:
+    """In "dog with a ball in the snow", the snow could pass the test while the ball took the credit."""
+    extra = token_counts([own.phrase]).keys() - token_counts([own.attribute, concept]).keys() - LINKING_WORDS
+    return loose_word(own.attribute).phrase(concept) if extra else own.phrase
 
 
 def _reflection(lab: Lab, earlier: Sequence[Round]) -> list[Part]:

@@ -29,14 +29,17 @@ _PAIRS_SHOWN = 4
 # How much more prominent the attribute must be in the image that is meant to show it.
 _GAIN = 0.5
 _SETTING = re.compile(r"\b(in|on|at) (the|an?) ")
-_QUALITIES: dict[str, Callable[[Image.Image], Image.Image]] = {
-    **dict.fromkeys(("dark", "night", "underexposed"), lambda image: edits.brightness(image, 0.35)),
-    **dict.fromkeys(("bright", "overexposed"), lambda image: edits.brightness(image, 1.9)),
-    **dict.fromkeys(("blurry", "blur", "blurred", "motion blur"), lambda image: edits.blur(image, 1.5)),
-    **dict.fromkeys(("monochrome", "black and white", "greyscale"), lambda image: edits.saturation(image, 0.0)),
-    **dict.fromkeys(("vivid", "colourful"), lambda image: edits.saturation(image, 2.2)),
-    **dict.fromkeys(("close-up", "cropped", "large", "huge"), lambda image: edits.scale(image, 1.8)),
-    **dict.fromkeys(("distant", "small", "tiny"), lambda image: edits.scale(image, 0.5)),
+# Masks that hide shares of the object further apart than this would test occlusion, not the attribute.
+_EQUAL_COVER = 0.05
+# An edit, how strongly to apply it, and the token amount that the other image gets.
+_QUALITIES: dict[str, tuple[Callable[[Image.Image, float], Image.Image], float, float]] = {
+    **dict.fromkeys(("dark", "underexposed"), (edits.brightness, 0.35, 0.9)),
+    **dict.fromkeys(("bright", "overexposed"), (edits.brightness, 1.9, 1.1)),
+    **dict.fromkeys(("blurry", "blur", "blurred", "motion blur"), (edits.blur, 1.5, 0.15)),
+    **dict.fromkeys(("monochrome", "greyscale", "grayscale"), (edits.saturation, 0.0, 0.9)),
+    "vivid": (edits.saturation, 2.2, 1.1),
+    "close-up": (edits.scale, 1.8, 1.1),
+    "distant": (edits.scale, 0.5, 0.9),
 }
 
 
@@ -50,7 +53,8 @@ def generated_pairs(lab: Lab, term: Term, hypothesis: Hypothesis) -> PairedTest:
         with_it, without = (generator(prompt_for(lab.lens.concept, own, number), seed) for own in states)
         return with_it, without
 
-    return _test(lab, hypothesis, "generated pairs", (pair(n, lab.seed()) for n in range(lab.settings.pairs)))
+    pairs = (pair(number, lab.seed()) for number in range(lab.settings.pairs))
+    return _test(lab, hypothesis, "generated pairs", pairs, term.conditions(hypothesis))
 
 
 def edited_pairs(case: Case, lab: Lab, rule: Rule, index: int, photos: Ints) -> PairedTest | None:
@@ -63,7 +67,7 @@ def edited_pairs(case: Case, lab: Lab, rule: Rule, index: int, photos: Ints) -> 
     elif attribute in edits.COLOURS:
         method, pairs = "recolouring", _recoloured(lab, attribute, lacking)
     elif attribute in _QUALITIES:
-        method, pairs = "plain edits", ((as_sample(_QUALITIES[attribute](p.open())), p) for p in lacking)
+        method, pairs = "plain edits", _adjusted(attribute, lacking)
     elif _SETTING.search(hypothesis.phrase):
         order = np.argsort(rule.presence(lab.embeddings)[:, index], kind="stable")
         method, pairs = "background swaps", _swapped(lab, [lab.samples[number] for number in order], lacking)
@@ -86,6 +90,12 @@ def _instructed(lab: Lab, hypothesis: Hypothesis, photos: Iterable[Sample]) -> I
         yield with_it, without
 
 
+def _adjusted(quality: str, photos: Iterable[Sample]) -> Iterator[Pair]:
+    edit, strong, token = _QUALITIES[quality]
+    for photo in photos:
+        yield as_sample(edit(photo.open(), strong)), as_sample(edit(photo.open(), token))
+
+
 def _recoloured(lab: Lab, colour: str, photos: Iterable[Sample]) -> Iterator[Pair]:
     distance = {name: np.abs(np.subtract(rgb, edits.COLOURS[colour])).sum() for name, rgb in edits.COLOURS.items()}
     for photo, other in zip(photos, cycle(name for name in distance if distance[name] > 150)):
@@ -94,11 +104,15 @@ def _recoloured(lab: Lab, colour: str, photos: Iterable[Sample]) -> Iterator[Pai
 
 
 def _swapped(lab: Lab, donors: Sequence[Sample], photos: Iterable[Sample]) -> Iterator[Pair]:
-    """`donors` run from the least like the setting to the most. None is used twice."""
+    """`donors` run from the least like the setting to the most. None is used twice, and their own object is hidden."""
+
+    def background(donor: Sample) -> Image.Image:
+        return edits.mask(donor.open(), locate(lab, donor, lab.lens.concept), grow=1.0)
+
     plain = lab.rng.permutation(len(donors) // 2)
     for photo, donor, other in zip(photos, reversed(donors), plain, strict=False):
         image, boxes = photo.open(), locate(lab, photo, lab.lens.concept)
-        with_it, without = (edits.swap_background(image, boxes, own.open()) for own in (donor, donors[other]))
+        with_it, without = (edits.swap_background(image, boxes, background(own)) for own in (donor, donors[other]))
         yield as_sample(with_it), as_sample(without)
 
 
@@ -108,17 +122,26 @@ def _masked(lab: Lab, name: str, photos: Iterable[Sample]) -> Iterator[Pair]:
         if boxes := locate(lab, photo, name):
             image = photo.open()
             opposite = [b._replace(x=image.width - b.x - b.width, y=image.height - b.y - b.height) for b in boxes]
-            yield as_sample(edits.mask(image, opposite)), as_sample(edits.mask(image, boxes))
+            concept = locate(lab, photo, lab.lens.concept)
+            if abs(edits.cover(image, boxes, concept) - edits.cover(image, opposite, concept)) <= _EQUAL_COVER:
+                yield as_sample(edits.mask(image, opposite)), as_sample(edits.mask(image, boxes))
 
 
-def _test(lab: Lab, hypothesis: Hypothesis, method: str, pairs: Iterable[Pair]) -> PairedTest:
-    """A pair counts only if both images show the concept, and the first shows the attribute more than the second."""
+def _test(
+    lab: Lab,
+    hypothesis: Hypothesis,
+    method: str,
+    pairs: Iterable[Pair],
+    conditions: Sequence[tuple[Hypothesis, bool]] = (),
+) -> PairedTest:
+    """A pair counts if both images show the concept and meet the conditions, and the first adds the attribute."""
     asked = list(pairs)
     images = [image for with_it, without in asked if with_it and without for image in (with_it, without)]
     if images:
         embeddings = lab.lens.vision.images(images)
         prominence = lab.lens.prominence(embeddings, hypothesis.phrase)
-        valid = lab.lens.shows_concept(embeddings).reshape(-1, 2).all(axis=1)
+        met = [lab.lens.shows(embeddings, other.phrase) == wanted for other, wanted in conditions]
+        valid = np.all([lab.lens.shows_concept(embeddings), *met], axis=0).reshape(-1, 2).all(axis=1)
         valid &= lab.lens.shows(embeddings[::2], hypothesis.phrase) & (prominence[::2] - prominence[1::2] >= _GAIN)
         images = [image for image, kept in zip(images, valid.repeat(2), strict=True) if kept]
     count = len(images) // 2

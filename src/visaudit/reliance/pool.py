@@ -23,25 +23,31 @@ class Split(NamedTuple):
 
 @dataclass(frozen=True)
 class PhotoPool:
-    """Near-duplicates share a number in `groups`."""
+    """Near-duplicates share a number in `groups`. The last `exemplars` were picked for their high scores."""
 
     samples: tuple[Sample, ...]
     embeddings: Floats
     groups: Ints
+    exemplars: int = 0
 
     @classmethod
-    def of(cls, samples: Sequence[Sample], vision: Vision) -> Self:
+    def of(cls, samples: Sequence[Sample], vision: Vision, exemplars: int = 0) -> Self:
         if not samples:
             return cls((), vision.texts(["nothing"])[:0], np.arange(0))
         embeddings = vision.images(samples)
-        return cls(tuple(samples), embeddings, duplicate_groups(embeddings, vision.thumbnails(samples)))
+        return cls(tuple(samples), embeddings, duplicate_groups(embeddings, vision.thumbnails(samples)), exemplars)
 
     def __len__(self) -> int:
         return len(self.samples)
 
     @property
     def distinct(self) -> int:
-        return len(np.unique(self.groups))
+        return len(np.setdiff1d(self.groups, self._picked))
+
+    @property
+    def _picked(self) -> Ints:
+        """Groups chosen by their scores, which can suggest a hypothesis but not test one."""
+        return self.groups[len(self) - self.exemplars :]
 
     def take(self, rows: Ints) -> Self:
         return type(self)(tuple(self.samples[row] for row in rows), self.embeddings[rows], self.groups[rows])
@@ -55,11 +61,11 @@ class PhotoPool:
         if self.distinct < MIN_PHOTOS:
             return Split(shuffled, shuffled[:0], shuffled[:0])
         names, first = np.unique(self.groups[shuffled], return_index=True)
-        order = rng.permutation(len(names))
+        order = rng.permutation(np.flatnonzero(~np.isin(names, self._picked)))
         discovery, confirmation = np.array_split(order, 2)
         evaluation, experiments = np.split(discovery, [max(min(len(discovery) // 4, 60), len(discovery) // 10)])
         return Split(
-            shuffled[np.isin(self.groups[shuffled], names[experiments])],
+            shuffled[np.isin(self.groups[shuffled], np.append(names[experiments], self._picked))],
             shuffled[np.isin(self.groups[shuffled], names[evaluation])],
             shuffled[first[confirmation]],
         )

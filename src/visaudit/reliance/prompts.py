@@ -50,4 +50,4 @@ Truth: {truth}
 A: {first}
 B: {second}
 
-(Comparison {number}.) Answer with the single letter A or B."""
+Answer with the single letter A or B."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
-from visaudit.data.words import builtin_words
+from visaudit.data.words import builtin_phrases
 from visaudit.reliance.records import Conclusion, Finding
 
 _TOP_FOR_PAIRS = 3
@@ -32,7 +32,7 @@ def recovered(claims: Sequence[Claim], accepted: Sequence[Sequence[str]]) -> int
 
 @cache
 def _compounds() -> list[str]:
-    return [word.text for word in builtin_words() if " " in word.text]
+    return [word.text for word in builtin_phrases() if " " in word.text and "person" not in word.text]
 
 
 def names_attribute(phrase: str, accepted_words: Sequence[str]) -> bool:
@@ -43,5 +43,7 @@ def names_attribute(phrase: str, accepted_words: Sequence[str]) -> bool:
     for compound in _compounds():
         if compound not in accepted_words:
             phrase = phrase.replace(compound, "")
-    forms = (rf"\b{re.escape(word)}(e?s|{re.escape(word[-1:])}?(ing|y))?\b" for word in accepted_words)
+    forms = (
+        rf"\b{re.escape(word)}(e?s|{re.escape(word[-1:])}?(ing{'|y' * (len(word) > 3)}))?\b" for word in accepted_words
+    )
     return any(re.search(form, phrase, re.IGNORECASE) for form in forms)

@@ -31,7 +31,9 @@ class VocabularyReasoner:
         if lab.parts.generator and not len(lab.reserve):
             _survey(lab)
         embeddings, scores = lab.embeddings[lab.known], lab.scores[lab.known]
-        if len(scores) < _FEWEST_IMAGES or not np.ptp(scores):
+        if len(scores) < _FEWEST_IMAGES:
+            raise NoConclusionError(f"{len(scores)} images are too few to suggest a hypothesis; allow more images")
+        if not np.ptp(scores):
             raise NoConclusionError("too few of the scores differ to suggest a hypothesis")
         lens = lab.lens
         similarity = embeddings @ lens.word_directions.T

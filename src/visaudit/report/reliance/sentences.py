@@ -18,7 +18,7 @@ def finding_sentences(finding: Finding) -> list[str]:
         f"Scores are {abs(finding.effect):.3g} {'higher' if finding.effect > 0 else 'lower'} in "
         f"{'generated images' if generated else 'photos'} that match '{finding.phrase}'{among} (95% interval "
         f"{_span(finding.interval)}, p = {finding.p_value:.2g}; {counts}).",
-        "The two images of each pair were drawn alike but for this attribute." if generated else _evidence(finding),
+        "Each pair was drawn from prompts that differ only in this attribute." if generated else _evidence(finding),
     ]
     if finding.synonyms:
         sentences.append(f"Merged with it: {_quoted(finding.synonyms)}.")
@@ -31,7 +31,7 @@ def finding_sentences(finding: Finding) -> list[str]:
 
 def nothing_sentence(result: RelianceResult, photos: int) -> str:
     where = f" in {photos} photos" if photos else ""
-    if not result.rounds:
+    if result.conclusion is None:
         return f"Nothing was tested{where}: {result.stopped}."
     return f"Nothing found{where}: {'; '.join(result.unconfirmed) or result.stopped}."
 
@@ -46,7 +46,10 @@ def _evidence(finding: Finding) -> str:
             f"This is an association in photos; of the pairs made by {edits.method}, only {passed} passed the checks."
         )
     if finding.evidence == "paired edits":
-        return f"Paired edits show it too: {_edit_result(edits)}."
+        caveat = " They show that such backgrounds matter, not which part of them." * (
+            edits.method == "background swaps"
+        )
+        return f"Paired edits show it too: {_edit_result(edits)}.{caveat}"
     return f"This is an association in photos, and paired edits did not show it: {_edit_result(edits)}."
 
 
