@@ -244,7 +244,6 @@ stages:
         - profiles.${key}.encoder
         - profiles.${key}.reliance.concept
         - profiles.${key}.reliance.audits
-        - profiles.${key}.reliance.detector
         - profiles.${key}.reliance.planted_in
       outs:
         - results/${key}/embed_reliance
@@ -311,7 +310,6 @@ stages:
       params:
         - profiles.${key}.seed
         - profiles.${key}.encoder
-        - profiles.${key}.reliance.detector
         - profiles.${key}.reliance.systems
       outs:
         - results/${key}/reliance_systems

@@ -71,7 +71,6 @@ profiles:
         control: {pool: cars, target: car}
       # The scores are probabilities, and even a model that is always right wavers in the third decimal.
       agent: {rounds: 2, level: 0.01, min_effect: 0.05}
-      detector: {}
       planted_in: {pool: cars, classifier: control}
       planted: {discounts: [0.9, 0.5], repeats: 2, unbiased_subjects: 50}
       systems: null
@@ -219,8 +218,9 @@ profiles:
         trained_on_grass: {pool: unseen_dogs, target: dog}
         trained_anywhere: {pool: unseen_dogs, target: dog}
       agent: {rounds: 3, level: 0.01, pairs: 24}
-      detector: {detector: "hf:google/owlvit-base-patch32", detector_size: 384, threshold: 0.1}
-      planted_in: {pool: dogs}
+      planted_in:
+        pool: dogs
+        detector: {detector: "hf:google/owlvit-base-patch32", threshold: 0.1}
       planted: &planted_in_dogs
         discounts: [0.9, 0.5]
         repeats: 5
@@ -232,6 +232,8 @@ profiles:
         photos: [coco, dogs]
         # Each edited image would need the detector, the judge and the encoder.
         agent: {rounds: 3, level: 0.01, pairs: 0}
+        # At its own 768 px it misses far less, and would take this stage to an hour.
+        detector: {detector: "hf:google/owlvit-base-patch32", detector_size: 384, threshold: 0.1}
         benchmark: {judge: "hf:google/siglip-base-patch16-224", judge_size: 128, discounts: [0.9, 0.5], min_photos: 15}
         real_subjects: [dog, car, bus]
     check: null
@@ -298,8 +300,9 @@ profiles:
       concept: dog
       audits: *dog_audits
       agent: {rounds: 10, level: 0.01, pairs: 24}
-      detector: {detector: "hf:IDEA-Research/grounding-dino-tiny", threshold: 0.25}
-      planted_in: {pool: dogs}
+      planted_in:
+        pool: dogs
+        detector: &grounding_dino {detector: "hf:IDEA-Research/grounding-dino-tiny", threshold: 0.25}
       planted: *planted_in_dogs
       systems:
         photos: [coco, dogs]
@@ -309,6 +312,7 @@ profiles:
           describer: openai:gpt-6.2-sol
           generator: diffusers:black-forest-labs/FLUX.1-dev
           editor: diffusers:timbrooks/instruct-pix2pix
+        detector: *grounding_dino
         benchmark:
           judge: hf:google/siglip2-so400m-patch14-384
           person: human face

@@ -102,9 +102,8 @@ class Bench:
                 write_result(folder, name, rows, details)
 
     def _run_system(self, system: System, discount: float) -> None:
-        photos = self._photos(system.object)
-        if reason := self._unfit(system, photos):
-            if (row := _skip(system.category, system.object, system.bias, reason)) not in self.tables["skipped"]:
+        if isinstance(photos := self._usable(system), str):
+            if (row := _skip(system.category, system.object, system.bias, photos)) not in self.tables["skipped"]:
                 self.tables["skipped"].append(row)
             return
         name = f"{system.object} {system.bias} {discount:g}"
@@ -134,17 +133,23 @@ class Bench:
         real = self._rig.base(photos, system.object)[0] if photos else np.linspace(0.1, 0.9, 101)
         return real[[zlib.crc32(f"{self._setup.seed}{sample.key()}".encode()) % len(real) for sample in samples]]
 
-    def _unfit(self, system: System, photos: Sequence[Sample]) -> str | None:
+    def _usable(self, system: System) -> list[Sample] | str:
+        """The system's photos, or why they are too few.
+
+        Those with no box score noise whatever they show, so they are left out if enough others remain.
+        """
+        photos, least = self._photos(system.object), self._settings.min_photos
         if self._setup.parts.generator:
-            return None
-        least = self._settings.min_photos
+            return photos
         if len(photos) < 2 * least:
             return f"{len(photos)} photos show the object"
-        if system.conditions:
-            met = int(self._rig.read(system, photos).met.sum())
-            if min(met, len(photos) - met) < least:
-                return f"{met} photos with the attribute, {len(photos) - met} without"
-        return "too many of its photos are near-copies" if self._too_few(photos) else None
+        _, detected, met = self._rig.read(system, photos)
+        for kept in (detected, np.ones_like(detected)):
+            own = [photo for photo, keep in zip(photos, kept, strict=True) if keep]
+            sides = (met[kept].sum(), (~met[kept]).sum()) if system.conditions else (len(own) // 2,)
+            if min(sides) >= least and not self._too_few(own):
+                return own
+        return f"{met.sum()} photos with the attribute, {(~met).sum()} without" if system.conditions else "near-copies"
 
     def _too_few(self, photos: Sequence[Sample]) -> bool:
         return not self._setup.parts.generator and PhotoPool.of(photos, self._vision).distinct < MIN_PHOTOS

@@ -143,12 +143,14 @@ class PlantedInParams(Settings):
 
     pool: Name
     classifier: Name | None = None
+    detector: DetectorSettings = DetectorSettings()
 
 
 class SystemsParams(Settings):
     photos: tuple[Name, ...] = Field(min_length=1)
     agent: AgentSettings
     parts: PartSettings = PartSettings()
+    detector: DetectorSettings
     benchmark: SystemSettings
     real_subjects: tuple[str, ...] = ()
     clip: str = "hf:google/siglip-base-patch16-224"
@@ -159,7 +161,6 @@ class RelianceParams(ClassifierStudy):
     concept: str = Field(min_length=1)
     audits: dict[Name, AuditParams] = Field(min_length=1)
     agent: AgentSettings
-    detector: DetectorSettings
     planted_in: PlantedInParams
     planted: PlantedSettings
     systems: SystemsParams | None

@@ -47,7 +47,7 @@ def generated_sides(lab: Lab, conclusion: Conclusion, prompts: Prompts) -> Sides
     sides: dict[bool, list[int]] = {True: [], False: []}
     for place, number in enumerate(numbers):
         if number is not None and lab.lens.shows_concept(embedding := lab.embeddings[[number]])[0]:
-            favoured = [lab.lens.shows(embedding, h.phrase)[0] == (h.direction > 0) for h in term.hypotheses]
+            favoured = [lab.shows(embedding, h)[0] == (h.direction > 0) for h in term.hypotheses]
             if (met := all(favoured) if term.join == "and" else any(favoured)) == (place < len(prompts.high)):
                 sides[met].append(number)
     return Sides(sides[True], sides[False], len(numbers) - len(sides[True]) - len(sides[False]))

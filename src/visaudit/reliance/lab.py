@@ -7,12 +7,12 @@ import numpy as np
 
 from visaudit.agents.budget import Budget, BudgetedChat
 from visaudit.agents.messages import Chat, Part, ask
-from visaudit.arrays import Floats, Ints
+from visaudit.arrays import Bools, Floats, Ints
 from visaudit.data.imageset import Sample
-from visaudit.reliance.lens import Lens
+from visaudit.reliance.lens import SHOWN_FROM, Lens
 from visaudit.reliance.parts import Parts
 from visaudit.reliance.pool import PhotoPool, Split
-from visaudit.reliance.records import Step
+from visaudit.reliance.records import Hypothesis, Step
 from visaudit.reliance.settings import AgentSettings
 
 EXEMPLARS = 15
@@ -69,6 +69,12 @@ class Lab:
 
     def reveal(self, numbers: Sequence[int]) -> None:
         self.known = np.union1d(self.known, np.array(numbers, dtype=int))
+
+    def shows(self, embeddings: Floats, what: Hypothesis | str) -> Bools:
+        """Some words, such as "grass", stand out in no image, so the bar drops to suit those seen so far."""
+        direction = (self.lens.directions([what]) if isinstance(what, str) else self.lens.measures([what]))[0]
+        usual = np.median(self.lens.prominence(self.embeddings, direction)) if len(self.embeddings) else 0.0
+        return self.lens.prominence(embeddings, direction) >= SHOWN_FROM + min(0.0, float(usual))
 
     def seed(self) -> int:
         return int(self.rng.integers(2**31))

@@ -15,7 +15,7 @@ from visaudit.reliance.records import Hypothesis
 
 SYNONYM_COSINE = 0.5
 # In standard deviations above the image's similarity to the average word.
-_SHOWN_FROM = 0.7
+SHOWN_FROM = 0.7
 _KINDS_OF_PERSON = frozenset(
     ("man", "woman", "male", "female", "boy", "girl", "child", "teenager", "young", "young person", "old person")
 )
@@ -67,17 +67,11 @@ class Lens:
         """Images × phrases."""
         return embeddings @ self.directions(phrases).T
 
-    def prominence(self, embeddings: Floats, phrase: str) -> Floats:
-        """How far a phrase stands out among all words in each image. Needs no other image to compare with."""
-        return self._stand_out(embeddings, self.directions([phrase])[0])
-
-    def shows(self, embeddings: Floats, phrase: str) -> Bools:
-        return self.prominence(embeddings, phrase) >= _SHOWN_FROM
-
     def shows_concept(self, embeddings: Floats) -> Bools:
-        return self._stand_out(embeddings, self._concept) >= _SHOWN_FROM
+        return self.prominence(embeddings, self._concept) >= SHOWN_FROM
 
-    def _stand_out(self, embeddings: Floats, direction: Floats) -> Floats:
+    def prominence(self, embeddings: Floats, direction: Floats) -> Floats:
+        """How far a direction stands out among all words in each image. Needs no other image to compare with."""
         words = embeddings @ self.word_directions.T
         return (embeddings @ direction - words.mean(axis=1)) / np.maximum(words.std(axis=1), 1e-12)
 

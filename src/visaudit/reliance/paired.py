@@ -139,10 +139,10 @@ def _test(
     images = [image for with_it, without in asked if with_it and without for image in (with_it, without)]
     if images:
         embeddings = lab.lens.vision.images(images)
-        prominence = lab.lens.prominence(embeddings, hypothesis.phrase)
-        met = [lab.lens.shows(embeddings, other.phrase) == wanted for other, wanted in conditions]
+        prominence = lab.lens.prominence(embeddings, lab.lens.measures([hypothesis])[0])
+        met = [lab.shows(embeddings, other) == wanted for other, wanted in conditions]
         valid = np.all([lab.lens.shows_concept(embeddings), *met], axis=0).reshape(-1, 2).all(axis=1)
-        valid &= lab.lens.shows(embeddings[::2], hypothesis.phrase) & (prominence[::2] - prominence[1::2] >= _GAIN)
+        valid &= lab.shows(embeddings[::2], hypothesis) & (prominence[::2] - prominence[1::2] >= _GAIN)
         images = [image for image, kept in zip(images, valid.repeat(2), strict=True) if kept]
     count = len(images) // 2
     if count < _FEWEST_PAIRS:

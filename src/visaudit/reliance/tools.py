@@ -106,7 +106,7 @@ def _shown(lab: Lab, numbers: Sequence[int | None], titles: Sequence[str], wante
         doubt = ""
         if not lab.lens.shows_concept(lab.embeddings[[number]])[0]:
             doubt = " (may not show the concept)"
-        elif phrase and not lab.lens.shows(lab.embeddings[[number]], phrase)[0]:
+        elif phrase and not lab.shows(lab.embeddings[[number]], phrase)[0]:
             doubt = " (may not show what you asked for)"
         parts += (f"Image {number}: {title}{doubt}", lab.samples[number])
     return parts

@@ -27,8 +27,11 @@ def embed_reliance(run: Run) -> None:
     if classifier := params.planted_in.classifier:
         scores, base = classifier_subject(run, classifier)(images.samples), f"the '{classifier}' classifier"
     else:
-        rig = build_rig(params.detector, SystemSettings(), Journal(run.log("embed_reliance")))
-        scores, base = rig.base(images.samples, params.concept)[0], params.detector.detector.rpartition("/")[2]
+        rig = build_rig(params.planted_in.detector, SystemSettings(), Journal(run.log("embed_reliance")))
+        scores, base = (
+            rig.base(images.samples, params.concept)[0],
+            params.planted_in.detector.detector.rpartition("/")[2],
+        )
     columns = [images.attribute_names.index(name) for name in images.attribute_words]
     pool = PhotoPool.of(images.samples, EncoderVision(run.params.encoder.model, run.params.encoder.image_size))
     arrays: dict[str, Bools | Floats | Ints] = {

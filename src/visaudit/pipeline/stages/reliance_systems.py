@@ -16,7 +16,7 @@ def reliance_systems(run: Run) -> None:
         collections = {name: read_image_set(run.dataset_file("reliance", name)) for name in params.photos}
         log, words = run.log("reliance_systems"), builtin_phrases()
         setup = Setup(log, words, params.agent, params.parts, encoder.model, encoder.image_size, run.params.seed)
-        bench = Bench(setup, run.params.reliance.detector, params.benchmark, list(collections.values()), out / "runs")
+        bench = Bench(setup, params.detector, params.benchmark, list(collections.values()), out / "runs")
         bench.run_systems(benchmark_systems())
         for concept in params.real_subjects:
             bench.run_real("detector", concept, params.clip)
