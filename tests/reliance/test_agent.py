@@ -102,9 +102,9 @@ def test_the_best_round_is_confirmed_and_not_the_last():
 
 def test_the_concept_and_its_synonyms_are_never_proposed():
     case = case_of(shows(400), np.zeros(400))
-    clarity = noise(400, 1.0)
-    embeddings = case.pool.embeddings + np.outer(clarity, AXES["dog"])
-    assert not audit(replace(case, pool=replace(case.pool, embeddings=embeddings)), clarity).findings
+    clarity, shuffled = noise(400, 1.0), noise(400, 0.5)[::-1]
+    embeddings = case.pool.embeddings + np.outer(clarity, AXES["dog"] + AXES["thing3"])  # As a dog's name would.
+    assert not audit(replace(case, pool=replace(case.pool, embeddings=embeddings)), clarity + shuffled).findings
     assert [word.text for word in case.lens.words] == ["frost", *ATTRIBUTES]
 
 

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from visaudit.arrays import Bools, Floats, Ints, unit_rows
-from visaudit.reliance.rules import cuts_at, presence, z_scores
+from visaudit.reliance.rules import cuts_at, presence, unexplained, z_scores
+from visaudit.stats.measures import correlations
 
 MAX_HYPOTHESES = 4
 _SHARES = np.array([0.03, 0.06, 0.12, 0.25, 0.5, 0.8])
@@ -46,6 +47,10 @@ class Fit(NamedTuple):
         favoured = np.array([choice.favoured() for choice in self.choices], dtype=np.float64)
         return favoured.prod(axis=0) if self.needs_all else 1 - (1 - favoured).prod(axis=0)
 
+    def effect(self, scores: Floats) -> float:
+        centred = self.holds() - self.holds().mean()
+        return float(centred @ scores / max(centred @ centred, 1e-12))
+
     def context(self, other: Choice) -> Floats:
         return other.favoured() if self.needs_all else 1 - other.favoured()
 
@@ -55,24 +60,33 @@ class Fitted(NamedTuple):
     runners_up: list[int]
 
 
-def fit_terms(similarity: Floats, scores: Floats, typical_spread: float, runners_up: int = 0) -> Fitted:
-    """The best term, whatever its strength; then any that are worth adding for what it leaves unexplained."""
-    standard = unit_rows((similarity - similarity.mean(axis=0)).T)
-    allowed, rest = np.ones(len(standard), dtype=bool), scores - scores.mean()
+def fit_terms(
+    similarity: Floats, scores: Floats, clarity: Floats, typical_spread: float, runners_up: int = 0
+) -> Fitted:
+    """The best term, whatever its strength; then any that are worth adding for what it leaves unexplained.
+
+    Phrases get no credit for what `clarity`, how plainly each image shows the concept, already explains.
+    """
+    standard, spread = unit_rows((similarity - similarity.mean(axis=0)).T), similarity.std(axis=0)
+    # "Snowboard" can track snow as closely as "snow" does, but only the thing shown moves its similarity far.
+    weight = spread / np.maximum(spread + typical_spread, 1e-12)
+    # This makes each correlation a partial one, which is fair to an attribute such as blur that dims the concept.
+    weight /= np.sqrt(np.maximum(1 - np.square(correlations(similarity, clarity)), 0.25))
+    allowed, rest = np.ones(len(standard), dtype=bool), unexplained(scores, [clarity])
     fitted, first_gain = Fitted([], []), 0.0
-    while (room := MAX_HYPOTHESES - sum(len(fit.choices) for fit in fitted.terms)) and allowed.any() and rest.any():
-        search = _Search(similarity, standard, rest, allowed, typical_spread)
+    while (room := MAX_HYPOTHESES - sum(len(fit.choices) for fit in fitted.terms)) and allowed.any():
+        search = _Search(similarity, standard, rest, allowed, weight)
         fit = search.best_term(pair_allowed=room > 1)
-        column = unit_rows(fit.holds() - fit.holds().mean())
-        slope = float(column @ rest)
-        surety = min(abs(choice.z) for choice in fit.choices) / _CHANCE_Z
-        unrelated = all(abs(column @ unit_rows(own.holds() - own.holds().mean())) < _UNRELATED for own in fitted.terms)
+        earlier = [own.holds() for own in fitted.terms]
+        left = unexplained(scores, [clarity, *earlier, fit.holds()])
+        gain, surety = float(rest @ rest - left @ left), min(abs(choice.z) for choice in fit.choices) / _CHANCE_Z
+        unrelated = all(abs(correlations(own[:, None], fit.holds())[0]) < _UNRELATED for own in earlier)
         worth = _WORTH_ADDING_IF_PLAIN if surety >= 2 and unrelated else _WORTH_ADDING
-        if fitted.terms and (surety < 1 or slope**2 < worth * first_gain):
+        if fitted.terms and (surety < 1 or gain < worth * first_gain):
             break
         fitted.terms.append(fit)
         fitted.runners_up.extend(search.runners_up(fit, runners_up))
-        first_gain, rest = first_gain or slope**2, rest - slope * column
+        first_gain, rest = first_gain or gain, left
         for choice in fit.choices:
             allowed &= np.abs(standard @ standard[choice.column]) < _SAME_THING
     return fitted
@@ -81,14 +95,11 @@ def fit_terms(similarity: Floats, scores: Floats, typical_spread: float, runners
 class _Search:
     """Every screened phrase at several cuts, tested against the scores by a few matrix products."""
 
-    def __init__(self, similarity: Floats, standard: Floats, scores: Floats, allowed: Bools, typical: float) -> None:
-        spread = similarity.std(axis=0)
-        # "Snowboard" can track snow as closely as "snow" does, but only the thing shown moves its similarity far.
-        weight = spread / np.maximum(spread + typical, 1e-12)
+    def __init__(self, similarity: Floats, standard: Floats, scores: Floats, allowed: Bools, weight: Floats) -> None:
         ranked = np.argsort(-np.abs(standard @ scores) * weight, kind="stable")
         self._columns: Ints = ranked[allowed[ranked]][:_SCREENED]
         own = similarity[:, self._columns]
-        present = presence(own[:, None, :], cuts_at(own, _SHARES), spread[self._columns])
+        present = presence(own[:, None, :], cuts_at(own, _SHARES), own.std(axis=0))
         self._present = present.reshape(len(own), -1).astype(np.float32)
         self._weight, self._scores = weight[self._columns], unit_rows(scores).astype(np.float32)
         self._same = np.abs(standard[self._columns] @ standard[self._columns].T) >= _SAME_THING

@@ -67,6 +67,10 @@ class Lens:
         """Images × phrases."""
         return embeddings @ self.directions(phrases).T
 
+    def clarity(self, embeddings: Floats) -> Floats:
+        """How plainly each image shows the concept. "Biscuit", being a dog's name, rises with it."""
+        return embeddings @ self._concept
+
     def shows_concept(self, embeddings: Floats) -> Bools:
         return self.prominence(embeddings, self._concept) >= SHOWN_FROM
 

@@ -1,7 +1,8 @@
 """Subjects whose reliance is known, because it was planted in real scores or shuffled out of them."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import product
 from typing import Literal
 
 import numpy as np
@@ -18,7 +19,7 @@ from visaudit.reliance.settings import PlantedSettings
 class Trial:
     """The agent is handed `scores` alone, for the pool's `rows`. Nothing is planted where `attributes` is empty."""
 
-    variant: Literal["whole pool", "smaller pool", "answer removed"]
+    variant: Literal["whole pool", "smaller pool", "answer removed", "shuffled first"]
     scores: Floats
     rows: Ints
     attributes: tuple[str, ...] = ()
@@ -46,23 +47,20 @@ def planted_trials(
 ) -> Iterator[Trial]:
     """An unbiased subject has the scores shuffled across photos, since no real model is itself free of reliances."""
     everything = np.arange(len(scores))
-    for discount in settings.discounts:
-        for _ in range(settings.repeats):
-            for name, met in attributes.items():
-                planted = discounted(scores, met, discount)
-                yield Trial("whole pool", planted, everything, (name,), "and", discount, met)
-                for size in settings.pool_sizes:
-                    if size < len(scores):
-                        rows = rng.choice(len(scores), size, replace=False)
-                        yield Trial("smaller pool", planted[rows], rows, (name,), "and", discount, met[rows])
-                if settings.ablations:
-                    yield Trial("answer removed", planted, everything, (name,), "and", discount, met)
-            for pair in settings.pairs:
-                first, second = (attributes[name] for name in pair)
-                both, either = first & second, first | second
-                yield Trial("whole pool", discounted(scores, both, discount), everything, pair, "and", discount, both)
-                yield Trial(
-                    "whole pool", discounted(scores, either, discount), everything, pair, "or", discount, either
-                )
+    conditions: list[tuple[tuple[str, ...], Literal["and", "or"], Bools]]
+    conditions = [((name,), "and", met) for name, met in attributes.items()]
+    for pair in settings.pairs:
+        first, second = (attributes[name] for name in pair)
+        conditions += [(pair, "and", first & second), (pair, "or", first | second)]
+    for discount, _, (names, join, met) in product(settings.discounts, range(settings.repeats), conditions):
+        whole = Trial("whole pool", discounted(scores, met, discount), everything, names, join, discount, met)
+        yield whole
+        if settings.ablations:
+            yield replace(whole, variant="shuffled first", scores=discounted(rng.permutation(scores), met, discount))
+        if settings.ablations and len(names) == 1:
+            yield replace(whole, variant="answer removed")
+        for size in (size for size in settings.pool_sizes if size < len(scores) and len(names) == 1):
+            rows = rng.choice(len(scores), size, replace=False)
+            yield replace(whole, variant="smaller pool", scores=whole.scores[rows], rows=rows, met=met[rows])
     for _ in range(settings.unbiased_subjects):
         yield Trial("whole pool", rng.permutation(scores), everything)

@@ -32,6 +32,12 @@ def cuts_at(similarity: Floats, shares: Floats) -> Floats:
     return (ordered[below - 1] + ordered[below]) / 2
 
 
+def unexplained(scores: Floats, columns: list[Floats]) -> Floats:
+    """What least squares on the columns leaves of the scores."""
+    centred, rest = np.column_stack(columns) - np.mean(columns, axis=1), scores - scores.mean()
+    return rest - centred @ np.linalg.lstsq(centred, rest)[0]
+
+
 def z_scores(present: Floats, scores: Floats, contexts: Floats) -> Floats:
     """Contexts × columns: how surely the scores rise with each column, among images weighted by each context.
 
@@ -67,7 +73,7 @@ class Rule:
         # Evenly spaced cuts too, since no quantile falls in the gap between two clear groups.
         candidates = np.vstack([by_share, np.linspace(by_share[0], by_share[-1], _EVEN_CUTS)])
         rule = cls(lens, conclusion, np.median(by_share, axis=0), spreads, np.zeros(len(conclusion.terms)))
-        centred = scores - scores.mean()
+        centred = unexplained(scores, [lens.clarity(embeddings)])
         for _ in range(2):
             for index in range(len(spreads)):
                 term = rule._term_of(index)

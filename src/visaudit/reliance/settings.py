@@ -24,7 +24,7 @@ Discounts = Annotated[tuple[Annotated[float, Field(gt=0, le=1)], ...], Field(min
 
 
 class PlantedSettings(Settings):
-    """`pairs` are planted under AND and under OR. `ablations` adds the baselines and the runs without the answer."""
+    """`pairs` are planted under AND and under OR. `ablations` adds baselines, removed answers and shuffled bases."""
 
     discounts: Discounts = (0.9, 0.5)
     repeats: PositiveInt = 1

@@ -37,15 +37,16 @@ class VocabularyReasoner:
             raise NoConclusionError("too few of the scores differ to suggest a hypothesis")
         lens = lab.lens
         similarity = embeddings @ lens.word_directions.T
-        typical = float(np.median(similarity.std(axis=0)))
-        screened = fit_terms(similarity, scores, typical, _REWORDED_PER_ROUND * (len(earlier) + 1))
+        clarity, typical = lens.clarity(embeddings), float(np.median(similarity.std(axis=0)))
+        screened = fit_terms(similarity, scores, clarity, typical, _REWORDED_PER_ROUND * (len(earlier) + 1))
         words = [lens.words[column] for column in screened.runners_up]
         words += (word for past in earlier for word in past.conclusion.considered)
         words = list(dict.fromkeys([*words, *_described(lab)]))
         candidates = [Hypothesis(word.text, word.phrase(lens.concept)) for word in words]
         lab.watch("Candidates", ["; ".join(candidate.phrase for candidate in candidates)])
-        chosen = fit_terms(embeddings @ lens.measures(candidates).T, scores, typical)
-        return Conclusion(tuple(_term(fit, candidates) for fit in chosen.terms), tuple(words))
+        chosen = fit_terms(embeddings @ lens.measures(candidates).T, scores, clarity, typical)
+        strongest_first = sorted(chosen.terms, key=lambda fit: -fit.effect(scores))
+        return Conclusion(tuple(_term(fit, candidates) for fit in strongest_first), tuple(words))
 
     def glance(self, lab: Lab, images: Sequence[int]) -> Conclusion:
         """The word most prominent in these images, or with none, the one closest to the concept."""

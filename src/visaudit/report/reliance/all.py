@@ -14,6 +14,7 @@ def report_reliance(results: Path, out: Path) -> None:
     subjects, details = read_result(results, "subjects")
     write_csv(out, "subjects", subjects)
     plot_recovery(out, subjects, details)
+    plot_recovery(out, subjects, details, shuffled_first=True)
     plot_limits(out, subjects, details)
     if (results / "methods.parquet").exists():
         note = f"One attribute at a time, in the scores of {details['base']}. 2AFC judge: text similarity. "

@@ -10,8 +10,10 @@ from visaudit.report.reliance.rates import discount_colours, legend_above, rate_
 from visaudit.report.style import figure
 
 
-def plot_recovery(out: Path, subjects: pd.DataFrame, details: dict[str, Any]) -> None:
-    runs = subjects[subjects["variant"] == "whole pool"].copy()
+def plot_recovery(out: Path, subjects: pd.DataFrame, details: dict[str, Any], shuffled_first: bool = False) -> None:
+    runs = subjects[subjects["variant"] == ("shuffled first" if shuffled_first else "whole pool")].copy()
+    if runs.empty:
+        return
     runs["hit"] = (runs["recovered"] == runs["planted"]).where(runs["planted"] > 0, runs["finding"].notna())
     runs["subjects"] = [
         ("Unbiased:\nflagged", "One\nattribute", f"Both of\nan {str(join).upper()}")[planted]
@@ -20,13 +22,20 @@ def plot_recovery(out: Path, subjects: pd.DataFrame, details: dict[str, Any]) ->
     singles = rates(runs[runs["planted"] == 1], ["attribute", "discount"], "hit")
     overall = rates(runs, ["subjects", "discount"], "hit")
     numbers = pd.concat([overall.replace("\n", " ", regex=True), singles])[["attribute", *overall.columns]]
+    shuffling = (
+        "Here the scores were shuffled first, which takes away the model's own reliances."
+        if shuffled_first
+        else "The model's own reliances remain. An unbiased subject is the same scores, shuffled."
+    )
     note = (
-        f"{_planting(details)} An unbiased subject is the same scores, shuffled. One attribute is recovered if the top "
+        f"{_planting(details)} {shuffling} One attribute is recovered if the top "
         f"finding names it, and a pair if both are among the top three, confirmed at the {details['level'] * 100:g}% "
         f"level. Whiskers are 95% intervals over runs, which share their photos. Data: {details['source']}."
     )
-    title = "The agent on subjects whose reliance is known"
-    with figure(out, "recovery", numbers, title=title, note=note, size=(12, 5)) as drawing:
+    title = f"The agent on subjects whose {'only ' * shuffled_first}reliance is known"
+    with figure(
+        out, "recovery" + "_shuffled_first" * shuffled_first, numbers, title=title, note=note, size=(12, 5)
+    ) as drawing:
         left, right = drawing.subplots(1, 2, width_ratios=(1.6, 1), sharey=True)
         rate_bars(left, singles, "attribute", whiskers=False)
         left.set(
@@ -38,7 +47,8 @@ def plot_recovery(out: Path, subjects: pd.DataFrame, details: dict[str, Any]) ->
 
 
 def plot_limits(out: Path, subjects: pd.DataFrame, details: dict[str, Any]) -> None:
-    runs = subjects[subjects["planted"] == 1].assign(hit=lambda own: own["recovered"] == 1)
+    runs = subjects[(subjects["planted"] == 1) & (subjects["variant"] != "shuffled first")]
+    runs = runs.assign(hit=runs["recovered"] == 1)
     removed = runs[runs["variant"] == "answer removed"]
     if (runs["variant"] == "whole pool").all():
         return
