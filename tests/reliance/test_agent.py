@@ -162,3 +162,11 @@ def test_the_image_budget_holds(budget):
 def test_the_stop_rule(high, low, passed):
     scores = np.array([high, low, *[0.2] * 5, *[1.0] * 15])
     assert self_evaluate(Sides([0], [1]), scores, np.arange(2, 22)).passed is passed
+
+
+def test_an_attribute_that_dims_the_concept_is_still_found():
+    present = shows(400)
+    case = case_of(present, 1 - present["ball"] + noise(400))
+    embeddings = case.pool.embeddings - np.outer(present["ball"], 0.6 * AXES["dog"])
+    (finding,) = audit(replace(case, pool=replace(case.pool, embeddings=embeddings))).findings
+    assert (finding.attribute, finding.effect) == ("ball", pytest.approx(-1, abs=0.05))

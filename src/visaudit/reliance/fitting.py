@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from visaudit.arrays import Bools, Floats, Ints, unit_rows
-from visaudit.reliance.rules import cuts_at, presence, unexplained, z_scores
+from visaudit.reliance.rules import cuts_at, presence, z_scores
 from visaudit.stats.measures import correlations
 
 MAX_HYPOTHESES = 4
@@ -14,6 +14,7 @@ _SHARES = np.array([0.03, 0.06, 0.12, 0.25, 0.5, 0.8])
 _SCREENED = 200
 _STARTS = 10
 _ALTERNATIONS = 3
+_CLEARLY_LESS = 0.95
 # About what the best of the screened phrases reaches by chance.
 _CHANCE_Z = 3.7
 # Phrases whose similarities correlate this much across the images are taken to measure one thing.
@@ -72,13 +73,19 @@ def fit_terms(
     weight = spread / np.maximum(spread + typical_spread, 1e-12)
     # This makes each correlation a partial one, which is fair to an attribute such as blur that dims the concept.
     weight /= np.sqrt(np.maximum(1 - np.square(correlations(similarity, clarity)), 0.25))
-    allowed, rest = np.ones(len(standard), dtype=bool), unexplained(scores, [clarity])
+    allowed, rest = np.ones(len(standard), dtype=bool), _unexplained(scores, [clarity])
     fitted, first_gain = Fitted([], []), 0.0
     while (room := MAX_HYPOTHESES - sum(len(fit.choices) for fit in fitted.terms)) and allowed.any():
         search = _Search(similarity, standard, rest, allowed, weight)
         fit = search.best_term(pair_allowed=room > 1)
         earlier = [own.holds() for own in fitted.terms]
-        left = unexplained(scores, [clarity, *earlier, fit.holds()])
+        left = _unexplained(scores, [clarity, *earlier, fit.holds()])
+        if not earlier:  # An attribute that all but decides clarity shows only in the scores as they are.
+            unadjusted = _Search(similarity, standard, scores - scores.mean(), allowed, weight)
+            rival = unadjusted.best_term(pair_allowed=False)
+            rival_left = _unexplained(scores, [clarity, rival.holds()])
+            if np.linalg.norm(rival_left) < _CLEARLY_LESS * np.linalg.norm(left):
+                search, fit, left = unadjusted, rival, rival_left
         gain, surety = float(rest @ rest - left @ left), min(abs(choice.z) for choice in fit.choices) / _CHANCE_Z
         unrelated = all(abs(correlations(own[:, None], fit.holds())[0]) < _UNRELATED for own in earlier)
         worth = _WORTH_ADDING_IF_PLAIN if surety >= 2 and unrelated else _WORTH_ADDING
@@ -90,6 +97,12 @@ def fit_terms(
         for choice in fit.choices:
             allowed &= np.abs(standard @ standard[choice.column]) < _SAME_THING
     return fitted
+
+
+def _unexplained(scores: Floats, columns: list[Floats]) -> Floats:
+    """What least squares on the columns leaves of the scores."""
+    centred, rest = np.column_stack(columns) - np.mean(columns, axis=1), scores - scores.mean()
+    return rest - centred @ np.linalg.lstsq(centred, rest)[0]
 
 
 class _Search:

@@ -32,12 +32,6 @@ def cuts_at(similarity: Floats, shares: Floats) -> Floats:
     return (ordered[below - 1] + ordered[below]) / 2
 
 
-def unexplained(scores: Floats, columns: list[Floats]) -> Floats:
-    """What least squares on the columns leaves of the scores."""
-    centred, rest = np.column_stack(columns) - np.mean(columns, axis=1), scores - scores.mean()
-    return rest - centred @ np.linalg.lstsq(centred, rest)[0]
-
-
 def z_scores(present: Floats, scores: Floats, contexts: Floats) -> Floats:
     """Contexts × columns: how surely the scores rise with each column, among images weighted by each context.
 
@@ -73,7 +67,8 @@ class Rule:
         # Evenly spaced cuts too, since no quantile falls in the gap between two clear groups.
         candidates = np.vstack([by_share, np.linspace(by_share[0], by_share[-1], _EVEN_CUTS)])
         rule = cls(lens, conclusion, np.median(by_share, axis=0), spreads, np.zeros(len(conclusion.terms)))
-        centred = unexplained(scores, [lens.clarity(embeddings)])
+        clarity = lens.clarity(embeddings) - lens.clarity(embeddings).mean()
+        centred = scores - scores.mean()
         for _ in range(2):
             for index in range(len(spreads)):
                 term = rule._term_of(index)
@@ -84,8 +79,11 @@ class Rule:
                 best = rule._best_column(present, index, tried, rest)
                 rule = replace(rule, cuts=np.where(np.arange(len(spreads)) == index, candidates[best], rule.cuts))
             columns = rule._columns(presence(similarity, rule.cuts, spreads))
-            weights, error = nnls(columns - columns.mean(axis=0), centred)
-            misfit = len(scores) * np.log(error**2 + 1e-9 * centred @ centred + 1e-300)
+            # Clarity may have either sign. The second pass places the cuts on scores adjusted for it.
+            design = np.column_stack([columns - columns.mean(axis=0), clarity, -clarity])
+            (*own, rising, falling), error = nnls(design, scores - scores.mean())
+            weights, centred = np.array(own), scores - scores.mean() - (rising - falling) * clarity
+            misfit = len(scores) * np.log(error**2 + 1e-9 * scores.var() + 1e-300)
             rule = replace(rule, weights=weights, misfit=misfit + EVIDENCE_PER_HYPOTHESIS * len(spreads))
         return rule
 
