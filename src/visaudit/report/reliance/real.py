@@ -27,7 +27,7 @@ def plot_findings(out: Path, name: str, findings: pd.DataFrame, title: str, note
                 if pd.isna(row["finding"]):
                     labels.append("nothing found")
                     continue
-                labels.append(row["phrase"] + ("" if pd.isna(row["among"]) else f"\n{row['among']}"))
+                labels.append(row["phrase"] + ("" if pd.isna(row["among"]) else f",\namong those {row['among']}"))
                 margins = [[row["effect"] - row["low"]], [row["high"] - row["effect"]]]
                 axes.errorbar(row["effect"], place, xerr=margins, fmt="o", color=BLUE)
                 if pd.notna(row["edit_effect"]):
