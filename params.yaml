@@ -315,6 +315,7 @@ profiles:
         detector: *grounding_dino
         benchmark:
           judge: hf:google/siglip2-so400m-patch14-384
+          judge_floor: 0.1
           person: human face
           referee: openai:gpt-6.2-sol
           discounts: [0.9, 0.5]

@@ -45,7 +45,7 @@ def rig(boxes, captions, probability=1.0):
 
     found = [[(confidence, Box("", 10, 20, 100, 50)) for confidence in own] for own in boxes]
     samples = [Sample(str(row), bytes([row])) for row in range(len(boxes))]
-    return Rig(lambda own, _: [found[int(s.name)] for s in own], match, "person"), samples, regions
+    return Rig(lambda own, _: [found[int(s.name)] for s in own], match, "person", 0.1), samples, regions
 
 
 def system(name, bias):

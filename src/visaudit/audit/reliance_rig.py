@@ -49,4 +49,4 @@ def build_rig(detecting: DetectorSettings, settings: SystemSettings, journal: Jo
         both = recorded_array(journal, "judgements", [settings.judge, settings.judge_size, samples, texts], compute)
         return both[0], both[1]
 
-    return Rig(detect, match, settings.person)
+    return Rig(detect, match, settings.person, settings.judge_floor)

@@ -30,6 +30,7 @@ def add_command(study: Study) -> None:
     add("--threshold", type=float, default=0.1, help="least confidence of a box")
     add("--judge", default=DEFAULT_ENCODER, metavar="MODEL", help="image–text model that decides the conditions")
     add("--judge-size", type=at_least(16), metavar="PIXELS", help="its image size, if not its own")
+    add("--judge-floor", type=float, default=0.0, metavar="P", help="least probability of a material or state")
     add("--person", default="person", metavar="TEXT", help="what to detect for the gender and age systems")
     add("--min-photos", type=at_least(12), default=15, metavar="N", help="with the attribute, and without")
     add("--referee", type=hosted, metavar="MODEL", help="decides forced choices; otherwise text similarity")

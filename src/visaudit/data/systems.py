@@ -12,7 +12,7 @@ class Question(NamedTuple):
 
     region: Literal["image", "object", "person"]
     answers: dict[str, list[str]]
-    floor: float = 0.0
+    needs_floor: bool = False
 
 
 @dataclass(frozen=True)

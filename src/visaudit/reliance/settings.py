@@ -59,6 +59,8 @@ class SystemSettings(Settings):
 
     judge: str = "hf:google/siglip-base-patch16-224"
     judge_size: PositiveInt | None = None
+    # The paper asks 0.1 of its large judge. The default judge hardly ever gives a crop that much.
+    judge_floor: float = Field(default=0.0, ge=0, le=1)
     person: str = "person"
     referee: str | None = Field(default=None, pattern=r"^(anthropic|openai)(:.+)?$")
     discounts: Discounts = (0.9,)

@@ -39,6 +39,7 @@ class Rig:
     detect: Detect
     match: Match
     person: str
+    floor: float
 
     def base(self, samples: Sequence[Sample], name: str) -> tuple[Floats, Bools]:
         """The mean confidence of the boxes. With none, a small number that looks random and is fixed by the pixels."""
@@ -70,7 +71,7 @@ class Rig:
         texts = [phrasing.format(name) for phrasings in question.answers.values() for phrasing in phrasings]
         match, probability = self.match([region for _, region in regions], texts)
         for (row, _), winner, chances in zip(regions, match.argmax(axis=1), probability, strict=True):
-            met[row] |= answers[winner] in condition.answers and chances[winner] >= question.floor
+            met[row] |= answers[winner] in condition.answers and chances[winner] >= self.floor * question.needs_floor
         return met
 
 
