@@ -92,7 +92,7 @@ class Detector:
 
         key = content_key("boxes", self._key, *names)
         rows = run_cached(
-            images.samples, Sample.key, compute, model_key=key, cache=self._cache, description="Detecting"
+            images.samples, Sample.key, compute, model_key=key, cache=self._cache, description="Detecting", large=True
         )
         return rows.reshape(len(images), len(names), _BOXES_KEPT, 5)
 

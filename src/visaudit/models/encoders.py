@@ -44,6 +44,7 @@ class Encoder:
         self._device = choose_device()
         self._towers.network.eval().to(self._device)
         self._cache = cache
+        self._large = image_size is None or image_size > 128
 
     def embed_images(self, images: ImageSet) -> Floats:
         def compute(batch: list[Sample]) -> torch.Tensor:
@@ -57,6 +58,7 @@ class Encoder:
             model_key=content_key("image", self._weights, self._towers.preprocessing),
             cache=self._cache,
             description="Embedding images",
+            large=self._large,
         )
         return unit_rows(vectors)
 

@@ -12,8 +12,8 @@ from visaudit.progress import progress_bar
 from visaudit.store.cache import VectorCache, content_key
 
 _Item = TypeVar("_Item")
-# Larger batches are slower on a CPU, where their activations outgrow what the allocator keeps for reuse.
-_CPU_BATCH, _ACCELERATOR_BATCH = 8, 32
+# On a CPU, a large network is faster in small batches, whose activations fit in what the allocator keeps for reuse.
+_BATCH_SIZE, _SMALL_BATCH_SIZE = 32, 8
 
 
 def run_cached(
@@ -25,6 +25,7 @@ def run_cached(
     cache: VectorCache,
     description: str,
     unit: str = "images",
+    large: bool = False,
 ) -> Floats:
     """One row per item. Each batch is stored as it finishes, so an interrupted run loses at most one.
 
@@ -33,7 +34,7 @@ def run_cached(
     keys = [content_key(model_key, item_key(item)) for item in items]
     vectors = cache.get(keys)
     missing = list({key: item for key, item in zip(keys, items, strict=True) if key not in vectors}.items())
-    size = _CPU_BATCH if choose_device().type == "cpu" else _ACCELERATOR_BATCH
+    size = _SMALL_BATCH_SIZE if large and choose_device().type == "cpu" else _BATCH_SIZE
     with progress_bar(description, len(missing), unit) as bar, torch.inference_mode():
         for start in range(0, len(missing), size):
             batch = dict(missing[start : start + size])

@@ -71,8 +71,6 @@ def fit_terms(
     standard, spread = unit_rows((similarity - similarity.mean(axis=0)).T), similarity.std(axis=0)
     # "Snowboard" can track snow as closely as "snow" does, but only the thing shown moves its similarity far.
     weight = spread / np.maximum(spread + typical_spread, 1e-12)
-    # This makes each correlation a partial one, which is fair to an attribute such as blur that dims the concept.
-    weight /= np.sqrt(np.maximum(1 - np.square(correlations(similarity, clarity)), 0.25))
     allowed, rest = np.ones(len(standard), dtype=bool), _unexplained(scores, [clarity])
     fitted, first_gain = Fitted([], []), 0.0
     while (room := MAX_HYPOTHESES - sum(len(fit.choices) for fit in fitted.terms)) and allowed.any():
