@@ -27,7 +27,7 @@ def shrink_demo(profiles, encoder):
         "behaviours": [{"kind": "missed", "label": 0}],
     }
     demo["explain"]["study"].update(concepts=20, max_images=5, max_word_cosine=1.0)
-    demo["reliance"]["planted"].update(discounts=[0.9], repeats=1, unbiased_subjects=3, pool_sizes=[40], ablations=True)
+    demo["reliance"]["planted"].update(discounts=[0.9], repeats=1, unbiased_subjects=3, pool_sizes=[40])
 
 
 def stages_run(result):
@@ -38,6 +38,8 @@ def stages_run(result):
 def test_the_pipeline_runs_then_rests_then_reruns_one_study(checkout, scenes, tiny_encoder):
     checkout.edit_params(lambda profiles: shrink_demo(profiles, tiny_encoder))
     shutil.copytree(scenes, checkout.root / "data/scenes")
+    # To an encoder with random weights, most of the cars are copies of one another.
+    write_images(checkout.root / "data/scenes/cars", [file.name for file in sorted(scenes.glob("cars/*.png"))])
     pin, figures = (checkout.root / "data.dvc").read_text(), checkout.root / "figures/demo"
     reproduce = ("visaudit-pipeline", "make", "reproduce", "demo")
 
