@@ -38,7 +38,7 @@ reproduce reliance explain leakage figures: setup
 	@$(in_venv) visaudit-pipeline make $@ "$$PROFILE"
 
 test: setup ## Run the tests
-	@$(in_venv) OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 pytest --numprocesses 2 --dist loadfile
+	@$(in_venv) OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 pytest --numprocesses 2 --dist worksteal
 
 lint: setup ## Run ruff, mypy and the import rules
 	@$(in_venv) ruff check

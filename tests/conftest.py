@@ -60,3 +60,8 @@ def scenes(tmp_path_factory):
     folder = tmp_path_factory.mktemp("scenes")
     write_scenes(folder, copies=1)
     return folder
+
+
+def pytest_collection_modifyitems(items):
+    """The whole pipeline takes longest, so one worker starts on it while the other takes the rest."""
+    items.sort(key=lambda item: not item.name.startswith("test_the_pipeline_runs"))
