@@ -17,7 +17,9 @@ export VISAUDIT_DATA := $(value DATA)
 endif
 export DVC_NO_ANALYTICS := 1
 
-in_venv := PATH="$$(cd "$(VENV)" && pwd)/bin:$$PATH"
+# Without bytecode, every stage would compile PyTorch again. Inside .venv, it leaves the sources clean.
+unexport PYTHONDONTWRITEBYTECODE
+in_venv := PATH="$$(cd "$(VENV)" && pwd)/bin:$$PATH" PYTHONPYCACHEPREFIX="$$(cd "$(VENV)" && pwd)/bytecode"
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:

@@ -36,18 +36,17 @@ stages:
       deps:
         - results/${key}/data/explain
         - ${src}/pipeline/stages/train.py
-        - ${src}/leakage/concepts.py
         - ${src}/arrays.py
         - ${src}/data/images.py
         - ${src}/data/imageset.py
         - ${src}/data/prepared.py
         - ${src}/stats/regression.py
-        - ${src}/models/bottleneck.py
         - ${src}/models/classifiers.py
-        - ${src}/models/device.py
         - ${src}/models/inference.py
         - ${src}/models/loading.py
+        - ${src}/models/resume.py
         - ${src}/models/schedule.py
+        - ${src}/models/settings.py
         - ${src}/models/training.py
         - ${src}/models/weights.py
       params:
@@ -122,19 +121,24 @@ stages:
       cmd: ${pipeline} stage train_leakage ${key}
       deps:
         - results/${key}/data/leakage
-        - ${src}/pipeline/stages/train.py
+        - ${src}/pipeline/stages/leakage_training.py
+        - ${src}/audit/leakage_training.py
         - ${src}/leakage/concepts.py
+        - ${src}/data/class_level.py
         - ${src}/arrays.py
         - ${src}/data/images.py
         - ${src}/data/imageset.py
         - ${src}/data/prepared.py
         - ${src}/stats/regression.py
         - ${src}/models/bottleneck.py
+        - ${src}/models/bottleneck_training.py
         - ${src}/models/classifiers.py
-        - ${src}/models/device.py
+        - ${src}/models/depth.py
         - ${src}/models/inference.py
         - ${src}/models/loading.py
+        - ${src}/models/resume.py
         - ${src}/models/schedule.py
+        - ${src}/models/settings.py
         - ${src}/models/training.py
         - ${src}/models/weights.py
       params:
@@ -150,14 +154,27 @@ stages:
       deps:
         - results/${key}/data/leakage
         - results/${key}/train_leakage
-        - ${src}/pipeline/stages/embed.py
-        - ${src}/audit/explain_inputs.py
+        - ${src}/pipeline/stages/leakage_inputs.py
+        - ${src}/audit/leakage_inputs.py
+        - ${src}/audit/leakage_training.py
+        - ${src}/leakage/concepts.py
+        - ${src}/data/class_level.py
         - ${src}/arrays.py
         - ${src}/data/images.py
         - ${src}/data/imageset.py
         - ${src}/data/prepared.py
         - ${src}/stats/regression.py
-        - ${src}/models
+        - ${src}/models/bottleneck.py
+        - ${src}/models/bottleneck_training.py
+        - ${src}/models/classifiers.py
+        - ${src}/models/depth.py
+        - ${src}/models/inference.py
+        - ${src}/models/loading.py
+        - ${src}/models/resume.py
+        - ${src}/models/schedule.py
+        - ${src}/models/settings.py
+        - ${src}/models/training.py
+        - ${src}/models/weights.py
       params:
         - profiles.${key}.seed
       outs:
@@ -168,16 +185,66 @@ stages:
     do:
       cmd: ${pipeline} stage leakage ${key}
       deps:
+        - results/${key}/data/leakage
         - results/${key}/embed_leakage
         - ${src}/pipeline/stages/leakage.py
+        - ${src}/audit/leakage_measures.py
+        - ${src}/audit/leakage_results.py
+        - ${src}/audit/leakage_showcase.py
+        - ${src}/report/leakage/names.py
+        - ${src}/report/leakage/verdict.py
+        - ${src}/report/style.py
+        - ${src}/report/tables.py
         - ${src}/leakage
         - ${src}/stats
+        - ${src}/data/encoding.py
         - ${src}/arrays.py
+        - ${src}/data/images.py
+        - ${src}/data/imageset.py
+        - ${src}/data/prepared.py
       params:
         - profiles.${key}.seed
-        - profiles.${key}.leakage.probe_c
+        - profiles.${key}.leakage.study
+        - profiles.${key}.leakage.validation
       outs:
         - results/${key}/leakage
+
+  leakage_variants:
+    foreach: ${profiles}
+    do:
+      cmd: ${pipeline} stage leakage_variants ${key}
+      deps:
+        - results/${key}/data/leakage
+        - ${src}/pipeline/stages/leakage_variants.py
+        - ${src}/audit/leakage_variants.py
+        - ${src}/audit/leakage_inputs.py
+        - ${src}/audit/leakage_measures.py
+        - ${src}/leakage
+        - ${src}/stats
+        - ${src}/audit/leakage_training.py
+        - ${src}/data/class_level.py
+        - ${src}/arrays.py
+        - ${src}/data/images.py
+        - ${src}/data/imageset.py
+        - ${src}/data/prepared.py
+        - ${src}/models/bottleneck.py
+        - ${src}/models/bottleneck_training.py
+        - ${src}/models/classifiers.py
+        - ${src}/models/depth.py
+        - ${src}/models/inference.py
+        - ${src}/models/loading.py
+        - ${src}/models/resume.py
+        - ${src}/models/schedule.py
+        - ${src}/models/settings.py
+        - ${src}/models/training.py
+        - ${src}/models/weights.py
+      params:
+        - profiles.${key}.seed
+        - profiles.${key}.leakage.bottleneck
+        - profiles.${key}.leakage.study
+        - profiles.${key}.leakage.variants
+      outs:
+        - results/${key}/leakage_variants
 
   plot_leakage:
     foreach: ${profiles}
@@ -185,6 +252,7 @@ stages:
       cmd: ${pipeline} stage plot_leakage ${key}
       deps:
         - results/${key}/leakage
+        - results/${key}/leakage_variants
         - ${src}/pipeline/stages/figures.py
         - ${src}/report
         - ${src}/explain/settings.py
@@ -202,18 +270,17 @@ stages:
       deps:
         - results/${key}/data/reliance
         - ${src}/pipeline/stages/train.py
-        - ${src}/leakage/concepts.py
         - ${src}/arrays.py
         - ${src}/data/images.py
         - ${src}/data/imageset.py
         - ${src}/data/prepared.py
         - ${src}/stats/regression.py
-        - ${src}/models/bottleneck.py
         - ${src}/models/classifiers.py
-        - ${src}/models/device.py
         - ${src}/models/inference.py
         - ${src}/models/loading.py
+        - ${src}/models/resume.py
         - ${src}/models/schedule.py
+        - ${src}/models/settings.py
         - ${src}/models/training.py
         - ${src}/models/weights.py
       params:

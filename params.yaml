@@ -45,9 +45,17 @@ profiles:
         image_size: 64
         min_prevalence: 0.01
         head_width: 32
-        schedule: {epochs: 5, optimiser: adamw, learning_rate: 0.001, decay: cosine}
+        checkpoint_every: 2
+        schedule: {epochs: 4, optimiser: adamw, learning_rate: 0.001, decay: cosine}
         label_schedule: {epochs: 20, optimiser: adamw, learning_rate: 0.02}
-      probe_c: 1.0
+      study: {probe_c: 1.0, remove: hard}
+      variants:
+        seeds: 1
+        frozen: true
+        head_width: 32
+        schedule: {epochs: 10, optimiser: adamw, learning_rate: 0.003, decay: cosine}
+        label_schedule: {epochs: 10, optimiser: adamw, learning_rate: 0.02}
+      validation: {cases: 10, gains: [0, 2, 5]}
     reliance:
       datasets:
         shortcut: {format: scenes, path: shortcut}
@@ -172,14 +180,23 @@ profiles:
     leakage:
       datasets:
         cub: {format: cub, path: cub, classes: 50}
+        cub_by_class: {format: cub, path: cub, classes: 50, concept_labels: class}
       bottleneck:
         model: timm:resnet18.a1_in1k
         image_size: 128
         min_prevalence: 0.01
         head_width: 32
+        checkpoint_every: 1
         schedule: {epochs: 10, optimiser: adamw, learning_rate: 0.001, weight_decay: 0.00001, decay: cosine}
-        label_schedule: {epochs: 20, optimiser: adamw, learning_rate: 0.02, weight_decay: 0.00001}
-      probe_c: 1.0
+        label_schedule: &label_phase {epochs: 20, optimiser: adamw, learning_rate: 0.02, weight_decay: 0.00001}
+      study: {probe_c: 1.0, remove: hard}
+      variants:
+        seeds: 3
+        frozen: true
+        head_width: 32
+        schedule: {epochs: 20, optimiser: adamw, learning_rate: 0.003, weight_decay: 0.00001, decay: cosine}
+        label_schedule: *label_phase
+      validation: &planted_leaks {cases: 100, gains: [0, 1, 2, 3, 4, 5, 7, 10]}
     reliance:
       datasets: &reliance_photos
         dogs: {format: coco, path: dogs, images: images, annotations: [captions.json], attributes: attributes.json}
@@ -283,13 +300,17 @@ profiles:
     leakage:
       datasets:
         cub: {format: cub, path: cub}
+        cub_by_class: {format: cub, path: cub, concept_labels: class}
       bottleneck:
         model: timm:convnext_base.fb_in1k
         min_prevalence: 0.01
         head_width: 512
-        schedule: {epochs: 30, optimiser: adamw, learning_rate: 0.0001, weight_decay: 0.00001}
+        checkpoint_every: 2
+        schedule: &concept_phase {epochs: 30, optimiser: adamw, learning_rate: 0.0001, weight_decay: 0.00001}
         label_schedule: {epochs: 20, optimiser: adamw, learning_rate: 0.0001, weight_decay: 0.00001}
-      probe_c: 1.0
+      study: {probe_c: 1.0, remove: hard}
+      variants: {seeds: 3, frozen: false, head_width: 512, schedule: *concept_phase, label_schedule: *label_phase}
+      validation: *planted_leaks
     reliance:
       datasets: *reliance_photos
       selections: *shortcut_selections

@@ -1,13 +1,14 @@
 import json
 
 import pytest
-from samples import write_images
+from samples import noise_image, write_images
 
 from visaudit.data.attributes import define_attributes
+from visaudit.data.class_level import vote_by_class
 from visaudit.data.coco import load_coco
 from visaudit.data.cub import load_cub
 from visaudit.data.folders import load_class_folders
-from visaudit.data.imageset import Box
+from visaudit.data.imageset import Box, ImageSet, Sample
 from visaudit.data.labelled import load_labelled_folder
 from visaudit.data.prepared import read_image_set, write_image_set
 from visaudit.data.subsets import choose_subset
@@ -78,6 +79,44 @@ def test_a_damaged_cub_file_is_named(cub, text, message):
     (cub / "bounding_boxes.txt").write_text(text)
     with pytest.raises(InputError, match=message):
         load_cub(cub)
+
+
+def test_cub_takes_greyscale_photos_and_notes_what_was_out_of_view(cub):
+    noise_image(0).convert("L").save(cub / "images/002.Crow/b.jpg")
+    (cub / "attributes/image_attribute_labels.txt").write_text("1 1 0 1 2\n1 2 0 4 2\n2 1 1 1 2\n2 2 0 2 2\n")
+    first, second = load_cub(cub).samples
+    assert (first.unseen, second.unseen, second.open().mode) == ({"has_wing_color::blue"}, set(), "RGB")
+
+
+def test_a_class_has_what_most_of_its_training_images_show():
+    def sample(label, present="", unseen="", train=True):
+        return Sample("", b"", label, train, frozenset(present), unseen=frozenset(unseen))
+
+    # t is tied, h is mostly hidden, m is in a minority, and x is only in a test image.
+    birds = (
+        sample("a", "thm"),
+        sample("a", "t", "h"),
+        sample("a", "", "h"),
+        sample("a"),
+        sample("a", "xm", train=False),
+    )
+    voted = vote_by_class(ImageSet((*birds, sample("b", "t")), ("a", "b"), tuple("thmx")))
+    assert voted.attribute_names == ("t", "h")
+    assert voted.attribute_matrix().tolist() == [[True, True]] * 5 + [[True, False]]
+
+    species = tuple(sample(str(n), "9" * (n < 9) + "X" * (n < 10)) for n in range(200))
+    assert vote_by_class(ImageSet(species, tuple(s.label for s in species), ("9", "X"))).attribute_names == ("X",)
+
+
+def test_concept_columns_may_be_written_as_spreadsheets_and_pandas_write_them(tmp_path):
+    write_images(tmp_path, ["a.png", "b.png"])
+    table = tmp_path / "mine.csv"
+    table.write_text("Unnamed: 0;File;Class;Red;Round;Big\n0;a.png;7;TRUE;1,0;no\n1;b.png;-2;False;0.00;Yes\n")
+    assert load_labelled_folder(tmp_path, table).attribute_matrix().tolist() == [[1, 1, 0], [0, 0, 1]]
+    for cell in ("0.5", "", "10", "nan"):
+        table.write_text(f"file,class,red\na.png,7,1\nb.png,7,{cell}\n")
+        with pytest.raises(InputError, match=f"line 3: 'red' is {cell or 'empty'}"):
+            load_labelled_folder(tmp_path, table)
 
 
 @pytest.fixture

@@ -6,11 +6,9 @@ import torchvision
 from samples import noise_set
 
 from visaudit.data.labelled import load_labelled_folder
+from visaudit.device import choose_device
 from visaudit.errors import InputError
-from visaudit.models.bottleneck import Bottleneck, load_bottleneck, save_bottleneck, train_sequentially
 from visaudit.models.classifiers import Classifier, load_classifier, save_classifier
-from visaudit.models.depth import stage_features
-from visaudit.models.device import choose_device
 from visaudit.models.schedule import Schedule
 from visaudit.models.training import fine_tune, seed_torch
 from visaudit.store.cache import VectorCache
@@ -70,18 +68,6 @@ def test_the_cache_follows_content_weights_and_preprocessing():
         assert not np.allclose(other.features(noise_set(3), cache), first)
 
 
-def test_stage_features_are_the_pooled_maps_of_the_four_stages():
-    classifier, images = Classifier("timm:resnet18", pretrained=False, image_size=64), noise_set(2)
-    maps = []
-    for number in range(1, 5):
-        layer = getattr(classifier.backbone, f"layer{number}")
-        layer.register_forward_hook(lambda _, __, output: maps.append(output.mean((2, 3)).numpy()))
-    stages = stage_features(classifier, images, VectorCache())
-    assert [stage.shape[1] for stage in stages] == [64, 128, 256, 512]
-    np.testing.assert_allclose(np.hstack(stages), np.hstack(maps[-4:]))
-    np.testing.assert_allclose(stages[3], classifier.features(images, VectorCache()), atol=1e-5)
-
-
 def test_fine_tuning_learns_repeats_and_survives_saving(scenes, tmp_path):
     images = load_labelled_folder(scenes / "shortcut")
     for name in ("first", "second"):
@@ -94,24 +80,6 @@ def test_fine_tuning_learns_repeats_and_survives_saving(scenes, tmp_path):
     test = images.where(~images.train_mask())
     predicted = np.array(class_names)[loaded.linear_head()(loaded.features(test, VectorCache())).argmax(axis=1)]
     assert np.mean((predicted == "car") == [sample.label == "car" for sample in test.samples]) > 0.95
-
-
-def test_a_sequential_bottleneck_learns_its_concepts_without_seeing_the_label(scenes, tmp_path):
-    images, cache = load_labelled_folder(scenes / "shortcut"), VectorCache()
-    train, test = images.where(images.train_mask()), images.where(~images.train_mask())
-    scores = []
-    for label_epochs in (1, 40):
-        model = Bottleneck(small(), ("night", "snow"), head_width=8)
-        train_sequentially(
-            model, train, SCHEDULE, Schedule(epochs=label_epochs, optimiser="adamw", learning_rate=0.1), cache
-        )
-        save_bottleneck(tmp_path / "model", model)
-        loaded = load_bottleneck(tmp_path / "model")
-        scores.append(loaded.concept_scores(test, cache))
-    assert (scores[0] == scores[1]).all()
-    truth = np.array([[name in sample.attributes for name in ("night", "snow")] for sample in test.samples])
-    assert np.mean((scores[1] > 0.5) == truth) > 0.95
-    assert loaded.label_logits(np.array([[0, 1]], dtype=np.float32)).argmax() == images.class_names.index("car")
 
 
 @pytest.mark.parametrize(("cuda", "mps", "device"), [(True, True, "cuda"), (False, True, "mps"), (False, False, "cpu")])

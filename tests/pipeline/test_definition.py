@@ -52,7 +52,16 @@ def test_every_parameter_is_watched_by_a_stage_of_its_own_study(profile):
 
 def test_every_stage_depends_on_all_the_code_that_computes_its_result():
     graph = grimp.build_graph("visaudit", cache_dir=None)
-    plumbing = ("errors", "progress", "settings", "store", "pipeline.run", "pipeline.params", "pipeline.sources")
+    plumbing = (
+        "errors",
+        "device",
+        "progress",
+        "settings",
+        "store",
+        "pipeline.run",
+        "pipeline.params",
+        "pipeline.sources",
+    )
     plumbing = tuple(f"visaudit.{name}" for name in (*plumbing, "pipeline.scenes"))
     assert STAGES.keys() == STAGE_MODULES.keys()
     for stage, module in STAGE_MODULES.items():

@@ -9,7 +9,7 @@ from samples import write_images
 from visaudit.pipeline.params import CheckParams
 from visaudit.pipeline.scenes import scenes_are_pinned
 from visaudit.pipeline.stages.check import run_checks
-from visaudit.store.formats import write_result
+from visaudit.store.formats import LEAKAGE, write_result
 
 
 def shrink_demo(profiles, encoder):
@@ -26,6 +26,9 @@ def shrink_demo(profiles, encoder):
         "zero_shot": True,
         "behaviours": [{"kind": "missed", "label": 0}],
     }
+    demo["leakage"]["bottleneck"].update(checkpoint_every=1)
+    demo["leakage"]["variants"]["schedule"].update(epochs=1)
+    demo["leakage"]["validation"].update(cases=1)
     demo["explain"]["study"].update(concepts=20, max_images=5, max_word_cosine=1.0)
     demo["reliance"]["planted"].update(discounts=[0.9], repeats=1, unbiased_subjects=3, pool_sizes=[40])
 
@@ -44,11 +47,12 @@ def test_the_pipeline_runs_then_rests_then_reruns_one_study(checkout, scenes, ti
     reproduce = ("visaudit-pipeline", "make", "reproduce", "demo")
 
     first = checkout.run(*reproduce)
-    assert len(stages_run(first)) == 16
+    assert len(stages_run(first)) == 17
     assert first.stderr.count("differ from those pinned") == 1
     assert (checkout.root / "data.dvc").read_text() == pin
     pictures = list(figures.rglob("*.png"))
-    assert {picture.parent.name for picture in pictures} == {"explain", "leakage", "reliance"}
+    assert {picture.parent.name for picture in pictures} == {"explain", "leakage", "with_photos", "reliance"}
+    assert {picture.name[0] for picture in figures.glob("leakage/**/*.png")} >= set("12345678")
     for picture in pictures:
         assert picture.with_suffix(".pdf").exists() and picture.with_suffix(".csv").exists()
         assert picture.name in (figures / "README.md").read_text()
@@ -56,7 +60,7 @@ def test_the_pipeline_runs_then_rests_then_reruns_one_study(checkout, scenes, ti
     second = checkout.run(*reproduce)
     assert (stages_run(second), second.stdout) == ([], "Nothing to do: figures/demo/ is up to date.\n")
 
-    checkout.edit_params(lambda profiles: profiles["demo"]["leakage"].update(probe_c=0.1))
+    checkout.edit_params(lambda profiles: profiles["demo"]["leakage"]["validation"].update(cases=2))
     assert set(stages_run(checkout.run(*reproduce))) == {"leakage", "plot_leakage", "figures", "check"}
 
 
@@ -150,10 +154,9 @@ def right_results():
 def test_each_check_fails_on_its_own_fault(tmp_path, table, row, change, failure):
     tables, words = right_results(), {"attribute_words": {"snow": ["snow"]}}
     tables[table][row].update(change)
+    LEAKAGE.write_json(tmp_path / "leakage/leakage.json", tables.pop("details")[0])
     for name, rows in tables.items():
-        write_result(
-            tmp_path, name, rows, words | {"classifiers": {"shortcut": words, "control": words}} | tables["details"][0]
-        )
+        write_result(tmp_path, name, rows, words | {"classifiers": {"shortcut": words, "control": words}})
     params = CheckParams(
         shortcut_classifier="shortcut",
         control_classifier="control",

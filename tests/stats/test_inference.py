@@ -8,8 +8,8 @@ from scipy import stats
 from visaudit.stats.inference import (
     difference_interval,
     holm,
-    improvement_p_value,
     mean_interval,
+    mean_p_value,
     paired_p_value,
     permutation_p_value,
     share_interval,
@@ -54,10 +54,10 @@ def test_difference_interval_is_welchs():
     assert difference_interval(np.ones(3), np.zeros(3)) == (1, 1)
 
 
-def test_improvement_counts_only_rows_that_changed():
-    before, after = np.array([0, 0, 0, 0, 1, 1, 1], dtype=bool), np.array([1, 1, 1, 1, 0, 1, 1], dtype=bool)
-    assert improvement_p_value(before, after) == pytest.approx(6 / 32)
-    assert improvement_p_value(before, before) == 1
+def test_a_positive_mean_is_tested_as_scipy_does_and_rounding_is_no_evidence():
+    values = np.random.default_rng(0).normal(0.2, 1, 100)
+    assert mean_p_value(values) == pytest.approx(stats.ttest_1samp(values, 0, alternative="greater").pvalue)
+    assert mean_p_value(np.full(100, 1e-15)) > 0.4
 
 
 def test_no_hits_still_leave_room_in_the_interval():

@@ -1,15 +1,18 @@
 import numpy as np
 import pytest
+import torch
+from concept_erasure import LeaceEraser
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.special import softmax
+from scipy.special import expit, softmax
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import roc_auc_score
 from sklearn.preprocessing import StandardScaler
 
+from visaudit.stats import design
 from visaudit.stats.measures import auc, correlations
 from visaudit.stats.probes import fit_concept_probes, fit_label_probe
-from visaudit.stats.regression import fit_affine
+from visaudit.stats.regression import fit_affine, fit_leace
 
 seeds, widths, penalties = st.integers(0, 1000), st.sampled_from([3, 20, 120]), st.sampled_from([0.01, 1.0, 30.0])
 
@@ -68,3 +71,27 @@ def test_affine_fit_agrees_with_ridge_regression(seed, width):
     inputs, outputs = correlated(rng, width), rng.standard_normal((90, 2))
     reference = Ridge(alpha=0.01 * 90 * inputs.var(axis=0).mean()).fit(inputs, outputs)
     np.testing.assert_allclose(fit_affine(inputs, outputs, 0.01)(inputs), reference.predict(inputs), atol=1e-8)
+
+
+@pytest.mark.parametrize("bfloat16", [False, True])
+def test_the_tuned_products_reach_the_same_solution(monkeypatch, bfloat16):
+    monkeypatch.setattr(design, "has_fast_bfloat16", lambda device: bfloat16)
+    rng = np.random.default_rng(0)
+    factors = rng.standard_normal((700, 10))
+    features = np.maximum(factors @ rng.standard_normal((10, 90)) + rng.standard_normal((700, 90)), 0)
+    concepts, labels = factors[:, :3] > [0, 1, 2.2], factors[:, :4].argmax(axis=1)
+    ours = expit(fit_concept_probes(features, concepts).logits(features))
+    for column in range(3):
+        np.testing.assert_allclose(ours[:, column], converged(features, concepts[:, column], 1.0)[:, 1], atol=2e-3)
+    ours = softmax(fit_label_probe(features, labels).logits(features), axis=1)
+    np.testing.assert_allclose(ours, converged(features, labels, 1.0), atol=2e-3)
+
+
+@given(seeds, widths)
+def test_leace_agrees_with_the_authors_library(seed, width):
+    rng = np.random.default_rng(seed)
+    features = correlated(rng, min(width, 60))
+    concepts = (features[:, :2] + rng.standard_normal((90, 2)) > 5) * 1.0
+    textbook = {"shrinkage": False, "constrain_cov_trace": False, "svd_tol": 1e-9}
+    expected = LeaceEraser.fit(torch.tensor(features), torch.tensor(concepts), **textbook)(torch.tensor(features + 1))
+    np.testing.assert_allclose(fit_leace(features, concepts)(features + 1), expected, atol=1e-6)

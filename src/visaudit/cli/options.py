@@ -20,7 +20,8 @@ class Study:
     def __init__(self, studies: "argparse._SubParsersAction[Parser]", name: str, purpose: str) -> None:
         self._commands = studies.add_parser(name, help=purpose).add_subparsers(metavar="COMMAND", required=True)
 
-    def command(self, name: str, purpose: str, run: Command, *out_aliases: str) -> AddOption:
+    def command(self, name: str, purpose: str, run: Command, *out_aliases: str, out_default: str = "") -> AddOption:
+        """`out_default` says where results go without --out, for a command that needs none."""
         parser = self._commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
         parser.set_defaults(run=run)
 
@@ -28,7 +29,8 @@ class Study:
             shown = options.get("default") is not None and options["default"] is not False
             parser.add_argument(*names, help=help + " (default: %(default)s)" * shown, **options)
 
-        add("--out", *out_aliases, type=Path, required=True, metavar="DIR", help="folder for the results")
+        where = "folder for the results" + f" (default: {out_default})" * bool(out_default)
+        add("--out", *out_aliases, type=Path, required=not out_default, metavar="DIR", help=where)
         add("--seed", type=at_least(0), default=0, help="of everything that is random")
         return add
 

@@ -10,6 +10,11 @@ from visaudit.data.text import read_text
 from visaudit.errors import InputError
 
 _Row = TypeVar("_Row")
+_NOT_VISIBLE = 1  # The lowest of the four certainties.
+
+
+def is_cub(root: Path) -> bool:
+    return (root / "CUB_200_2011").is_dir() or (root / "image_class_labels.txt").is_file()
 
 
 def load_cub(root: Path) -> ImageSet:
@@ -23,6 +28,7 @@ def load_cub(root: Path) -> ImageSet:
     names = _by_id(_attribute_list(folder), lambda fields: fields[0])
 
     present: defaultdict[int, set[str]] = defaultdict(set)
+    unseen: defaultdict[int, set[str]] = defaultdict(set)
 
     def record(image: int, fields: list[str]) -> None:
         # Later fields are not read: some official rows have one too many.
@@ -30,6 +36,8 @@ def load_cub(root: Path) -> ImageSet:
         marked = present[image]
         if int(fields[1]):
             marked.add(name)
+        elif int(fields[2]) == _NOT_VISIBLE:
+            unseen[image].add(name)
 
     _each_row(folder / "attributes" / "image_attribute_labels.txt", record)
 
@@ -38,7 +46,15 @@ def load_cub(root: Path) -> ImageSet:
         if missing := files.keys() - ids:
             raise InputError(f"image {min(missing)} in {folder} has no {what}. Unpack CUB-200-2011 again")
     samples = tuple(
-        Sample(file, folder / "images" / file, labels[id_], train[id_], frozenset(present[id_]), crop=boxes[id_])
+        Sample(
+            file,
+            folder / "images" / file,
+            labels[id_],
+            train[id_],
+            frozenset(present[id_]),
+            crop=boxes[id_],
+            unseen=frozenset(unseen[id_]),
+        )
         for id_, file in files.items()
     )
     note = "" if any(map(_repeats_a_group, samples)) else "reduced labels: one value per attribute group"

@@ -36,6 +36,7 @@ class Sample:
     captions: tuple[str, ...] = ()
     boxes: tuple[Box, ...] = ()
     crop: Box | None = None
+    unseen: frozenset[str] = frozenset()  # Marked absent only because that part was out of view. Not stored.
 
     def content(self) -> bytes:
         return self.source if isinstance(self.source, bytes) else read_image_bytes(self.source)

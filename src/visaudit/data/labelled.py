@@ -4,16 +4,17 @@ from pathlib import Path
 
 from visaudit.arrays import Floats
 from visaudit.data.imageset import ImageSet, Sample
-from visaudit.data.tables import Table, read_table
+from visaudit.data.tables import read_table
 from visaudit.errors import InputError
 
 _IS_TRAIN = {"train": True, "val": False, "test": False}
+_NOT_ATTRIBUTES = ("file", "class", "split", "unnamed: 0")  # The last is a pandas index, saved twice.
 
 
-def load_labelled_folder(folder: Path) -> ImageSet:
-    """Load `labels.csv`: `file`, `class`, an optional `split`, and a 0-or-1 column for each attribute."""
-    table = read_table(folder / "labels.csv", ("file", "class"))
-    attributes = {name: _flags(table, name) for name in table.columns if name not in ("file", "class", "split")}
+def load_labelled_folder(folder: Path, labels: Path | None = None) -> ImageSet:
+    """Load a table, by default `labels.csv`: `file`, `class`, an optional `split`, and a yes-or-no column each."""
+    table = read_table(labels or folder / "labels.csv", ("file", "class"))
+    attributes = {name: table.flags(name) for name in table.columns if name not in _NOT_ATTRIBUTES}
     samples = []
     for row, path in enumerate(table.files("file", folder)):
         label = table.columns["class"][row]
@@ -35,11 +36,3 @@ def load_scored_images(scores: Path, folder: Path) -> tuple[ImageSet, Floats]:
     values, paths = table.numbers("score"), table.files("file", folder)
     order = sorted(range(len(paths)), key=lambda row: paths[row].as_posix())
     return ImageSet(tuple(Sample(table.columns["file"][row], paths[row]) for row in order)), values[order]
-
-
-def _flags(table: Table, column: str) -> Floats:
-    values = table.numbers(column)
-    for row, value in enumerate(values):
-        if value not in (0, 1):
-            raise table.fault(row, f"'{column}' is {value:g}. Write 0 or 1")
-    return values

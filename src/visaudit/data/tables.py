@@ -16,6 +16,7 @@ from visaudit.data.text import read_text
 from visaudit.errors import InputError
 
 _DELIMITERS = ",;\t|"
+_FLAGS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 _HEADER_WITHIN_ROWS = 20
 _NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]+)?")
 _COULD_BE_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}")
@@ -47,6 +48,14 @@ class Table:
                 f"Write every {column} with a decimal point and no separators",
             )
         return np.array([float(cell.replace(",", ".")) for cell in cells])
+
+    def flags(self, column: str) -> list[bool]:
+        """A column of yes or no, as people, pandas and spreadsheets write them."""
+        cells = [re.sub(r"[.,]0+$", "", cell.lower()) for cell in self.columns[column]]
+        for row, cell in enumerate(cells):
+            if cell not in _FLAGS:
+                raise self.fault(row, f"'{column}' is {self.columns[column][row] or 'empty'}. Write 0 or 1")
+        return [_FLAGS[cell] for cell in cells]
 
     def files(self, column: str, folder: Path) -> list[Path]:
         """A column of distinct, existing files, named relative to `folder`."""

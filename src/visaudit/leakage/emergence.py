@@ -1,19 +1,19 @@
-"""At which depth can each concept be read off a backbone?"""
+"""How well each concept can be read off one stage of a backbone."""
 
-from collections.abc import Sequence
-
-import numpy as np
+from typing import NamedTuple
 
 from visaudit.arrays import Bools, Floats
-from visaudit.stats.measures import auc
+from visaudit.stats.measures import auc, f1_score
 from visaudit.stats.probes import fit_concept_probes
 
 
-def auc_by_stage(stages: Sequence[Floats], concepts: Bools, train: Bools, c: float) -> Floats:
-    """Stages × concepts: the held-out AUC of a linear probe."""
+class StageProbes(NamedTuple):
+    auc: Floats  # Per concept, on the held-out rows.
+    f1: Floats
+    weights: Floats  # Features × concepts.
 
-    def held_out_auc(features: Floats) -> Floats:
-        probes = fit_concept_probes(features[train], concepts[train], c)
-        return auc(probes.logits(features[~train]), concepts[~train])
 
-    return np.stack([held_out_auc(features) for features in stages])
+def probe_stage(features: Floats, concepts: Bools, train: Bools, c: float) -> StageProbes:
+    probes = fit_concept_probes(features[train], concepts[train], c)
+    logits, truth = probes.logits(features[~train]), concepts[~train]
+    return StageProbes(auc(logits, truth), f1_score(logits > 0, truth), probes.weights)

@@ -1,80 +1,93 @@
-"""Static leakage: how much of the label can still be decoded once the concepts are regressed out."""
+"""Static leakage: how much of the label can still be decoded once the concepts are taken out of the features."""
 
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 import numpy as np
 
 from visaudit.arrays import Bools, Floats
-from visaudit.leakage.problem import LeakageProblem
+from visaudit.leakage.problem import Estimate, LeakageProblem
+from visaudit.leakage.residuals import concept_signal, erase_with_leace, remove, without_random_subspace
+from visaudit.leakage.settings import Removal
 from visaudit.stats.inference import share_interval
-from visaudit.stats.regression import fit_affine
 
 _EPSILON = 1e-8
-_BOOTSTRAP_SAMPLES = 1000
-
-
-@dataclass(frozen=True)
-class Estimate:
-    value: float
-    interval: tuple[float, float]
+_BOOTSTRAP_SAMPLES = 20_000
 
 
 @dataclass(frozen=True)
 class StaticLeakage:
+    removed: Removal
+    rank: int
     accuracy: dict[str, Estimate]  # full, soft, hard, residual
+    ceiling: Estimate  # Accuracy from the true concepts.
+    soft_gap: Estimate  # Soft minus hard accuracy.
     score: Estimate
-    controls: dict[str, Estimate]  # shuffled, random_subspace
+    controls: dict[str, Estimate]  # ℓ after removals that mean nothing: shuffled, random_subspace.
+    comparisons: dict[str, Estimate]  # leace, true_concepts and, given its features, standard_backbone.
+    by_removal: dict[str, Estimate]  # ℓ under other readings of the published protocol.
     chance: float
     informative: bool  # Whether the features beat always guessing the commonest class. If not, ℓ means nothing.
 
 
-def static_leakage(problem: LeakageProblem, seed: int) -> StaticLeakage:
-    """ℓ = (residual accuracy − chance) / (full accuracy − chance), beside removals that mean nothing."""
-    rng = np.random.default_rng(seed)
-    features, train = problem.features, problem.train
-    hard = problem.concept_scores > 0.5
-    inputs: dict[str, Floats | Bools] = {
-        "full": features,
-        "soft": problem.concept_scores,
-        "hard": hard,
-        "residual": regress_out(features, hard, train),
+def static_leakage(
+    problem: LeakageProblem, seed: int, removal: Removal = "hard", alternatives: Collection[Removal] = ()
+) -> StaticLeakage:
+    """ℓ = (residual accuracy − chance) / (full accuracy − chance). It never comes without its controls."""
+    rng, right = np.random.default_rng(seed), problem.right_on_held_out
+    features, signal, chance = problem.features, concept_signal(problem, removal), 1 / problem.classes
+    residual = remove(problem, features, signal, removal)
+    hits = {
+        "full": right(features),
+        "soft": right(problem.concept_scores),
+        "hard": right(problem.concept_scores > 0.5),
+        "residual": right(residual.features),
     }
-    rank = int(np.linalg.matrix_rank(hard[train] - hard[train].mean(axis=0)))
+
+    def score(after: Bools, before: Bools = hits["full"]) -> Estimate:
+        return _paired(after, before, lambda left, full: (left - chance) / (full - chance + _EPSILON), seed)
+
+    def score_of(other: Removal) -> Estimate:
+        if other == removal:
+            return score(hits["residual"])
+        return score(right(remove(problem, features, concept_signal(problem, other), other).features))
+
+    by_removal = {other: score_of(other) for other in dict.fromkeys([removal, "true", *alternatives])}
     controls = {
-        "shuffled": regress_out(features, rng.permutation(hard), train),
-        "random_subspace": _without_random_subspace(features, rank, rng),
+        "shuffled": score(right(remove(problem, features, rng.permutation(signal), removal).features)),
+        "random_subspace": score(right(without_random_subspace(features, residual.rank, rng))),
     }
-    right = {name: problem.right_on_held_out(values) for name, values in (inputs | controls).items()}
+    comparisons = {"leace": score(right(erase_with_leace(problem, signal))), "true_concepts": by_removal["true"]}
+    if (standard := problem.standard_features) is not None:
+        left = remove(problem, standard, signal, removal).features
+        comparisons["standard_backbone"] = score(right(left), right(standard))
 
-    chance, held_out = 1 / problem.classes, int((~train).sum())
-    resamples = rng.integers(held_out, size=(_BOOTSTRAP_SAMPLES, held_out))
-
-    def score(name: str) -> Estimate:
-        def ratio(rows: slice | np.ndarray) -> Floats:
-            return (right[name][rows].mean(-1) - chance) / (right["full"][rows].mean(-1) - chance + _EPSILON)
-
-        low, high = np.quantile(ratio(resamples), [0.025, 0.975])
-        return Estimate(float(ratio(slice(None))), (float(low), float(high)))
-
-    accuracy = {
-        name: Estimate(float(right[name].mean()), share_interval(int(right[name].sum()), held_out)) for name in inputs
-    }
-    informative = bool(accuracy["full"].interval[0] > np.bincount(problem.labels[~train]).max() / held_out)
-    return StaticLeakage(accuracy, score("residual"), {name: score(name) for name in controls}, chance, informative)
-
-
-def regress_out(features: Floats, concepts: Bools, train: Bools) -> Floats:
-    """What least squares on the concepts, fitted on the training rows, leaves of the features."""
-    regressors = concepts.astype(np.float64)
-    return _drop_rounding(features - fit_affine(regressors[train], features[train])(regressors), features)
+    accuracy = {name: share(hit) for name, hit in hits.items()}
+    commonest = np.bincount(problem.labels[~problem.train]).max() / len(hits["full"])
+    return StaticLeakage(
+        removed=removal,
+        rank=residual.rank,
+        accuracy=accuracy,
+        ceiling=share(right(problem.concept_labels)),
+        soft_gap=_paired(hits["soft"], hits["hard"], np.subtract, seed),
+        score=by_removal[removal],
+        controls=controls,
+        comparisons=comparisons,
+        by_removal={str(name): value for name, value in by_removal.items()},
+        chance=chance,
+        informative=bool(accuracy["full"].interval[0] > commonest),
+    )
 
 
-def _without_random_subspace(features: Floats, rank: int, rng: np.random.Generator) -> Floats:
-    basis, _ = np.linalg.qr(rng.standard_normal((features.shape[1], rank)))
-    return _drop_rounding(features - features @ basis @ basis.T, features)
+def share(hits: Bools) -> Estimate:
+    return Estimate(float(hits.mean()), share_interval(int(hits.sum()), len(hits)))
 
 
-def _drop_rounding(residual: Floats, features: Floats) -> Floats:
-    """Rounding error still depends on the label, and a probe would standardise it back into a signal."""
-    spread = features.std(axis=0)
-    return residual * ((spread > 0) & (residual.std(axis=0) > 1e-6 * spread))
+def _paired(first: Bools, second: Bools, combine: Callable[[Floats, Floats], Floats], seed: int) -> Estimate:
+    """A bootstrap of the rows. Each is one of four outcomes, so a resample is a multinomial draw."""
+    outcomes = np.bincount(2 * first + second, minlength=4) / len(first)
+    drawn = np.random.default_rng(seed).multinomial(len(first), outcomes, _BOOTSTRAP_SAMPLES) / len(first)
+    shares = np.vstack([outcomes, drawn])
+    values = combine(shares[:, 2] + shares[:, 3], shares[:, 1] + shares[:, 3])
+    low, high = np.quantile(values[1:], [0.025, 0.975])
+    return Estimate(float(values[0]), (float(low), float(high)))

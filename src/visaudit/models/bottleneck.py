@@ -1,19 +1,17 @@
 """A concept bottleneck model: image → concept probabilities → label."""
 
 from pathlib import Path
+from typing import NamedTuple, get_args
 
 import torch
 from torch import nn
 
-from visaudit.arrays import Floats
-from visaudit.data.imageset import ImageSet
+from visaudit.errors import InputError
 from visaudit.models.classifiers import Classifier, load_weight_arrays, weight_arrays
-from visaudit.models.schedule import Schedule
-from visaudit.models.training import fit, fit_on_images
-from visaudit.store.cache import VectorCache
+from visaudit.models.settings import Variant
 from visaudit.store.files import Format
 
-_CHECKPOINT = Format("bottleneck")
+_CHECKPOINT = Format("bottleneck", version=2)  # Version 1 was always sequential, and named no classes or epoch.
 
 
 class ConceptHeads(nn.Module):
@@ -30,65 +28,66 @@ class ConceptHeads(nn.Module):
         return (hidden * self.weight).sum(-1) + self.bias
 
 
-class Bottleneck(nn.Module):
-    """Built on the backbone of `base`, whose own head is unused. The label head sees only concepts."""
+class Heads(nn.Module):
+    """All that follows the backbone. The label head sees only concepts, but for a hybrid's side channel."""
 
-    def __init__(self, base: Classifier, concept_names: tuple[str, ...], head_width: int) -> None:
+    def __init__(self, features: int, concepts: int, classes: int, variant: Variant, width: int, side: int) -> None:
         super().__init__()
-        self.base = base
-        self.concept_names = concept_names
-        self.concept_heads = ConceptHeads(base.head.in_features, len(concept_names), head_width)
-        self.label_head = nn.Linear(len(concept_names), base.head.out_features)
-        self.eval()
+        self.variant, self.concepts = variant, concepts
+        self.concept_heads = ConceptHeads(features, concepts, width)
+        self.side_channel = nn.Linear(features, side) if variant == "hybrid" else None
+        self.label_head = nn.Linear(concepts + (side if variant == "hybrid" else 0), classes)
 
-    def concept_scores(self, images: ImageSet, cache: VectorCache) -> Floats:
-        """Images × concepts, as probabilities."""
-        features = torch.from_numpy(self.base.features(images, cache))
-        with torch.no_grad():
-            heads = self.concept_heads.eval().cpu()
-            return torch.cat([heads(batch).sigmoid() for batch in features.split(256)]).numpy()
+    def forward(self, features: torch.Tensor) -> torch.Tensor:
+        """The concepts' logits, followed by any side channel."""
+        logits = self.concept_heads(features)
+        return logits if self.side_channel is None else torch.cat([logits, self.side_channel(features)], dim=1)
 
-    def label_logits(self, concept_scores: Floats) -> Floats:
-        with torch.no_grad():
-            return self.label_head.cpu()(torch.from_numpy(concept_scores)).numpy()
+    def label_inputs(self, outputs: torch.Tensor) -> torch.Tensor:
+        """What the label head gets, given what `forward` returned."""
+        logits, side = outputs[:, : self.concepts], outputs[:, self.concepts :]
+        return torch.cat([(logits > 0).float() if self.variant == "hard" else logits.sigmoid(), side], dim=1)
 
 
-def train_sequentially(
-    model: Bottleneck, images: ImageSet, concept_phase: Schedule, label_phase: Schedule, cache: VectorCache
-) -> None:
-    """Learn the concepts; then freeze all of that, and learn the label from their probabilities."""
-    columns = [images.attribute_names.index(name) for name in model.concept_names]
-    concepts = torch.from_numpy(images.attribute_matrix()[:, columns]).float()
-    with torch.no_grad():
-        # Starting at each concept's prevalence spares the backbone from first learning that most are rare.
-        model.concept_heads.bias.copy_(torch.logit(concepts.mean(0), eps=1e-3))
-    fit_on_images(
-        nn.Sequential(model.base.backbone, model.concept_heads),
-        model.base.preprocessing,
-        images,
-        concepts,
-        nn.functional.binary_cross_entropy_with_logits,
-        concept_phase,
-        "Training concepts",
-    )
-    scores = torch.from_numpy(model.concept_scores(images, cache))
-    labels = torch.from_numpy(images.labels())
-    fit(model.label_head, scores, labels, nn.functional.cross_entropy, label_phase, "Training the label head")
+class Bottleneck(NamedTuple):
+    base: Classifier  # Its own head is unused.
+    heads: Heads
+    concept_names: tuple[str, ...]
+    class_names: tuple[str, ...]
+    epoch: int | None = None  # Of the concept phase, for a checkpoint whose label head is not trained yet.
+
+    def weights(self) -> nn.Module:
+        """Under the names that a checkpoint gives them."""
+        return nn.ModuleDict({"base": self.base, **dict(self.heads.named_children())})
 
 
 def save_bottleneck(path: Path, model: Bottleneck) -> None:
     details = {
         "model": model.base.spec,
         "image_size": model.base.preprocessing.size,
+        "variant": model.heads.variant,
         "concepts": model.concept_names,
+        "classes": model.class_names,
+        "epoch": model.epoch,
     }
-    _CHECKPOINT.write_arrays(path, weight_arrays(model), details)
+    _CHECKPOINT.write_arrays(path, weight_arrays(model.weights()), details)
 
 
 def load_bottleneck(path: Path) -> Bottleneck:
+    if path.is_file() and path.suffix != ".safetensors":
+        raise InputError(
+            f"{path} is not a checkpoint of 'visaudit leakage train', which writes .safetensors files. "
+            "For a bottleneck built elsewhere, save its outputs and use 'visaudit leakage arrays'"
+        )
     arrays, details = _CHECKPOINT.read_arrays(path)
-    classes = len(arrays["label_head.weight"])
-    base = Classifier(details["model"], pretrained=False, classes=classes, image_size=details["image_size"])
-    model = Bottleneck(base, tuple(details["concepts"]), head_width=arrays["concept_heads.weight"].shape[1])
-    load_weight_arrays(model, arrays)
+    try:
+        spec, size, names = str(details["model"]), int(details["image_size"]), tuple(details["concepts"])
+        classes, width = len(arrays["label_head.weight"]), arrays["concept_heads.weight"].shape[1]
+        variant = get_args(Variant)[get_args(Variant).index(details.get("variant", "sequential"))]
+    except (LookupError, TypeError, ValueError) as error:
+        raise InputError(f"{path} is not a whole bottleneck ({error}). Train it again") from error
+    base = Classifier(spec, pretrained=False, classes=classes, image_size=size)
+    heads = Heads(base.head.in_features, len(names), classes, variant, width, len(arrays.get("side_channel.bias", ())))
+    model = Bottleneck(base, heads.eval(), names, tuple(details.get("classes", ())), details.get("epoch"))
+    load_weight_arrays(model.weights(), arrays, path, spec)
     return model

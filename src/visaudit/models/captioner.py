@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from PIL import Image
 
-from visaudit.models.device import choose_device
+from visaudit.device import choose_device
 from visaudit.models.loading import loading, split_model_name
 
 _MAX_TOKENS = 60

@@ -1,9 +1,11 @@
 """timm and torchvision classifiers, split into features and a linear head."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from PIL import Image
 from torch import nn
@@ -12,8 +14,8 @@ from torchvision.transforms.v2 import functional
 
 from visaudit.arrays import Floats
 from visaudit.data.imageset import ImageSet, Sample
+from visaudit.device import choose_device
 from visaudit.errors import InputError
-from visaudit.models.device import choose_device
 from visaudit.models.inference import run_cached
 from visaudit.models.loading import loading, split_model_name, weights_key
 from visaudit.stats.regression import AffineMap
@@ -59,7 +61,12 @@ class Classifier(nn.Module):
             network, self.preprocessing = _LOADERS[library](name, pretrained, image_size)
         self.spec = spec
         self.backbone = network
-        self.head_name, self.head = _detach_head(network.eval(), spec, self.preprocessing.size)
+        try:
+            self.head_name, self.head = _detach_head(network.eval(), spec, self.preprocessing.size)
+        except InputError:
+            if classes is None or library != "timm":
+                raise
+            self.head_name, self.head = "", nn.Linear(_drop_head(network, spec, self.preprocessing.size), classes)
         if classes is not None:
             self.reset_head(classes)
         self.eval()
@@ -99,7 +106,15 @@ def weight_arrays(network: nn.Module) -> dict[str, Any]:
     return {name: tensor.detach().cpu().numpy() for name, tensor in network.state_dict().items()}
 
 
-def load_weight_arrays(network: nn.Module, arrays: dict[str, Any]) -> None:
+def load_weight_arrays(network: nn.Module, arrays: dict[str, Any], path: Path, spec: str) -> None:
+    shapes = {name: tuple(tensor.shape) for name, tensor in network.state_dict().items()}
+    if odd := [name for name in shapes | arrays if name not in arrays or arrays[name].shape != shapes.get(name)]:
+        raise InputError(
+            f"{path} holds the weights of another architecture than {spec}: they differ at '{odd[0]}'. "
+            "Use a checkpoint of that architecture, or train again"
+        )
+    if broken := [name for name, values in arrays.items() if np.isnan(values).any()]:
+        raise InputError(f"{path} has a NaN in '{broken[0]}'. Train again")
     network.load_state_dict({name: torch.from_numpy(values) for name, values in arrays.items()})
 
 
@@ -113,32 +128,45 @@ def load_classifier(path: Path) -> tuple[Classifier, tuple[str, ...]]:
     arrays, details = _CHECKPOINT.read_arrays(path)
     classes = len(arrays["head.weight"])
     classifier = Classifier(details["model"], pretrained=False, classes=classes, image_size=details["image_size"])
-    load_weight_arrays(classifier, arrays)
+    load_weight_arrays(classifier, arrays, path, classifier.spec)
     return classifier, tuple(details["classes"])
 
 
 def _detach_head(network: nn.Module, spec: str, size: int) -> tuple[str, nn.Linear]:
     """Swap the last linear layer for the identity, and check that it really was the last step."""
-    layers = [(name, layer) for name, layer in network.named_modules() if isinstance(layer, nn.Linear)]
-    if layers:
+    logits = _trial(network, spec, size)
+    if layers := [(name, layer) for name, layer in network.named_modules() if isinstance(layer, nn.Linear)]:
         name, head = layers[-1]
-        trial = torch.rand(1, 3, size, size, generator=torch.Generator().manual_seed(0))
-        try:
-            with torch.no_grad():
-                logits = network(trial)
-                network.set_submodule(name, nn.Identity())
-                features = network(trial)
-                if features.shape == (1, head.in_features) and torch.allclose(head(features), logits, atol=1e-4):
-                    return name, head
-        except (RuntimeError, AssertionError) as error:
-            raise InputError(f"{spec} cannot run on {size}-pixel images. Use its own size") from error
+        network.set_submodule(name, nn.Identity())
+        with suppress(InputError), torch.no_grad():
+            features = _trial(network, spec, size)
+            fits = features.shape == (1, head.in_features) and logits.shape == (1, head.out_features)
+            if fits and torch.allclose(head(features), logits, atol=1e-4):
+                return name, head
+        network.set_submodule(name, head)
     raise InputError(f"{spec} does not end in a single linear layer. Choose a classifier that does")
+
+
+def _drop_head(network: Any, spec: str, size: int) -> int:
+    """For a timm model with two heads, a convolutional one or none. Returns the width of what is left."""
+    network.reset_classifier(0)
+    return _trial(network.eval(), spec, size).shape[1]
+
+
+def _trial(network: nn.Module, spec: str, size: int) -> torch.Tensor:
+    try:
+        with torch.no_grad():
+            return network(torch.rand(1, 3, size, size, generator=torch.Generator().manual_seed(0)))
+    except (RuntimeError, AssertionError) as error:
+        raise InputError(f"{spec} cannot run on {size}-pixel images. Use its own size") from error
 
 
 def _from_timm(name: str, pretrained: bool, size: int | None) -> tuple[nn.Module, Preprocessing]:
     import timm
 
-    network = timm.create_model(name, pretrained=pretrained)
+    # A transformer has to be built for its size, and timm then resamples its position embeddings.
+    fixed = size and timm.is_model(name) and getattr(timm.get_pretrained_cfg(name), "fixed_input_size", False)
+    network = timm.create_model(name, pretrained=pretrained, **({"img_size": size} if fixed else {}))
     config = timm.data.resolve_model_data_config(network)
     return network, Preprocessing(
         size or config["input_size"][-1],

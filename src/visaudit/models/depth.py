@@ -1,4 +1,8 @@
-"""A backbone's features at each of its four stages, from one pass."""
+"""A backbone's features at four depths, and at its end, from one pass."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -13,27 +17,68 @@ from visaudit.store.cache import VectorCache
 _STAGES = 4
 
 
-class _PooledStages(nn.Module):
-    def __init__(self, backbone: nn.Module) -> None:
-        super().__init__()
-        self.backbone = backbone
+class Depths(NamedTuple):
+    stages: list[Floats]  # Average-pooled, shallowest first.
+    final: Floats  # What a head sees. In a ResNet that is the last stage; in a ConvNeXt, a normalised copy.
 
-    def stages(self, images: torch.Tensor) -> list[torch.Tensor]:
-        intermediates = self.backbone.forward_intermediates
-        maps = intermediates(images, indices=_STAGES, intermediates_only=True)  # type: ignore[operator]
-        return [stage.mean(dim=(2, 3)) for stage in maps]
+
+class _PooledStages(nn.Module):
+    def __init__(self, backbone: nn.Module, taps: dict[str, int]) -> None:
+        super().__init__()
+        self.backbone, self.taps = backbone, taps
+
+    def extra_repr(self) -> str:
+        return repr(self.taps)  # The cache's key covers this.
+
+    def parts(self, images: torch.Tensor) -> list[torch.Tensor]:
+        pooled: dict[str, torch.Tensor] = {}
+
+        def tap(name: str) -> Callable[[nn.Module, Any, Any], None]:
+            return lambda module, inputs, output: pooled.update({name: self._pool(output, self.taps[name])})
+
+        with ExitStack() as hooks:
+            for name in self.taps:
+                hooks.enter_context(self.backbone.get_submodule(name).register_forward_hook(tap(name)))
+            final = self.backbone(images)
+        return [*(pooled[name] for name in self.taps), final]
 
     def forward(self, images: torch.Tensor) -> torch.Tensor:
-        return torch.cat(self.stages(images), dim=1)
+        return torch.cat(self.parts(images), dim=1)
+
+    def _pool(self, output: Any, channels: int) -> torch.Tensor:
+        """Average over positions, whether they are laid out as a map, channels first or last, or as tokens."""
+        maps: torch.Tensor = output[0] if isinstance(output, tuple | list) else output
+        last = maps.ndim == 3 or maps.shape[1] != channels or getattr(self.backbone, "output_fmt", None) == "NHWC"
+        if not last or maps.shape[-1] != channels:
+            return maps.flatten(2).mean(dim=2)
+        prefix = getattr(self.backbone, "num_prefix_tokens", 0) if maps.ndim == 3 else 0
+        return maps.flatten(1, -2)[:, prefix:].mean(dim=1)
 
 
-def stage_features(classifier: Classifier, images: ImageSet, cache: VectorCache) -> list[Floats]:
-    """Average-pooled outputs of the last four stages, shallowest first."""
-    if not hasattr(classifier.backbone, "forward_intermediates"):
-        raise InputError(f"{classifier.spec} does not expose its stages. Use a timm backbone")
-    network = _PooledStages(classifier.backbone).eval().cpu()
+def depth_features(classifier: Classifier, images: ImageSet, cache: VectorCache) -> Depths:
+    network, widths = _pooled_stages(classifier)
+    *stages, final = np.split(classifier.run(network, "stage features", images, cache), np.cumsum(widths)[:-1], axis=1)
+    return Depths(stages, final)
+
+
+def require_stages(classifier: Classifier) -> None:
+    """Refuse a backbone that cannot be probed, before it is trained."""
+    _pooled_stages(classifier)
+
+
+def _pooled_stages(classifier: Classifier) -> tuple[_PooledStages, list[int]]:
     size = classifier.preprocessing.size
-    with torch.no_grad():
-        widths = [stage.shape[1] for stage in network.stages(torch.zeros(1, 3, size, size))]
-    joined = classifier.run(network, "stage features", images, cache)
-    return np.split(joined, np.cumsum(widths)[:-1], axis=1)
+    try:
+        network = _PooledStages(classifier.backbone, _taps(classifier.backbone)).eval().cpu()
+        with torch.no_grad():
+            return network, [part.shape[1] for part in network.parts(torch.zeros(1, 3, size, size))]
+    except (AttributeError, LookupError) as error:
+        raise InputError(f"{classifier.spec} does not expose its stages. Use another timm backbone") from error
+
+
+def _taps(backbone: Any) -> dict[str, int]:
+    """The width of each chosen module: the last four resolutions or, with a single one, the ends of its quarters."""
+    described = list(backbone.feature_info)
+    if len({stage["reduction"] for stage in described}) == 1:
+        described = [described[-(-quarter * len(described) // _STAGES) - 1] for quarter in range(1, _STAGES + 1)]
+    return {stage["module"]: stage["num_chs"] for stage in described[-_STAGES:]}

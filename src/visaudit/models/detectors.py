@@ -11,8 +11,8 @@ from torchvision.ops import box_convert, nms
 
 from visaudit.arrays import Floats
 from visaudit.data.imageset import Box, ImageSet, Sample
+from visaudit.device import choose_device
 from visaudit.errors import unknown_name
-from visaudit.models.device import choose_device
 from visaudit.models.inference import run_cached
 from visaudit.models.loading import loading, split_model_name, weights_key
 from visaudit.store.cache import VectorCache, content_key

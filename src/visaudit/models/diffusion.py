@@ -6,8 +6,8 @@ from typing import Any
 import torch
 from PIL import Image
 
+from visaudit.device import choose_device
 from visaudit.errors import InputError
-from visaudit.models.device import choose_device
 from visaudit.models.loading import loading
 
 # The paper's guidance, for the pipelines that it used. Others keep their own.

@@ -12,8 +12,8 @@ from torch import nn
 
 from visaudit.arrays import Floats, unit_rows
 from visaudit.data.imageset import ImageSet, Sample
+from visaudit.device import choose_device
 from visaudit.errors import InputError
-from visaudit.models.device import choose_device
 from visaudit.models.inference import run_cached
 from visaudit.models.loading import loading, split_model_name, weights_key
 from visaudit.store.cache import VectorCache, content_key

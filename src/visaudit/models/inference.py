@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from visaudit.arrays import Floats
-from visaudit.models.device import choose_device
+from visaudit.device import choose_device
 from visaudit.progress import progress_bar
 from visaudit.store.cache import VectorCache, content_key
 

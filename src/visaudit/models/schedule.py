@@ -17,6 +17,7 @@ class Schedule(Settings):
     weight_decay: NonNegativeFloat = 0.0
     batch_size: int = Field(default=32, ge=4)
     decay: Literal["none", "cosine"] = "none"
+    precision: Literal["auto", "float32", "bfloat16", "float16"] = "auto"  # auto is mixed on CUDA alone.
 
     def rate_factor(self, share_done: float) -> float:
         if self.decay == "none":

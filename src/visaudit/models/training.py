@@ -2,19 +2,48 @@
 
 import math
 from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
 
 import torch
 from torch import nn
 
+from visaudit.arrays import Floats
 from visaudit.data.imageset import ImageSet
+from visaudit.device import choose_device
 from visaudit.errors import InputError
 from visaudit.models.classifiers import Classifier, Preprocessing
-from visaudit.models.device import choose_device
+from visaudit.models.resume import History, TrainingState
 from visaudit.models.schedule import Schedule
 from visaudit.progress import progress_bar
 from visaudit.store.cache import VectorCache
 
 Loss = Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
+_EVALUATION_BATCH = 32
+
+
+class Inputs(NamedTuple):
+    """Rows held in memory: features as they are, or pixels with their preprocessing."""
+
+    rows: torch.Tensor
+    preprocessing: Preprocessing | None = None
+
+    @classmethod
+    def of_images(cls, images: ImageSet, preprocessing: Preprocessing) -> "Inputs":
+        if len(images) < 2:
+            raise InputError(f"training needs images, and has {len(images)}. Check the dataset's split")
+        return cls(torch.stack([preprocessing.pixels(sample.open()) for sample in images.samples]), preprocessing)
+
+    def where(self, keep: torch.Tensor) -> "Inputs":
+        return Inputs(self.rows[keep], self.preprocessing)
+
+    def batch(self, chosen: torch.Tensor, device: torch.device, flip: bool) -> torch.Tensor:
+        rows = self.rows[chosen].to(device)
+        if self.preprocessing is None:
+            return rows
+        if flip:
+            rows = torch.where((torch.rand(len(rows), 1, 1, 1) < 0.5).to(device), rows.flip(-1), rows)
+        return self.preprocessing.normalise(rows)
 
 
 def seed_torch(seed: int) -> None:
@@ -26,67 +55,84 @@ def seed_torch(seed: int) -> None:
 
 def fit(
     network: nn.Module,
-    inputs: torch.Tensor,
+    inputs: Inputs,
     targets: torch.Tensor,
     loss: Loss,
     schedule: Schedule,
     description: str,
-    prepare: Callable[[torch.Tensor], torch.Tensor] = lambda batch: batch,
-) -> None:
-    device = choose_device()
-    network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
-    rate, decay = schedule.learning_rate, schedule.weight_decay
-    optimiser = (
-        torch.optim.SGD(network.parameters(), rate, momentum=0.9, weight_decay=decay)
-        if schedule.optimiser == "sgd"
-        else torch.optim.AdamW(network.parameters(), rate, weight_decay=decay, fused=True)
-    )
+    *,
+    state_file: Path | None = None,
+    after_epoch: Callable[[int], dict[str, float]] = lambda epoch: {},
+) -> History:
+    """Train every layer, flipping images at random. With a `state_file`, go on from the last finished epoch."""
+    device, count = choose_device(), len(inputs.rows)
+    network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    precision, optimiser = _precision(schedule, device), _optimiser(network, schedule)
+    scaler = torch.amp.GradScaler(device.type, enabled=precision == torch.float16)
+    state = TrainingState(network, optimiser, scaler, device)
+    if state_file and state_file.exists():
+        state.restore(state_file)
     # Equal batches, since a last batch of one image would break batch normalisation.
-    batches = math.ceil(len(inputs) / schedule.batch_size)
-    steps = schedule.epochs * batches
-    rates = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: schedule.rate_factor(step / steps))
-    with progress_bar(description, steps, "batches") as bar:
-        for _ in range(schedule.epochs):
-            for rows in torch.randperm(len(inputs)).tensor_split(batches):
-                value = loss(network(prepare(inputs[rows].to(device))), targets[rows].to(device))
+    batches = math.ceil(count / schedule.batch_size)
+    with progress_bar(description, (schedule.epochs - len(state.history)) * batches, "batches") as bar:
+        for epoch in range(len(state.history), schedule.epochs):
+            network.train()
+            total = 0.0
+            for step, rows in enumerate(torch.randperm(count).tensor_split(batches), start=epoch * batches):
+                factor = schedule.rate_factor(step / (schedule.epochs * batches))
+                optimiser.param_groups[0]["lr"] = schedule.learning_rate * factor
+                with torch.autocast(device.type, precision, enabled=precision is not None):
+                    outputs = network(inputs.batch(rows, device, flip=True))
+                value = loss(outputs.float(), targets[rows].to(device))
                 if not value.isfinite():
-                    raise InputError(f"{description} diverged. Lower its learning_rate, now {rate}")
+                    raise InputError(f"{description} diverged. Lower its learning rate, now {schedule.learning_rate}")
                 optimiser.zero_grad()
-                value.backward()
-                optimiser.step()
-                rates.step()
+                scaler.scale(value).backward()
+                scaler.step(optimiser)
+                scaler.update()
+                total += value.item()
                 bar.update()
+            state.history.append({"epoch": epoch + 1, "loss": total / batches, **after_epoch(epoch + 1)})
+            if state_file:
+                state.save(state_file)
     network.eval()
+    return state.history
 
 
-def fit_on_images(
-    network: nn.Module,
-    preprocessing: Preprocessing,
-    images: ImageSet,
-    targets: torch.Tensor,
-    loss: Loss,
-    schedule: Schedule,
-    description: str,
+def predict(network: nn.Module, inputs: Inputs) -> torch.Tensor:
+    device = choose_device()
+    network.to(device).eval()
+    with torch.no_grad():
+        batches = torch.arange(len(inputs.rows)).split(_EVALUATION_BATCH)
+        return torch.cat([network(inputs.batch(rows, device, flip=False)).cpu() for rows in batches])
+
+
+def predict_from_features(network: nn.Module, features: Floats) -> torch.Tensor:
+    return predict(network, Inputs(torch.tensor(features)))
+
+
+def fine_tune(
+    classifier: Classifier, images: ImageSet, schedule: Schedule, description: str, state_file: Path | None = None
 ) -> None:
-    """Train every layer, with random left–right flips."""
-
-    def flip_and_normalise(pixels: torch.Tensor) -> torch.Tensor:
-        flipped = (torch.rand(len(pixels), 1, 1, 1) < 0.5).to(pixels.device)
-        return preprocessing.normalise(torch.where(flipped, pixels.flip(-1), pixels))
-
-    if len(images) < 2:
-        raise InputError(f"{description} needs training images, and has {len(images)}. Check the dataset's split")
-    pixels = torch.stack([preprocessing.pixels(sample.open()) for sample in images.samples])
-    fit(network, pixels, targets, loss, schedule, description, flip_and_normalise)
-
-
-def fine_tune(classifier: Classifier, images: ImageSet, schedule: Schedule, description: str) -> None:
-    labels = torch.from_numpy(images.labels())
-    loss = nn.functional.cross_entropy
-    fit_on_images(classifier, classifier.preprocessing, images, labels, loss, schedule, description)
+    inputs, labels = Inputs.of_images(images, classifier.preprocessing), torch.from_numpy(images.labels())
+    fit(classifier, inputs, labels, nn.functional.cross_entropy, schedule, description, state_file=state_file)
 
 
 def train_head(classifier: Classifier, images: ImageSet, schedule: Schedule, description: str) -> None:
     """Train the last layer alone, on frozen features."""
     features, labels = torch.from_numpy(classifier.features(images, VectorCache())), torch.from_numpy(images.labels())
-    fit(classifier.head, features, labels, nn.functional.cross_entropy, schedule, description)
+    fit(classifier.head, Inputs(features), labels, nn.functional.cross_entropy, schedule, description)
+
+
+def _optimiser(network: nn.Module, schedule: Schedule) -> torch.optim.Optimizer:
+    rate, decay = schedule.learning_rate, schedule.weight_decay
+    if schedule.optimiser == "sgd":
+        return torch.optim.SGD(network.parameters(), rate, momentum=0.9, weight_decay=decay)
+    return torch.optim.AdamW(network.parameters(), rate, weight_decay=decay, fused=True)
+
+
+def _precision(schedule: Schedule, device: torch.device) -> torch.dtype | None:
+    """The type to autocast to, if any."""
+    if schedule.precision == "auto" and device.type == "cuda":
+        return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
+    return {"bfloat16": torch.bfloat16, "float16": torch.float16}.get(schedule.precision)

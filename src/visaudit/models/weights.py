@@ -11,9 +11,21 @@ from torch import nn
 
 from visaudit.errors import InputError
 from visaudit.models.classifiers import Classifier
+from visaudit.models.settings import NetworkSettings
+from visaudit.models.training import seed_torch
 
 # What data-parallel training, torch.compile and MoCo put in front of a network's own names.
 _WRAPPERS = re.compile(r"^((module|model|backbone|encoder_q|_orig_mod)\.)+")
+
+
+def build_classifier(settings: NetworkSettings, classes: int | None, seed: int) -> Classifier:
+    """The network that training starts from, with a fresh head if `classes` is given."""
+    seed_torch(seed)
+    download = settings.pretrained and settings.weights is None
+    classifier = Classifier(settings.model, pretrained=download, classes=classes, image_size=settings.image_size)
+    if settings.weights is not None and load_weights(classifier, Path(settings.weights)) and classes is not None:
+        classifier.reset_head(classes)
+    return classifier
 
 
 def load_weights(classifier: Classifier, path: Path) -> bool:

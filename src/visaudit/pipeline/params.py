@@ -3,12 +3,14 @@
 from collections.abc import Collection, Iterable
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import AfterValidator, Field, NonNegativeInt, PositiveInt, model_validator
 
 from visaudit.errors import unknown_name
 from visaudit.explain.behaviours import Behaviour
 from visaudit.explain.settings import ExplainSettings
+from visaudit.leakage.settings import LeakageSettings, ValidationSettings
 from visaudit.models.schedule import Schedule
+from visaudit.models.settings import BottleneckSettings, HeadSettings, NetworkSettings
 from visaudit.reliance.settings import AgentSettings, DetectorSettings, PartSettings, PlantedSettings, SystemSettings
 from visaudit.settings import Settings
 
@@ -35,6 +37,7 @@ class DatasetParams(Settings):
     images: str = "."
     annotations: tuple[str, ...] = ()
     attributes: str | None = None
+    concept_labels: Literal["image", "class"] = "image"
     rename: dict[str, str] = Field(default_factory=dict)
     classes: PositiveInt | None = None
     train_per_class: NonNegativeInt | None = None
@@ -46,14 +49,7 @@ class EncoderParams(Settings):
     image_size: PositiveInt | None = None
 
 
-class NetworkParams(Settings):
-    model: str
-    image_size: PositiveInt | None = None
-    pretrained: bool = True
-    weights: str | None = None
-
-
-class ClassifierParams(NetworkParams):
+class ClassifierParams(NetworkSettings):
     train_on: Name | None = None
     schedule: Schedule | None = None
     head_only: bool = False
@@ -105,17 +101,21 @@ class ExplainParams(ClassifierStudy):
         return self
 
 
-class BottleneckParams(NetworkParams):
-    min_prevalence: Share = 0.01
-    head_width: PositiveInt
-    schedule: Schedule
-    label_schedule: Schedule
+class VariantsParams(HeadSettings):
+    """Every kind of bottleneck, on the main one's backbone, for each dataset."""
+
+    seeds: PositiveInt
+    frozen: bool
 
 
 class LeakageParams(Settings):
-    datasets: dict[Name, DatasetParams] = Field(min_length=1, max_length=1)
-    bottleneck: BottleneckParams
-    probe_c: PositiveFloat = 1.0
+    """The bottleneck is trained on the first dataset. Any others serve the comparison of variants alone."""
+
+    datasets: dict[Name, DatasetParams] = Field(min_length=1)
+    bottleneck: BottleneckSettings
+    study: LeakageSettings
+    variants: VariantsParams
+    validation: ValidationSettings
 
     @property
     def dataset(self) -> str:

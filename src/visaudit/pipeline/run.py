@@ -3,12 +3,15 @@
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 from visaudit.errors import InputError
+from visaudit.models.settings import NetworkSettings
 from visaudit.pipeline.load_params import load_profile
 from visaudit.pipeline.params import Profile
 from visaudit.store.atomic import atomic_folder
+
+_Network = TypeVar("_Network", bound=NetworkSettings)
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,10 @@ class Run:
 
     def dataset_file(self, study: str, name: str) -> Path:
         return self.results / "data" / study / f"{name}.parquet"
+
+    def located(self, network: _Network) -> _Network:
+        """With any weights file named from the checkout, whichever folder the stage runs in."""
+        return network.model_copy(update={"weights": network.weights and str(self.root / network.weights)})
 
     def log(self, stage: str) -> Path:
         """Outside the stage's output, which DVC deletes first, so that a killed stage pays for nothing twice."""

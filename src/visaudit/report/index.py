@@ -3,6 +3,7 @@
 from pathlib import Path
 from urllib.parse import quote
 
+from visaudit.report.style import PHOTOS
 from visaudit.store.atomic import atomic_file
 
 _STUDIES = {
@@ -29,5 +30,7 @@ def write_index(folder: Path, profile: str) -> None:
             else:
                 tables.append(link(table.name, table))
         blocks.append(f"Tables: {', '.join(tables)}")
+        if photos := [link(path.stem, path) for path in sorted((folder / study / PHOTOS).glob("*.png"))]:
+            blocks.append(f"These show a dataset's photos, so they are drawn but not committed: {', '.join(photos)}")
     with atomic_file(folder / "README.md") as scratch:
         scratch.write_text("\n\n".join(blocks) + "\n", encoding="utf-8")

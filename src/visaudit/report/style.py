@@ -14,6 +14,7 @@ from visaudit.report.tables import write_csv
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 BLUE, ORANGE, GREEN, SKY, VERMILION = "#0072B2", "#E69F00", "#009E73", "#56B4E9", "#D55E00"
 CONTROL, INK = "#999999", "#333333"
+PHOTOS = "with_photos"  # The folder for figures that show a dataset's photos, which version control ignores.
 
 _STYLE = {
     "font.family": "DejaVu Sans",

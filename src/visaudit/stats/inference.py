@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from scipy import stats
 
-from visaudit.arrays import Bools, Floats, Ints
+from visaudit.arrays import Floats, Ints
 
 _SHUFFLES, _SHUFFLES_PER_BATCH = 9999, 101
 # After this many shuffles have done as well as the observation, more would not change the verdict.
@@ -34,6 +34,12 @@ def mean_interval(values: Floats) -> tuple[float, float]:
     """Student's interval for a mean, such as that of paired differences. Needs two values."""
     margin = float(stats.t.ppf(0.975, len(values) - 1) * stats.sem(values))
     return float(values.mean()) - margin, float(values.mean()) + margin
+
+
+def mean_p_value(differences: Floats) -> float:
+    """One-sided: Student's test that paired differences have a positive mean. For hundreds of pairs."""
+    error = max(float(stats.sem(differences)), 1e-9)  # Differences that are only rounding prove nothing.
+    return float(stats.t.sf(differences.mean() / error, len(differences) - 1))
 
 
 def permutation_p_value(values: Floats, weights: Floats, strata: Ints, rng: np.random.Generator) -> float:
@@ -74,9 +80,3 @@ def holm(p_values: Sequence[float]) -> list[float]:
     order = np.argsort(p_values, kind="stable")
     adjusted = np.maximum.accumulate(np.array(p_values)[order] * np.arange(len(order), 0, -1)).clip(max=1)
     return adjusted[np.argsort(order)].tolist()
-
-
-def improvement_p_value(right_before: Bools, right_after: Bools) -> float:
-    """McNemar's exact test, one-sided, on two predictions for the same rows."""
-    gained, lost = int((right_after & ~right_before).sum()), int((right_before & ~right_after).sum())
-    return float(stats.binom.sf(gained - 1, gained + lost, 0.5))

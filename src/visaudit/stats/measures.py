@@ -13,6 +13,11 @@ def auc(scores: Floats, truth: Bools) -> Floats:
     return (rank_sums - positives * (positives + 1) / 2) / (positives * (len(truth) - positives))
 
 
+def f1_score(predicted: Bools, truth: Bools) -> Floats:
+    """For each column, which must have a positive row."""
+    return 2 * (predicted & truth).sum(axis=0) / (predicted.sum(axis=0) + truth.sum(axis=0))
+
+
 def correlations(columns: Floats, target: Floats, extra_spread: float = 0.0) -> Floats:
     """Pearson's r between each column and `target`; zero where either is constant.
 

@@ -1,6 +1,7 @@
 """Newton's method for L2-penalised logistic regressions that share one design matrix.
 
-Every step is a product with that matrix, and one eigendecomposition preconditions all the problems.
+Every step is a product with that matrix, and one eigendecomposition preconditions all the problems. Gradients are
+exact, and they alone decide where the method stops. Directions need not be, so they are found in half precision.
 """
 
 from dataclasses import dataclass
@@ -9,125 +10,184 @@ from typing import Protocol
 import torch
 from torch import Tensor
 
-_MAX_STEPS = 200
-_MAX_CONJUGATE_STEPS = 100
-_MAX_HALVINGS = 30
-_GRADIENT_TOLERANCE = 1e-6  # Per row of data.
+from visaudit.stats.design import Design, times_transposed
+
+_MAX_STEPS, _MAX_CONJUGATE_STEPS, _MAX_LINE_STEPS = 200, 200, 30
+_FORCING = 0.05  # The share of its squared residual at which a Newton step is solved well enough.
+_TOLERANCE = 1e-7  # On the loss per row that is still to be gained.
+# Near separation the Hessian is the penalty plus a term of low rank, which its full diagonal would smear.
+_DIAGONAL_POWER = 0.7
+_TINY = 1e-30
 
 
 class Link(Protocol):
-    """How the columns of a rows × outputs matrix of logits turn into losses."""
+    """How an outputs × rows matrix of logits turns into losses."""
+
+    separate: bool  # Whether each output is a problem of its own.
 
     def per_problem(self, per_output: Tensor) -> Tensor:
-        """Add up a value per output into a value per independent problem."""
-
-    def loss(self, logits: Tensor, targets: Tensor) -> Tensor: ...
+        """Add up a column of values per output, giving each output the total of its problem."""
 
     def probabilities(self, logits: Tensor) -> Tensor: ...
 
-    def curvature(self, probabilities: Tensor, change: Tensor) -> Tensor:
+    def curvature(self, probabilities: Tensor, variances: Tensor, change: Tensor) -> Tensor:
         """The loss's Hessian in the logits, applied to a change of the logits."""
+
+    def base_logits(self, rates: Tensor) -> Tensor: ...
+
+    def identified(self, weights: Tensor) -> Tensor:
+        """Without the part that changes no probability."""
 
 
 class Binary:
-    """Each column is a problem of its own."""
+    separate = True
 
     def per_problem(self, per_output: Tensor) -> Tensor:
         return per_output
 
-    def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
-        return torch.nn.functional.binary_cross_entropy_with_logits(logits, targets, reduction="none").sum(0)
-
     def probabilities(self, logits: Tensor) -> Tensor:
         return logits.sigmoid()
 
-    def curvature(self, probabilities: Tensor, change: Tensor) -> Tensor:
-        return probabilities * (1 - probabilities) * change
+    def curvature(self, probabilities: Tensor, variances: Tensor, change: Tensor) -> Tensor:
+        return variances * change
+
+    def base_logits(self, rates: Tensor) -> Tensor:
+        return rates.logit(1e-6)
+
+    def identified(self, weights: Tensor) -> Tensor:
+        return weights
 
 
 class Multinomial:
-    """The columns are the classes of one problem."""
+    """The outputs are the classes of one problem."""
+
+    separate = False
 
     def per_problem(self, per_output: Tensor) -> Tensor:
-        return per_output.sum(0, keepdim=True)
-
-    def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
-        return -(targets * logits.log_softmax(1)).sum().reshape(1)
+        return per_output.sum().expand_as(per_output)
 
     def probabilities(self, logits: Tensor) -> Tensor:
-        return logits.softmax(1)
+        return logits.softmax(0)
 
-    def curvature(self, probabilities: Tensor, change: Tensor) -> Tensor:
+    def curvature(self, probabilities: Tensor, variances: Tensor, change: Tensor) -> Tensor:
         weighted = probabilities * change
-        return weighted - probabilities * weighted.sum(1, keepdim=True)
+        return weighted.addcmul_(probabilities, weighted.sum(0), value=-1)
+
+    def base_logits(self, rates: Tensor) -> Tensor:
+        return rates.log()
+
+    def identified(self, weights: Tensor) -> Tensor:
+        return weights - weights.mean(0)
 
 
 def fit_logistic(centred: Tensor, targets: Tensor, link: Link, c: float) -> tuple[Tensor, Tensor]:
     """Minimise Σ loss + ‖weights‖² / 2c with a free intercept. Returns weights (features × outputs) and bias."""
-    eigenvalues, basis = torch.linalg.eigh(centred.T @ centred)
-    # The penalty keeps the solution at zero along directions in which the data does not vary.
-    varies = eigenvalues > 1e-10 * eigenvalues.max()
-    basis = basis[:, varies]
-    design = torch.cat([centred @ basis, centred.new_ones(len(centred), 1)], dim=1)
-    penalty = centred.new_full((design.shape[1], 1), 1 / c)
-    penalty[-1] = 0
-    solution = _Objective(design, targets, penalty, link).minimise()
-    return basis @ solution[:-1], solution[-1]
+    # In the eigenvectors' basis the columns are orthogonal, so the Hessian is close to diagonal.
+    basis = _eigenvectors(centred)
+    design = Design(torch.nn.functional.pad(times_transposed(centred, basis.T), (0, 1), value=1.0))
+    penalty = torch.nn.functional.pad(centred.new_full((basis.shape[1],), 1 / c), (0, 1))
+    solution = _Objective(design, penalty, link).minimise(targets.T.to(centred.dtype).contiguous())
+    return basis @ solution[:, :-1].T, solution[:, -1]
+
+
+def _eigenvectors(centred: Tensor) -> Tensor:
+    if len(centred) < centred.shape[1]:
+        # The penalty keeps the solution within the span of the rows.
+        return torch.linalg.svd(centred, full_matrices=False).Vh.T
+    columns = centred.T.contiguous()
+    return torch.linalg.eigh(times_transposed(columns, columns)).eigenvectors
 
 
 @dataclass(frozen=True)
 class _Objective:
-    design: Tensor  # Its columns are orthogonal, so the Hessian is close to diagonal.
-    targets: Tensor
+    design: Design
     penalty: Tensor
     link: Link
 
-    def minimise(self) -> Tensor:
-        weights = self.design.new_zeros(self.design.shape[1], self.targets.shape[1])
-        logits = torch.zeros_like(self.targets)
+    def minimise(self, targets: Tensor) -> Tensor:
+        solution = targets.new_zeros(len(targets), self.design.features)
+        solution[:, -1] = self.link.base_logits(targets.mean(1))
+        unsolved, weights = torch.arange(len(targets), device=targets.device), solution.clone()
+        logits = weights[:, -1:].expand_as(targets)
         for _ in range(_MAX_STEPS):
             probabilities = self.link.probabilities(logits)
-            gradient = self.design.T @ (probabilities - self.targets) + self.penalty * weights
-            unsolved = self._dot(gradient, gradient).sqrt() > _GRADIENT_TOLERANCE * len(self.design)
-            if not unsolved.any():
-                return weights
-            step = self._newton_step(probabilities, gradient * unsolved)
-            change = self.design @ step
-            length = self._step_length(weights, logits, step, change, self._dot(gradient, step))
-            weights, logits = weights + length * step, logits + length * change
+            gradient = self.design.gather(probabilities - targets) + self.penalty * weights
+            step = self._newton_step(probabilities, gradient)
+            change = self.design.apply(step)
+            slope = self._dot(gradient, step)
+            length = self._step_length(weights, logits, targets, step, change, slope)
+            weights, logits = weights + length * step, logits.addcmul(length, change)
+            solution[unsolved] = weights
+            going = (-slope > 2 * _TOLERANCE * self.design.rows)[:, 0]
+            if not going.any():
+                return solution
+            if not going.all():
+                unsolved, weights, logits, targets = (part[going] for part in (unsolved, weights, logits, targets))
         raise ArithmeticError(f"logistic regression did not converge in {_MAX_STEPS} Newton steps")
 
     def _dot(self, first: Tensor, second: Tensor) -> Tensor:
-        return self.link.per_problem((first * second).sum(0))
-
-    def _value(self, weights: Tensor, logits: Tensor) -> Tensor:
-        return self.link.loss(logits, self.targets) + self._dot(weights, self.penalty * weights) / 2
+        return self.link.per_problem((first * second).sum(1, keepdim=True))
 
     def _newton_step(self, probabilities: Tensor, gradient: Tensor) -> Tensor:
-        """Preconditioned conjugate gradients, stopped once each residual has shrunk about fivefold."""
-        tiny = torch.finfo(gradient.dtype).tiny
-        diagonal = self.design.square().T @ (probabilities * (1 - probabilities)) + self.penalty + 1e-12
-        step, residual = torch.zeros_like(gradient), -gradient
-        direction = residual / diagonal
+        """Preconditioned conjugate gradients. A problem drops out once its residual has shrunk enough."""
+        variances = probabilities * (1 - probabilities)
+        centres, diagonal = self._preconditioner(variances)
+        step, residual = torch.zeros_like(gradient), -self.link.identified(gradient)
+        direction = self._precondition(residual, centres, diagonal)
         size = self._dot(residual, direction)
-        goal = 0.05 * size
+        goal, active = _FORCING * size, torch.arange(len(step), device=step.device)
         for _ in range(_MAX_CONJUGATE_STEPS):
-            curved = self.design.T @ self.link.curvature(probabilities, self.design @ direction)
-            curved += self.penalty * direction
-            length = (size > goal) * size / self._dot(direction, curved).clamp_min(tiny)
-            step, residual = step + length * direction, residual - length * curved
-            scaled = residual / diagonal
+            change = self.link.curvature(probabilities, variances, self.design.apply(direction, rough=True))
+            curved = self.link.identified(self.design.gather(change, rough=True)) + self.penalty * direction
+            bend = self._dot(direction, curved)
+            length = torch.where(bend > _TINY, size / bend, 0)
+            step.index_add_(0, active, length * direction)
+            residual = residual - length * curved
+            scaled = self._precondition(residual, centres, diagonal)
             previous, size = size, self._dot(residual, scaled)
-            if (size <= goal).all():
+            direction = scaled + size / previous.clamp_min(_TINY) * direction
+            going = ((size > goal) & (bend > _TINY))[:, 0]
+            if not going.any():
                 break
-            direction = scaled + size / previous.clamp_min(tiny) * direction
+            if going.float().mean() < 0.9:
+                active, probabilities, variances = active[going], probabilities[going], variances[going]
+                centres, diagonal, size, goal = centres[going], diagonal[going], size[going], goal[going]
+                residual, direction = residual[going], direction[going]
         return step
 
-    def _step_length(self, weights: Tensor, logits: Tensor, step: Tensor, change: Tensor, slope: Tensor) -> Tensor:
-        start, length = self._value(weights, logits), torch.ones_like(slope)
-        for _ in range(_MAX_HALVINGS):
-            too_long = self._value(weights + length * step, logits + length * change) > start + 1e-4 * length * slope
-            if not too_long.any():
+    def _preconditioner(self, variances: Tensor) -> tuple[Tensor, Tensor]:
+        """Where each output's features are centred, and the Hessian's diagonal about that point."""
+        squares = self.design.gather_squared(variances)
+        centres, spread = torch.zeros_like(squares), squares
+        if self.link.separate:
+            # The rows that a probe is unsure of lie far from the mean, which ties every weight to the intercept.
+            sums = self.design.gather(variances, rough=True)
+            centres[:, :-1] = sums[:, :-1] / (sums[:, -1:] + 1e-8)
+            spread = (squares - centres * sums).maximum(0.01 * squares)
+        return centres, (spread + self.penalty + 1e-8) ** _DIAGONAL_POWER
+
+    def _precondition(self, residual: Tensor, centres: Tensor, diagonal: Tensor) -> Tensor:
+        scaled = (residual - centres * residual[:, -1:]) / diagonal
+        scaled[:, -1] -= (centres * scaled).sum(1)
+        return self.link.identified(scaled)
+
+    def _step_length(
+        self, weights: Tensor, logits: Tensor, targets: Tensor, step: Tensor, change: Tensor, first_slope: Tensor
+    ) -> Tensor:
+        """Near where the slope vanishes. Slopes survive single precision, and differences of losses do not."""
+        pull, stiffness = self._dot(self.penalty * weights, step), self._dot(self.penalty * step, step)
+        length, low, high = (torch.full_like(first_slope, value) for value in (1.0, 0.0, torch.inf))
+        for _ in range(_MAX_LINE_STEPS):
+            probabilities = self.link.probabilities(logits.addcmul(length, change))
+            slope = self._dot(probabilities - targets, change) + pull + length * stiffness
+            settled = (slope.abs() <= -0.1 * first_slope) | (-first_slope <= _TOLERANCE * self.design.rows / 100)
+            if settled.all():
                 break
-            length = torch.where(too_long, length / 2, length)
+            low, high = torch.where(slope < 0, length, low), torch.where(slope > 0, length, high)
+            curved = self.link.curvature(probabilities, probabilities * (1 - probabilities), change)
+            guess = length - slope / (self._dot(curved, change) + stiffness).clamp_min(_TINY)
+            guess = torch.where(
+                (guess > low) & (guess < high), guess.minimum(4 * length), (low + high.minimum(4 * length)) / 2
+            )
+            length = torch.where(settled, length, guess)
         return length

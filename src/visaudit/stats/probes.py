@@ -6,7 +6,10 @@ import numpy as np
 import torch
 
 from visaudit.arrays import Bools, Floats, Ints
+from visaudit.device import choose_device
 from visaudit.stats.newton import Binary, Link, Multinomial, fit_logistic
+
+_ROWS_AT_ONCE = 1024
 
 
 @dataclass(frozen=True)
@@ -27,14 +30,22 @@ def fit_concept_probes(features: Floats, concepts: Bools, c: float = 1.0) -> Pro
 
 def fit_label_probe(features: Floats, labels: Ints, c: float = 1.0) -> Probe:
     """A multinomial L2 logistic regression. Every label from 0 to the largest must occur."""
-    return _fit(features, np.eye(labels.max() + 1, dtype=bool)[labels], Multinomial(), c)
+    return _fit(features, labels[:, None] == np.arange(labels.max() + 1), Multinomial(), c)
 
 
 def _fit(features: Floats, targets: Bools, link: Link, c: float) -> Probe:
-    features = np.asarray(features, dtype=np.float64)
-    mean, spread = features.mean(axis=0), features.std(axis=0)
+    # Standardised in double precision, a part at a time, and fitted in single.
+    parts = [slice(start, start + _ROWS_AT_ONCE) for start in range(0, len(features), _ROWS_AT_ONCE)]
+    mean = features.mean(axis=0, dtype=np.float64)
+    spread = np.sqrt(sum(np.square(features[part] - mean).sum(axis=0) for part in parts) / len(features))
     # A column that is constant but for rounding must not have that rounding scaled up into a signal.
     scale = np.where(spread > 1e-12 * np.abs(mean), spread, np.inf)
-    standardised = torch.from_numpy((features - mean) / scale)
-    weights, bias = fit_logistic(standardised, torch.from_numpy(targets.astype(np.float64)), link, c)
-    return Probe(mean, scale, weights.numpy(), bias.numpy())
+    standardised = np.empty(features.shape, dtype=np.float32)
+    for part in parts:
+        standardised[part] = (features[part] - mean) / scale
+    # Apple's MPS has no eigendecomposition.
+    device = chosen if (chosen := choose_device()).type == "cuda" else torch.device("cpu")
+    weights, bias = fit_logistic(
+        torch.from_numpy(standardised).to(device), torch.tensor(targets, device=device), link, c
+    )
+    return Probe(mean, scale, weights.cpu().double().numpy(), bias.cpu().double().numpy())

@@ -28,3 +28,26 @@ def fit_affine(inputs: Floats, outputs: Floats, ridge: float = 0.0) -> AffineMap
     gains = singular[kept] / (singular[kept] ** 2 + penalty)
     weight = ((outputs - outputs.mean(axis=0)).T @ left[:, kept] * gains) @ right[kept]
     return AffineMap(weight, outputs.mean(axis=0) - weight @ inputs.mean(axis=0))
+
+
+def fit_leace(features: Floats, concepts: Floats) -> AffineMap:
+    """The least change to the features after which none of them correlates with any concept (Belrose et al.)."""
+    mean = features.mean(axis=0)
+    whitened, spreads, axes = _principal(features - mean)
+    # Orthonormal concepts make the singular values canonical correlations, which one threshold fits at any scale.
+    directions, correlations, _ = np.linalg.svd(whitened.T @ _principal(concepts - concepts.mean(axis=0))[0], False)
+    directions = directions[:, correlations > 1e-8]
+    weight = np.eye(len(mean)) - (axes.T * spreads) @ directions @ (directions.T / spreads) @ axes
+    return AffineMap(weight, mean - weight @ mean)
+
+
+def column_space(matrix: Floats) -> Floats:
+    """An orthonormal basis, as columns."""
+    return _principal(matrix)[0]
+
+
+def _principal(matrix: Floats) -> tuple[Floats, Floats, Floats]:
+    """The singular value decomposition, without the directions that are only single-precision rounding."""
+    left, singular, right = np.linalg.svd(matrix.astype(np.float64), full_matrices=False)
+    kept = singular > 1e-6 * singular.max(initial=0)
+    return left[:, kept], singular[kept], right[kept]

@@ -1,5 +1,6 @@
 """JSON, Parquet and safetensors files that name their format and its version."""
 
+import hashlib
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -80,6 +81,12 @@ class Format:
                 f"{path} has format version {version}, and this visaudit reads up to {self.version}. Upgrade visaudit"
             )
         return content
+
+
+def file_hash(path: Path) -> str:
+    """What `sha256sum` prints for the file."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from visaudit.store.files import Format
 
@@ -14,11 +15,20 @@ EXPLANATIONS = Format("explanations")
 EXPLANATION_SUMMARY = Format("explanation-summary")
 FINDINGS = Format("findings")
 LEAKAGE = Format("leakage")
+TRAJECTORY = Format("leakage-trajectory")
+VARIANTS = Format("leakage-variants")
 WORDS = Format("words")
 CHECKS = Format("checks")
 _RESULT_TABLE = Format("result-table")
 
 Row = dict[str, Any]
+
+
+class Embedded(NamedTuple):
+    """What networks gave for a set of images, and the facts about both."""
+
+    arrays: dict[str, NDArray[Any]]
+    details: dict[str, Any]
 
 
 class Result(NamedTuple):

@@ -8,7 +8,7 @@ from visaudit.errors import CheckError
 from visaudit.pipeline.params import CheckParams
 from visaudit.pipeline.run import Run
 from visaudit.reliance.recovery import names_attribute
-from visaudit.store.formats import CHECKS, read_result
+from visaudit.store.formats import CHECKS, LEAKAGE, read_result
 
 _CONCEPT_ACCURACY = 0.95
 
@@ -84,8 +84,7 @@ def _explain(results: Path, params: CheckParams) -> Iterator[Check]:
 
 
 def _leakage(results: Path) -> Iterator[Check]:
-    table, details = read_result(results, "soft_scores")
-    accuracy = details["concept_accuracy"]
+    accuracy = LEAKAGE.read_json(results / "leakage.json")["concept_accuracy"]
     yield Check(
         f"the bottleneck gets at least {_CONCEPT_ACCURACY:.0%} of its concepts right",
         accuracy >= _CONCEPT_ACCURACY,
@@ -98,7 +97,7 @@ def _leakage(results: Path) -> Iterator[Check]:
         "probes read them better from it than from random weights", bool(aucs["bottleneck"] > aucs["untrained"]), seen
     )
 
-    verdicts = {row["scores"]: row for row in table.to_dict("records")}
+    verdicts = {row["scores"]: row for row in read_result(results, "soft_scores").table.to_dict("records")}
     for case, expected in (("planted leak", True), ("noisy copies", False)):
         row = verdicts[case]
         seen = f"accuracy {row['accuracy_true']:.2f} → {row['accuracy_with_scores']:.2f}, p = {row['p_value']:.2g}"

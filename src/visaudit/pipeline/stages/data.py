@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from visaudit.data.attributes import define_attributes
+from visaudit.data.class_level import vote_by_class
 from visaudit.data.coco import load_coco
 from visaudit.data.cub import load_cub
 from visaudit.data.folders import load_class_folders
@@ -68,4 +69,4 @@ def _load(path: Path, params: DatasetParams) -> ImageSet:
     images = choose_subset(images, params.classes, params.train_per_class, params.test_per_class)
     if not len(images):
         raise InputError(f"no images were selected from {path}. Check its entry in params.yaml")
-    return images
+    return vote_by_class(images) if params.concept_labels == "class" else images

@@ -1,14 +1,11 @@
-"""Passes images and words through the networks, so that each study starts from arrays."""
+"""Passes images and words through the networks, so that the explanation study starts from arrays."""
 
 from visaudit.audit.explain_inputs import classifier_arrays, encoder_arrays
 from visaudit.data.imageset import ImageSet
 from visaudit.data.prepared import read_image_set
 from visaudit.errors import InputError
-from visaudit.models.bottleneck import load_bottleneck
-from visaudit.models.classifiers import Classifier, load_classifier
-from visaudit.models.depth import stage_features
+from visaudit.models.classifiers import load_classifier
 from visaudit.models.encoders import Encoder
-from visaudit.models.training import seed_torch
 from visaudit.pipeline.run import Run
 from visaudit.store.cache import VectorCache
 from visaudit.store.formats import EMBEDDINGS, WORDS
@@ -32,36 +29,6 @@ def embed_explain(run: Run) -> None:
             arrays |= encoder_arrays(encoder, images, words, images.class_names, params.templates)
             details = {"words": words, "classes": images.class_names, **_about(case.dataset, images)}
             EMBEDDINGS.write_arrays(out / f"{name}.safetensors", arrays, details)
-
-
-def embed_leakage(run: Run) -> None:
-    params, cache = run.params.leakage, VectorCache()
-    images = read_image_set(run.dataset_file("leakage", params.dataset))
-    bottleneck = load_bottleneck(run.results / "train_leakage" / "bottleneck.safetensors")
-    standard, _ = load_classifier(run.results / "train_leakage" / "standard.safetensors")
-    seed_torch(run.params.seed)
-    untrained = Classifier(standard.spec, pretrained=False, image_size=standard.preprocessing.size)
-    backbones = {"bottleneck": bottleneck.base, "standard": standard, "untrained": untrained}
-
-    scores = bottleneck.concept_scores(images, cache)
-    columns = [images.attribute_names.index(name) for name in bottleneck.concept_names]
-    arrays = {
-        "concept_scores": scores,
-        "concept_labels": images.attribute_matrix()[:, columns],
-        "labels": images.labels(),
-        "predictions": bottleneck.label_logits(scores).argmax(axis=1),
-        "train": images.train_mask(),
-    }
-    for name, backbone in backbones.items():
-        for stage, features in enumerate(stage_features(backbone, images, cache), start=1):
-            arrays[f"{name}.{stage}"] = features
-    details = {
-        "concepts": bottleneck.concept_names,
-        "backbones": list(backbones),
-        **_about(params.dataset, images),
-    }
-    with run.output("embed_leakage") as out:
-        EMBEDDINGS.write_arrays(out / "features.safetensors", arrays, details)
 
 
 def _about(name: str, images: ImageSet) -> dict[str, object]:

@@ -1,22 +1,22 @@
 """Draws each study's figures from its saved results, and the page that shows them all."""
 
-from collections.abc import Callable
-from pathlib import Path
-
 from visaudit.pipeline.run import Run
 from visaudit.report.explain.all import report_explain
 from visaudit.report.index import write_index
-from visaudit.report.leakage import report_leakage
+from visaudit.report.leakage.all import report_leakage, report_variants
 from visaudit.report.reliance.all import report_reliance, report_systems
 from visaudit.store.atomic import atomic_folder
 
 
 def plot_explain(run: Run) -> None:
-    _plot(run, "explain", report_explain)
+    with atomic_folder(run.figures / "explain") as out:
+        report_explain(run.results / "explain", out)
 
 
 def plot_leakage(run: Run) -> None:
-    _plot(run, "leakage", report_leakage)
+    with atomic_folder(run.figures / "leakage") as out:
+        report_leakage(run.results / "leakage", out)
+        report_variants(run.results / "leakage_variants", out)
 
 
 def plot_reliance(run: Run) -> None:
@@ -27,8 +27,3 @@ def plot_reliance(run: Run) -> None:
 
 def figures(run: Run) -> None:
     write_index(run.figures, run.profile)
-
-
-def _plot(run: Run, study: str, report: Callable[[Path, Path], object]) -> None:
-    with atomic_folder(run.figures / study) as out:
-        report(run.results / study, out)

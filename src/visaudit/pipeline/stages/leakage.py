@@ -1,62 +1,42 @@
-"""Probes the backbones by depth and measures the bottleneck's leakage."""
+"""Probes the backbones, measures the bottleneck's leakage over training, and tests the verdict on planted cases."""
 
 from dataclasses import asdict
+from pathlib import Path
 
-from visaudit.leakage.emergence import auc_by_stage
-from visaudit.leakage.problem import LeakageProblem
-from visaudit.leakage.soft_scores import known_cases, soft_score_test
-from visaudit.leakage.static import static_leakage
+from visaudit.audit.leakage_measures import as_problem
+from visaudit.audit.leakage_results import write_leakage, write_probes, write_trajectory
+from visaudit.audit.leakage_showcase import write_showcase
+from visaudit.data.prepared import read_image_set
+from visaudit.leakage.planted import known_cases, planted_verdicts
+from visaudit.leakage.settings import ValidationSettings
+from visaudit.leakage.soft_scores import LEVEL, soft_score_test
 from visaudit.pipeline.run import Run
 from visaudit.progress import progress_bar
-from visaudit.store.formats import EMBEDDINGS, Row, write_result
+from visaudit.store.formats import EMBEDDINGS, Embedded, write_result
 
 
 def leakage(run: Run) -> None:
-    arrays, details = EMBEDDINGS.read_arrays(run.results / "embed_leakage" / "features.safetensors")
-    seed, c = run.params.seed, run.params.leakage.probe_c
-    problem = LeakageProblem.checked(
-        arrays["bottleneck.4"],
-        arrays["concept_scores"],
-        arrays["concept_labels"],
-        arrays["labels"],
-        arrays["train"],
-        c,
+    params, seed = run.params.leakage, run.params.seed
+    final, epochs = (
+        Embedded(*EMBEDDINGS.read_arrays(run.results / "embed_leakage" / f"{name}.safetensors"))
+        for name in ("features", "epochs")
     )
-
-    probes: list[Row] = []
-    with progress_bar("Probing", len(details["backbones"]), "backbones") as bar:
-        for backbone in details["backbones"]:
-            stages = [arrays[f"{backbone}.{stage}"] for stage in range(1, 5)]
-            for stage, aucs in enumerate(auc_by_stage(stages, problem.concept_labels, problem.train, c), start=1):
-                probes += (
-                    {"backbone": backbone, "stage": stage, "concept": concept, "auc": auc}
-                    for concept, auc in zip(details["concepts"], aucs.tolist(), strict=True)
-                )
-            bar.update()
-
-    static = static_leakage(problem, seed)
-    groups = {"accuracy": static.accuracy, "score": {"concepts": static.score, **static.controls}}
-    estimates = [
-        {
-            "measure": measure,
-            "of": name,
-            "value": value.value,
-            "low": value.interval[0],
-            "high": value.interval[1],
-        }
-        for measure, group in groups.items()
-        for name, value in group.items()
-    ]
-    cases = {"bottleneck": problem, **known_cases(problem, seed)}
-    verdicts = [{"scores": name, **asdict(soft_score_test(case))} for name, case in cases.items()]
-
-    about = {
-        "source": details["source"],
-        "concepts": len(details["concepts"]),
-        "chance": static.chance,
-        "concept_accuracy": float(((problem.concept_scores > 0.5) == problem.concept_labels)[~problem.train].mean()),
-        "own_accuracy": float((arrays["predictions"] == arrays["labels"])[~problem.train].mean()),
-    }
     with run.output("leakage") as out:
-        for name, rows in {"probes": probes, "static": estimates, "soft_scores": verdicts}.items():
-            write_result(out, name, rows, about)
+        write_probes(out, final, params.study, seed)
+        write_leakage(out, final, params.study, seed)
+        write_trajectory(out, epochs, params.study, seed)
+        write_showcase(out, final, read_image_set(run.dataset_file("leakage", params.dataset)), seed)
+        problem = as_problem(final, params.study.probe_c)
+        cases = {"bottleneck": problem, **known_cases(problem, seed)}
+        verdicts = [{"scores": name, **asdict(soft_score_test(case, seed))} for name, case in cases.items()]
+        write_result(out, "soft_scores", verdicts)
+        _write_detection(out, params.validation, seed)
+
+
+def _write_detection(out: Path, settings: ValidationSettings, seed: int) -> None:
+    rows = []
+    with progress_bar("Planted cases", settings.cases * len(settings.gains), "cases") as bar:
+        for points, test in planted_verdicts(settings, seed):
+            rows.append({"points": points, **asdict(test)})
+            bar.update()
+    write_result(out, "detection", rows, settings.model_dump() | {"level": LEVEL})

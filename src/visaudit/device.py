@@ -1,4 +1,4 @@
-"""Where networks run."""
+"""Where networks run and probes are fitted."""
 
 import os
 

@@ -1,0 +1,36 @@
+"""The published measures of what soft scores carry beyond their concepts, each beside a control."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from visaudit.arrays import Floats
+from visaudit.leakage.impurity import Impurity
+from visaudit.leakage.information import concepts_task_leakage, interconcept_leakage
+from visaudit.leakage.problem import LeakageProblem
+from visaudit.leakage.scramble import scrambled
+
+
+class Controlled(NamedTuple):
+    value: float
+    control: float
+
+
+def purity_measures(problem: LeakageProblem, most_pairs: int, seed: int) -> dict[str, Controlled]:
+    """On held-out rows. A measure that has too few concepts to work on is left out.
+
+    None is zero for a leak-free model. So the control swaps each concept's scores among the rows that share its true
+    value: the scores are as accurate as before, and cannot leak.
+    """
+    held = np.ix_(~problem.train, problem.scored)
+    scores, truth, labels = problem.concept_scores[held], problem.concept_labels[held], problem.labels[~problem.train]
+    measures: dict[str, Callable[[Floats], float]] = {}
+    if truth.shape[1] >= 1:
+        measures["ctl"] = lambda given: concepts_task_leakage(given, truth, labels, np.random.default_rng(seed))
+    if truth.shape[1] >= 2:
+        measures["icl"] = lambda given: interconcept_leakage(given, truth, most_pairs, np.random.default_rng(seed))
+    if (impurity := Impurity(truth, seed)).measurable:
+        measures |= {"oracle_impurity": impurity.oracle, "niche_impurity": impurity.niche}
+    leak_free = scrambled(scores, truth, np.random.default_rng(seed))
+    return {name: Controlled(measure(scores), measure(leak_free)) for name, measure in measures.items()}

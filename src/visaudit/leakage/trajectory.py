@@ -1,0 +1,18 @@
+"""When, during training, the residual comes to predict the label better than the concepts do."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+
+class Crossover(NamedTuple):
+    kind: Literal["crosses", "never ahead", "ahead from the start"]
+    epoch: int | None  # The first at which the residual is ahead.
+    lasts: bool  # Whether it stays ahead from then on.
+
+
+def find_crossover(epochs: Sequence[int], concepts: Sequence[float], residual: Sequence[float]) -> Crossover:
+    ahead = [left > kept for kept, left in zip(concepts, residual, strict=True)]
+    if not any(ahead):
+        return Crossover("never ahead", None, False)
+    first = ahead.index(True)
+    return Crossover("crosses" if first else "ahead from the start", epochs[first], all(ahead[first:]))

@@ -1,0 +1,34 @@
+"""Which network to build, and how to make a concept bottleneck of it. Checking these does not import torch."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from visaudit.models.schedule import Schedule
+from visaudit.settings import Settings
+
+Variant = Literal["sequential", "independent", "hard", "joint", "hybrid"]
+
+
+class NetworkSettings(Settings):
+    model: str
+    image_size: PositiveInt | None = None
+    pretrained: bool = True
+    weights: str | None = None
+
+
+class HeadSettings(Settings):
+    """What follows the backbone, and the two phases of training."""
+
+    min_prevalence: Annotated[float, Field(ge=0, le=1)] = 0.01
+    head_width: PositiveInt
+    side_width: PositiveInt = 32  # Of the hybrid's side channel.
+    concept_weight: PositiveFloat = 0.01  # In joint training, on the sum of the concepts' losses.
+    validation_share: Annotated[float, Field(ge=0, le=0.5)] = 0.1
+    schedule: Schedule
+    label_schedule: Schedule
+
+
+class BottleneckSettings(NetworkSettings, HeadSettings):
+    variant: Variant = "sequential"
+    checkpoint_every: PositiveInt = 2

@@ -1,0 +1,21 @@
+"""Trains the bottleneck, and the same backbone for as long on the label alone."""
+
+import json
+import shutil
+
+from visaudit.audit.leakage_training import TrainingFolder, describe_run, train_in
+from visaudit.data.prepared import read_image_set
+from visaudit.pipeline.run import Run
+from visaudit.store.cache import content_key
+
+
+def train_leakage(run: Run) -> None:
+    settings, seed = run.located(run.params.leakage.bottleneck), run.params.seed
+    images = read_image_set(run.dataset_file("leakage", run.params.leakage.dataset))
+    # DVC deletes a stage's output before it runs, so unfinished work lives elsewhere, under all that decides it.
+    unfinished = run.log("train_leakage")
+    folder = unfinished / content_key(json.dumps(describe_run(images, settings, seed)))[:16]
+    train_in(TrainingFolder(folder), images, settings, seed, standard=True)
+    shutil.rmtree(run.results / "train_leakage", ignore_errors=True)
+    folder.replace(run.results / "train_leakage")
+    shutil.rmtree(unfinished)

@@ -1,0 +1,1 @@
+"""The leakage study's figures, tables and verdict."""
