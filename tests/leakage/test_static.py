@@ -110,10 +110,10 @@ def test_the_interval_is_that_of_resampling_the_rows():
 @pytest.mark.parametrize(
     ("residual", "expected"),
     [
-        ([0.4, 0.6, 0.7], ("crosses", 4, True)),
-        ([0.4, 0.6, 0.4], ("crosses", 4, False)),
-        ([0.4, 0.5, 0.5], ("never ahead", None, False)),
-        ([0.6, 0.6, 0.6], ("ahead from the start", 2, True)),
+        ([0.4, 0.6, 0.7], ("crosses", 4, None)),
+        ([0.4, 0.6, 0.4], ("crosses", 4, 6)),
+        ([0.4, 0.5, 0.5], ("never ahead", None, None)),
+        ([0.6, 0.6, 0.6], ("ahead from the start", 2, None)),
     ],
 )
 def test_the_crossover_is_the_first_epoch_with_the_residual_ahead(residual, expected):

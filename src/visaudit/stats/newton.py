@@ -91,11 +91,16 @@ def fit_logistic(centred: Tensor, targets: Tensor, link: Link, c: float) -> tupl
 
 
 def _eigenvectors(centred: Tensor) -> Tensor:
+    """In double precision, since LAPACK can fail in single on the many zeros that constant columns leave."""
     if len(centred) < centred.shape[1]:
         # The penalty keeps the solution within the span of the rows.
-        return torch.linalg.svd(centred, full_matrices=False).Vh.T
-    columns = centred.T.contiguous()
-    return torch.linalg.eigh(times_transposed(columns, columns)).eigenvectors
+        return torch.linalg.qr(centred.T.double() @ _symmetric_axes(centred)).Q.float()
+    return _symmetric_axes(centred.T.contiguous()).float()
+
+
+def _symmetric_axes(rows: Tensor) -> Tensor:
+    """The eigenvectors of rows @ rows.T, largest first."""
+    return torch.linalg.eigh(times_transposed(rows, rows).double()).eigenvectors.flip(1)
 
 
 @dataclass(frozen=True)

@@ -46,9 +46,16 @@ def draw_prediction(prediction: Result, out: Path) -> None:
         photo, middle, right = drawing.subplots(1, 3)
         _show(photo, row["image"])
         photo.set_title(textwrap.fill(row["class"], 30))
-        _ranked(middle, concepts.assign(name=concepts["name"].map(_plain)), (ORANGE, BLUE), "Highest concepts")
+        _ranked(
+            middle,
+            concepts.assign(
+                name=concepts["name"].map(_plain), true=concepts["true"] == (concepts["probability"] > 0.5)
+            ),
+            (ORANGE, BLUE),
+            "Highest concepts",
+        )
         _ranked(right, classes, (CONTROL, GREEN), "Likeliest classes")
-        keys = {"Labelled present": BLUE, "Labelled absent": ORANGE, "The true class": GREEN}
+        keys = {"Agrees with its label": BLUE, "Disagrees": ORANGE, "The true class": GREEN}
         drawing.legend(
             handles=[Patch(color=colour, label=label) for label, colour in keys.items()], loc="upper right", ncols=3
         )

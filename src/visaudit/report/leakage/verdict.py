@@ -25,12 +25,12 @@ def crossover_sentences(trajectory: Content) -> list[str]:
     sentences = []
     for name, concepts in (("soft", "soft concepts"), ("hard", "binary concepts")):
         found = trajectory["crossover"][name]
-        after = "" if found["lasts"] else ", and later falls behind again"
+        after = f", and falls behind at epoch {found['behind_again']}" if found["behind_again"] else ""
         sentences.append(
             {
                 "crosses": f"The residual overtakes the {concepts} at epoch {found['epoch']}{after}.",
                 "never ahead": f"No crossover: the residual never beats the {concepts}.",
-                "ahead from the start": f"No crossover: the residual beats the {concepts} from the start{after}.",
+                "ahead from the start": f"No crossover: the residual starts ahead of the {concepts}{after}.",
             }[found["kind"]]
         )
     return sentences
@@ -85,12 +85,15 @@ def _score(result: Content) -> Iterator[str]:
     else:
         meaning = "That is not clearly below what meaningless concepts get, so it is no evidence of leakage."
     removed = REMOVALS[result["removed"]]
-    yield f"With the {removed} taken out, ℓ = {result['score']:.2f} ({low:.2f} to {high:.2f}), against {others}. {meaning}"
+    score = f"ℓ = {result['score']:.2f} ({low:.2f} to {high:.2f})"
+    yield f"With the {removed} taken out, {score}, against {others}. {meaning}"
 
 
 def _cautions(result: Content) -> Iterator[str]:
     if result["held_out"] < _ENOUGH_HELD_OUT and result["soft_scores_leak"] is False:
         yield f"Only {result['held_out']} rows were held out, so a real leak could have been missed."
+    if result["soft_scores_leak"]:
+        yield "If the concept labels are noisy, the scores may beat them partly by being nearer the truth."
     if result.get("same_data") is False:
         yield "This is not the data that the model was trained with. Make sure that it has not seen the test images."
     if skipped := list(result["skipped_concepts"]):
