@@ -63,7 +63,7 @@ stages:
         - results/${key}/data/explain
         - results/${key}/train_explain
         - ${src}/pipeline/stages/embed.py
-        - ${src}/audit/explain_inputs.py
+        - ${src}/audits/explain_inputs.py
         - ${src}/arrays.py
         - ${src}/data/images.py
         - ${src}/data/imageset.py
@@ -84,7 +84,7 @@ stages:
       deps:
         - results/${key}/embed_explain
         - ${src}/pipeline/stages/explain.py
-        - ${src}/audit/explain_results.py
+        - ${src}/audits/explain_results.py
         - ${src}/explain
         - ${src}/agents
         - ${src}/data/encoding.py
@@ -122,7 +122,7 @@ stages:
       deps:
         - results/${key}/data/leakage
         - ${src}/pipeline/stages/leakage_training.py
-        - ${src}/audit/leakage_training.py
+        - ${src}/audits/leakage_training.py
         - ${src}/leakage/concepts.py
         - ${src}/data/class_level.py
         - ${src}/arrays.py
@@ -155,8 +155,8 @@ stages:
         - results/${key}/data/leakage
         - results/${key}/train_leakage
         - ${src}/pipeline/stages/leakage_inputs.py
-        - ${src}/audit/leakage_inputs.py
-        - ${src}/audit/leakage_training.py
+        - ${src}/audits/leakage_inputs.py
+        - ${src}/audits/leakage_training.py
         - ${src}/leakage/concepts.py
         - ${src}/data/class_level.py
         - ${src}/arrays.py
@@ -188,9 +188,9 @@ stages:
         - results/${key}/data/leakage
         - results/${key}/embed_leakage
         - ${src}/pipeline/stages/leakage.py
-        - ${src}/audit/leakage_measures.py
-        - ${src}/audit/leakage_results.py
-        - ${src}/audit/leakage_showcase.py
+        - ${src}/audits/leakage_measures.py
+        - ${src}/audits/leakage_results.py
+        - ${src}/audits/leakage_showcase.py
         - ${src}/report/leakage/names.py
         - ${src}/report/leakage/verdict.py
         - ${src}/report/style.py
@@ -216,12 +216,12 @@ stages:
       deps:
         - results/${key}/data/leakage
         - ${src}/pipeline/stages/leakage_variants.py
-        - ${src}/audit/leakage_variants.py
-        - ${src}/audit/leakage_inputs.py
-        - ${src}/audit/leakage_measures.py
+        - ${src}/audits/leakage_variants.py
+        - ${src}/audits/leakage_inputs.py
+        - ${src}/audits/leakage_measures.py
         - ${src}/leakage
         - ${src}/stats
-        - ${src}/audit/leakage_training.py
+        - ${src}/audits/leakage_training.py
         - ${src}/data/class_level.py
         - ${src}/arrays.py
         - ${src}/data/images.py
@@ -297,10 +297,10 @@ stages:
         - results/${key}/data/reliance
         - results/${key}/train_reliance
         - ${src}/pipeline/stages/reliance_inputs.py
-        - ${src}/audit/recorded.py
-        - ${src}/audit/reliance_backends.py
-        - ${src}/audit/reliance_rig.py
-        - ${src}/audit/reliance_subjects.py
+        - ${src}/audits/recorded.py
+        - ${src}/audits/reliance_backends.py
+        - ${src}/audits/reliance_rig.py
+        - ${src}/audits/reliance_subjects.py
         - ${src}/reliance
         - ${src}/agents
         - ${src}/models
@@ -325,12 +325,12 @@ stages:
         - results/${key}/embed_reliance
         - ${src}/pipeline/stages/reliance.py
         - ${src}/pipeline/stages/reliance_inputs.py
-        - ${src}/audit/recorded.py
-        - ${src}/audit/reliance_backends.py
-        - ${src}/audit/reliance_rig.py
-        - ${src}/audit/reliance_subjects.py
-        - ${src}/audit/reliance.py
-        - ${src}/audit/reliance_records.py
+        - ${src}/audits/recorded.py
+        - ${src}/audits/reliance_backends.py
+        - ${src}/audits/reliance_rig.py
+        - ${src}/audits/reliance_subjects.py
+        - ${src}/audits/reliance.py
+        - ${src}/audits/reliance_records.py
         - ${src}/report/reliance/page.py
         - ${src}/report/reliance/page.html
         - ${src}/report/reliance/sentences.py
@@ -358,13 +358,13 @@ stages:
       deps:
         - results/${key}/data/reliance
         - ${src}/pipeline/stages/reliance_systems.py
-        - ${src}/audit/reliance_bench.py
-        - ${src}/audit/recorded.py
-        - ${src}/audit/reliance_backends.py
-        - ${src}/audit/reliance_rig.py
-        - ${src}/audit/reliance_subjects.py
-        - ${src}/audit/reliance.py
-        - ${src}/audit/reliance_records.py
+        - ${src}/audits/reliance_bench.py
+        - ${src}/audits/recorded.py
+        - ${src}/audits/reliance_backends.py
+        - ${src}/audits/reliance_rig.py
+        - ${src}/audits/reliance_subjects.py
+        - ${src}/audits/reliance.py
+        - ${src}/audits/reliance_records.py
         - ${src}/report/reliance/page.py
         - ${src}/report/reliance/page.html
         - ${src}/report/reliance/sentences.py

@@ -11,7 +11,7 @@ import torch
 from PIL import Image
 from samples import leakage_arrays
 
-from visaudit.audit import leakage_training
+from visaudit.audits import leakage_training
 from visaudit.cli.main import main
 
 SMALL = "--backbone test_resnet --no-pretrained --image-size 32 --epochs 3 --learning-rate 0.01 --batch-size 16"

@@ -8,7 +8,7 @@ import pytest
 import transformers
 from tiny_models import TOWER, save_detector, save_pipeline
 
-from visaudit.audit.reliance_subjects import classifier_subject
+from visaudit.audits.reliance_subjects import classifier_subject
 from visaudit.cli.main import main
 from visaudit.data.imageset import Sample
 from visaudit.store.formats import read_result

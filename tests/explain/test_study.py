@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from visaudit.audit.explain_results import StudyWriter
+from visaudit.audits.explain_results import StudyWriter
 from visaudit.errors import InputError
 from visaudit.explain.alignment import align, zero_shot
 from visaudit.explain.behaviours import Behaviour

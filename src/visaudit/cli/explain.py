@@ -104,7 +104,7 @@ def _run(options: argparse.Namespace) -> str:
     words = candidate_words(options.words, options.captions, options.wordnet)
     use_device(options.device)
 
-    from visaudit.audit.explain_folder import ModelChoice, explain_folder
+    from visaudit.audits.explain_folder import ModelChoice, explain_folder
 
     return explain_folder(
         ModelChoice(
@@ -126,7 +126,7 @@ def _run(options: argparse.Namespace) -> str:
 
 
 def _arrays(options: argparse.Namespace) -> str:
-    from visaudit.audit.explain_arrays import explain_arrays
+    from visaudit.audits.explain_arrays import explain_arrays
     from visaudit.explain.settings import SearchSettings
 
     return explain_arrays(
@@ -135,18 +135,18 @@ def _arrays(options: argparse.Namespace) -> str:
 
 
 def _report(options: argparse.Namespace) -> str:
-    from visaudit.audit.explain_redraw import redraw
+    from visaudit.audits.explain_redraw import redraw
 
     return redraw(options.folder, options.out)
 
 
 def _export(options: argparse.Namespace) -> str:
-    from visaudit.audit.explain_exchange import export_explanations
+    from visaudit.audits.explain_exchange import export_explanations
 
     return export_explanations(options.folder, options.out)
 
 
 def _import(options: argparse.Namespace) -> str:
-    from visaudit.audit.explain_exchange import import_explanations
+    from visaudit.audits.explain_exchange import import_explanations
 
     return import_explanations(options.folder, options.out)

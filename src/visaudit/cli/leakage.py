@@ -8,7 +8,7 @@ from visaudit.cli.options import AddOption, Study, at_least, use_device
 from visaudit.errors import InputError
 
 if TYPE_CHECKING:
-    from visaudit.audit.leakage_folder import ConceptData
+    from visaudit.audits.leakage_folder import ConceptData
 
 _VARIANTS = ["sequential", "independent", "hard", "joint", "hybrid"]
 _REMOVALS = ["hard", "soft", "logits", "true", "probe_span"]
@@ -86,7 +86,7 @@ def _positive(text: str) -> float:
 
 def _data(options: argparse.Namespace) -> "ConceptData":
     use_device(options.device)
-    from visaudit.audit.leakage_folder import ConceptData
+    from visaudit.audits.leakage_folder import ConceptData
 
     class_level = options.concept_labels and options.concept_labels == "class"
     return ConceptData(options.data, options.labels, class_level, options.first_classes)
@@ -109,13 +109,13 @@ def _train(options: argparse.Namespace) -> str:
     }
     settings, data = BottleneckSettings.from_flags(flags | chosen), _data(options)
 
-    from visaudit.audit.leakage_folder import train
+    from visaudit.audits.leakage_folder import train
 
     return train(data, options.out, settings, options.seed, standard=not options.no_standard)
 
 
 def _probe(options: argparse.Namespace) -> str:
-    from visaudit.audit.leakage_folder import probe
+    from visaudit.audits.leakage_folder import probe
     from visaudit.leakage.settings import LeakageSettings
 
     settings = LeakageSettings.from_flags(vars(options))
@@ -123,7 +123,7 @@ def _probe(options: argparse.Namespace) -> str:
 
 
 def _trajectory(options: argparse.Namespace) -> str:
-    from visaudit.audit.leakage_folder import trajectory
+    from visaudit.audits.leakage_folder import trajectory
     from visaudit.leakage.settings import LeakageSettings
 
     settings = LeakageSettings.from_flags(vars(options))
@@ -131,7 +131,7 @@ def _trajectory(options: argparse.Namespace) -> str:
 
 
 def _arrays(options: argparse.Namespace) -> str:
-    from visaudit.audit.leakage_arrays import leakage_arrays
+    from visaudit.audits.leakage_arrays import leakage_arrays
     from visaudit.leakage.settings import LeakageSettings
 
     return leakage_arrays(options.features, options.out, LeakageSettings.from_flags(vars(options)), options.seed)

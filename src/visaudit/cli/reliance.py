@@ -42,13 +42,13 @@ def add_commands(study: Study) -> None:
 
 
 def _scores(options: argparse.Namespace) -> str:
-    from visaudit.audit.reliance import audit_scores
+    from visaudit.audits.reliance import audit_scores
 
     return audit_scores(options.scores, options.images, options.concept, setup_from(options))
 
 
 def _run(options: argparse.Namespace) -> str:
-    from visaudit.audit.reliance import audit_subject
+    from visaudit.audits.reliance import audit_subject
 
     given = [getattr(options, kind) for kind in _SUBJECTS if getattr(options, kind)]
     if len(given) != 1:
@@ -60,7 +60,7 @@ def _run(options: argparse.Namespace) -> str:
     labels = options.labels or [options.concept.strip()]
 
     def load() -> "Subject":
-        from visaudit.audit import reliance_subjects as subjects
+        from visaudit.audits import reliance_subjects as subjects
         from visaudit.models.encoders import Encoder
         from visaudit.reliance.settings import DetectorSettings
         from visaudit.store.cache import VectorCache

@@ -40,7 +40,7 @@ def add_command(study: Study) -> None:
 
 
 def _bench(options: argparse.Namespace) -> str:
-    from visaudit.audit.reliance_bench_folder import Choice, bench_folder
+    from visaudit.audits.reliance_bench_folder import Choice, bench_folder
     from visaudit.reliance.settings import DetectorSettings, SystemSettings
 
     return bench_folder(

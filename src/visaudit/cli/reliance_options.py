@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from visaudit.cli.options import DEFAULT_ENCODER, AddOption, at_least, use_device
 
 if TYPE_CHECKING:
-    from visaudit.audit.reliance import Setup
+    from visaudit.audits.reliance import Setup
 
 _GENERATORS = {
     "flux": "diffusers:black-forest-labs/FLUX.1-dev",
@@ -60,7 +60,7 @@ def experiment_options(add: AddOption) -> None:
 
 
 def setup_from(options: argparse.Namespace) -> "Setup":
-    from visaudit.audit.reliance import Setup
+    from visaudit.audits.reliance import Setup
     from visaudit.data.tokens import content_words
     from visaudit.data.word_sources import read_captions, read_word_list
     from visaudit.data.words import builtin_phrases, with_extra_words

@@ -1,6 +1,6 @@
 """Passes images and words through the networks, so that the explanation study starts from arrays."""
 
-from visaudit.audit.explain_inputs import classifier_arrays, encoder_arrays
+from visaudit.audits.explain_inputs import classifier_arrays, encoder_arrays
 from visaudit.data.imageset import ImageSet
 from visaudit.data.prepared import read_image_set
 from visaudit.errors import InputError

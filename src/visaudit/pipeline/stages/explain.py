@@ -1,6 +1,6 @@
 """Aligns each classifier with the encoder, builds its vocabulary and explains its behaviours."""
 
-from visaudit.audit.explain_results import StudyWriter
+from visaudit.audits.explain_results import StudyWriter
 from visaudit.explain.case import Case
 from visaudit.pipeline.run import Run
 from visaudit.store.formats import EMBEDDINGS

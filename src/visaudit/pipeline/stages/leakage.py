@@ -3,9 +3,9 @@
 from dataclasses import asdict
 from pathlib import Path
 
-from visaudit.audit.leakage_measures import as_problem
-from visaudit.audit.leakage_results import write_leakage, write_probes, write_trajectory
-from visaudit.audit.leakage_showcase import write_showcase
+from visaudit.audits.leakage_measures import as_problem
+from visaudit.audits.leakage_results import write_leakage, write_probes, write_trajectory
+from visaudit.audits.leakage_showcase import write_showcase
 from visaudit.data.prepared import read_image_set
 from visaudit.leakage.planted import known_cases, planted_verdicts
 from visaudit.leakage.settings import ValidationSettings

@@ -1,7 +1,7 @@
 """Passes the images through the bottleneck, its checkpoints and the other backbones."""
 
-from visaudit.audit.leakage_inputs import embed_bottleneck, embed_checkpoints
-from visaudit.audit.leakage_training import TrainingFolder
+from visaudit.audits.leakage_inputs import embed_bottleneck, embed_checkpoints
+from visaudit.audits.leakage_training import TrainingFolder
 from visaudit.data.prepared import read_image_set
 from visaudit.models.bottleneck import load_bottleneck
 from visaudit.pipeline.run import Run

@@ -3,7 +3,7 @@
 import json
 import shutil
 
-from visaudit.audit.leakage_training import TrainingFolder, describe_run, train_in
+from visaudit.audits.leakage_training import TrainingFolder, describe_run, train_in
 from visaudit.data.prepared import read_image_set
 from visaudit.pipeline.run import Run
 from visaudit.store.cache import content_key

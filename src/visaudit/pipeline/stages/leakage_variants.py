@@ -3,7 +3,7 @@
 import shutil
 from itertools import product
 
-from visaudit.audit.leakage_variants import FAMILIES, Comparison
+from visaudit.audits.leakage_variants import FAMILIES, Comparison
 from visaudit.data.prepared import read_image_set
 from visaudit.pipeline.run import Run
 from visaudit.progress import progress_bar

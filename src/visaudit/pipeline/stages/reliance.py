@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from visaudit.audit.reliance import Setup
-from visaudit.audit.reliance_records import Notebook
+from visaudit.audits.reliance import Setup
+from visaudit.audits.reliance_records import Notebook
 from visaudit.data.prepared import read_image_set
 from visaudit.data.words import builtin_phrases
 from visaudit.errors import unknown_name

@@ -1,7 +1,7 @@
 """Sets the agent on the benchmark's systems, and on a real detector and image–text model."""
 
-from visaudit.audit.reliance import Setup
-from visaudit.audit.reliance_bench import Bench
+from visaudit.audits.reliance import Setup
+from visaudit.audits.reliance_bench import Bench
 from visaudit.data.prepared import read_image_set
 from visaudit.data.systems import benchmark_systems
 from visaudit.data.words import builtin_phrases

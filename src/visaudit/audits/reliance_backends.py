@@ -10,7 +10,7 @@ from visaudit.agents.images_api import DEFAULT_IMAGE_MODEL, HostedGenerator
 from visaudit.agents.messages import Chat
 from visaudit.agents.providers import HostedChat
 from visaudit.arrays import Floats
-from visaudit.audit.recorded import RecordedChat, plain, recorded_array, recorded_image, recorded_scores
+from visaudit.audits.recorded import RecordedChat, plain, recorded_array, recorded_image, recorded_scores
 from visaudit.data.imageset import Box, ImageSet, Sample
 from visaudit.reliance.agent import Reasoner
 from visaudit.reliance.language_reasoner import LanguageReasoner

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from visaudit.arrays import Ints
-from visaudit.audit.explain_inputs import classifier_arrays, encoder_arrays
-from visaudit.audit.explain_results import StudyWriter
+from visaudit.audits.explain_inputs import classifier_arrays, encoder_arrays
+from visaudit.audits.explain_results import StudyWriter
 from visaudit.data.class_names import IMAGENET_CLASSES, imagenet_aliases, match_classes
 from visaudit.data.folders import load_class_folders
 from visaudit.data.images import image_files

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from visaudit.audit.recorded import plain
+from visaudit.audits.recorded import plain
 from visaudit.reliance.lab import Case
 from visaudit.reliance.records import RelianceResult, Step
 from visaudit.report.reliance.page import write_page

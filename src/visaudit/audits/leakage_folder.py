@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from visaudit.audit.leakage_inputs import embed_bottleneck, embed_checkpoints
-from visaudit.audit.leakage_results import write_leakage, write_probes, write_trajectory
-from visaudit.audit.leakage_showcase import write_showcase
-from visaudit.audit.leakage_training import TrainingFolder, train_in
+from visaudit.audits.leakage_inputs import embed_bottleneck, embed_checkpoints
+from visaudit.audits.leakage_results import write_leakage, write_probes, write_trajectory
+from visaudit.audits.leakage_showcase import write_showcase
+from visaudit.audits.leakage_training import TrainingFolder, train_in
 from visaudit.data.class_level import vote_by_class
 from visaudit.data.cub import is_cub, load_cub
 from visaudit.data.imageset import ImageSet

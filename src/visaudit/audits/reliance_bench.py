@@ -11,9 +11,9 @@ from typing import Any, Literal
 import numpy as np
 
 from visaudit.arrays import Floats
-from visaudit.audit.reliance import Setup
-from visaudit.audit.reliance_records import Notebook
-from visaudit.audit.reliance_rig import build_rig
+from visaudit.audits.reliance import Setup
+from visaudit.audits.reliance_records import Notebook
+from visaudit.audits.reliance_rig import build_rig
 from visaudit.data.collections import photos_of
 from visaudit.data.exemplars import exemplar_folder, read_exemplars
 from visaudit.data.imageset import ImageSet, Sample
@@ -73,7 +73,7 @@ class Bench:
 
         @cache
         def similarity() -> Subject:
-            from visaudit.audit.reliance_subjects import similarity_subject
+            from visaudit.audits.reliance_subjects import similarity_subject
             from visaudit.models.encoders import Encoder
             from visaudit.store.cache import VectorCache
 

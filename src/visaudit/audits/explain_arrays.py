@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from visaudit.audit.explain_results import write_explanations
+from visaudit.audits.explain_results import write_explanations
 from visaudit.data.npz import read_npz
 from visaudit.explain.engine.sets import MINIMAL, REDUCIBLE
 from visaudit.explain.explanations import KINDS, Explanations

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from visaudit.audit.explain_results import write_explanations
+from visaudit.audits.explain_results import write_explanations
 from visaudit.data.text import read_text
 from visaudit.errors import InputError
 from visaudit.explain.engine.sets import UNPROVEN, Sets

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from visaudit.audit.leakage_measures import Content, as_problem, measure_head, measure_scores, static_content
+from visaudit.audits.leakage_measures import Content, as_problem, measure_head, measure_scores, static_content
 from visaudit.leakage.concepts import concept_kind
 from visaudit.leakage.emergence import probe_stage
 from visaudit.leakage.geometry import MIN_CONCEPTS, concept_cka

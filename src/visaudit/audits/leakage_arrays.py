@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from visaudit.audit.leakage_measures import OPTIONAL_ARRAYS, REQUIRED_ARRAYS
-from visaudit.audit.leakage_results import write_leakage
+from visaudit.audits.leakage_measures import OPTIONAL_ARRAYS, REQUIRED_ARRAYS
+from visaudit.audits.leakage_results import write_leakage
 from visaudit.data.npz import read_npz
 from visaudit.leakage.settings import LeakageSettings
 from visaudit.report.leakage.all import report_leakage

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from visaudit.audit.reliance import Setup
-from visaudit.audit.reliance_bench import Bench
+from visaudit.audits.reliance import Setup
+from visaudit.audits.reliance_bench import Bench
 from visaudit.data.collections import load_collection
 from visaudit.data.exemplars import exemplar_folder, read_exemplars
 from visaudit.data.systems import System, benchmark_systems

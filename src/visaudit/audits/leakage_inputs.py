@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from visaudit.audit.leakage_training import TrainingFolder, concept_labels, require_split
+from visaudit.audits.leakage_training import TrainingFolder, concept_labels, require_split
 from visaudit.data.imageset import ImageSet
 from visaudit.errors import InputError
 from visaudit.models.bottleneck import Bottleneck, Heads, load_bottleneck

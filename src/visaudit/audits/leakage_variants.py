@@ -7,14 +7,14 @@ from pathlib import Path
 import torch
 from torch import nn
 
-from visaudit.audit.leakage_inputs import head_arrays, label_arrays
-from visaudit.audit.leakage_measures import (
+from visaudit.audits.leakage_inputs import head_arrays, label_arrays
+from visaudit.audits.leakage_measures import (
     Content,
     as_problem,
     measure_head,
     measure_scores,
 )
-from visaudit.audit.leakage_training import choose_concepts, new_heads
+from visaudit.audits.leakage_training import choose_concepts, new_heads
 from visaudit.data.imageset import ImageSet
 from visaudit.leakage.settings import LeakageSettings
 from visaudit.models.bottleneck_training import Trainer
