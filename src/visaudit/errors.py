@@ -21,6 +21,13 @@ def unknown_name(what: str, name: str, known: Iterable[str]) -> InputError:
     return InputError(f"unknown {what} '{name}'.{hint} Choose from: {listed or '(none)'}")
 
 
+def missing_extra(what: str, extra: str, packages: str) -> InputError:
+    return InputError(
+        f"{what} needs the '{extra}' extra. Install it: pip install {packages} "
+        f'(or, in a clone, pip install ".[{extra}]")'
+    )
+
+
 def first_line(error: BaseException) -> str:
     """A library's complaint, cut down to fit inside one of our messages."""
     lines = str(error).strip().splitlines()

@@ -18,3 +18,14 @@ def progress_bar(description: str, total: int, unit: str) -> "tqdm[Any]":
         maxinterval=60.0,
         dynamic_ncols=True,
     )
+
+
+def announce(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def duration(seconds: float) -> str:
+    if seconds < 50:
+        return "under a minute"
+    minutes = round(seconds / 60)
+    return f"about {minutes} minute{'s' * (minutes > 1)}" if minutes < 100 else f"about {minutes / 60:.1f} hours"

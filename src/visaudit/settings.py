@@ -23,4 +23,4 @@ class Settings(BaseModel):
             if not fault["loc"]:
                 raise InputError(f"{fault['msg'].removeprefix('Value error, ')}. See --help") from error
             flag = str(fault["loc"][0]).replace("_", "-")
-            raise InputError(f"--{flag}: {fault['msg']}, not {fault['input']}") from error
+            raise InputError(f"--{flag}: {fault['msg'].removeprefix('Value error, ')}, not {fault['input']}") from error

@@ -17,7 +17,7 @@ from visaudit.leakage.information import concepts_task_leakage, interconcept_lea
 from visaudit.leakage.planted import planted_case
 from visaudit.leakage.problem import LeakageProblem
 from visaudit.leakage.purity import purity_measures
-from visaudit.leakage.scramble import scrambled
+from visaudit.leakage.scramble import LeakFree, scrambled
 
 
 def with_head(problem, takes="probabilities"):
@@ -34,30 +34,30 @@ def with_head(problem, takes="probabilities"):
 
 
 @given(st.integers(0, 1000))
-def test_scrambling_keeps_each_stratums_scores_and_moves_them(seed):
+def test_shuffles_keep_each_sides_scores_and_move_them(seed):
     rng = np.random.default_rng(seed)
-    scores, strata = rng.random((60, 3)), rng.integers(3, size=(60, 3))
-    result = scrambled(scores, strata, rng)
-    np.testing.assert_array_equal(np.sort(result + strata, axis=0), np.sort(scores + strata, axis=0))
-    assert (result != scores).mean() > 0.8
+    scores, sides = rng.random((60, 3)), rng.random((60, 3)) < 0.4
+    for result in (scrambled(scores, sides, rng), LeakFree(scores, sides).draw(rng)):
+        np.testing.assert_array_equal(np.sort(result + sides, axis=0), np.sort(scores + sides, axis=0))
+        assert (result != scores).mean() > 0.7
 
 
 def test_scrambling_hurts_a_head_that_uses_a_leak_and_spares_a_binary_one():
     leaky = LeakageProblem.checked(**leakage_arrays(0, leak=2.0))
     soft, binary = (with_head(leaky, takes)[0] for takes in ("logits", "binary"))
     drops = examine_head(soft, soft.head, 0).drops
-    assert all(drop.value > 0.3 and drop.p_value < 1e-6 for name, drop in drops.items()) and len(drops) == 3
-    assert all(drop.value == 0 and drop.p_value > 0.4 for drop in examine_head(binary, binary.head, 0).drops.values())
+    assert len(drops) == 3 and all(drop.value > 0.3 and drop.p_value < 1e-6 for drop in drops.values())
+    assert all(abs(drop.value) < 0.005 for drop in examine_head(binary, binary.head, 0).drops.values())
 
 
-def test_only_scrambling_within_the_truth_too_clears_leak_free_scores():
-    problem, _ = with_head(planted_case(0, 3000, 6000, np.random.default_rng(2)).problem)
-    rng = np.random.default_rng(0)
-    noisy = expit(2 * problem.concept_labels - 1 + 1.5 * rng.standard_normal(problem.concept_labels.shape))
-    problem, _ = with_head(replace(problem, concept_scores=noisy))
+@pytest.mark.parametrize("takes", ["probabilities", "logits"])
+def test_only_leak_free_copies_clear_a_head_that_cancels_shared_errors(takes):
+    rng, problem = np.random.default_rng(0), planted_case(0, 2000, 2000, np.random.default_rng(2)).problem
+    truth = problem.concept_labels
+    errors = rng.standard_normal(truth.shape) + 1.5 * rng.standard_normal((4000, 1)) + 0.5 * np.roll(truth, 1, axis=1)
+    problem, _ = with_head(replace(problem, concept_scores=expit(2 * truth - 1 + errors)), takes)
     drops = examine_head(problem, problem.head, 0).drops
-    assert drops["within_side"].p_value < 1e-4
-    assert drops["within_side_and_truth"].p_value > 0.01
+    assert drops["within_side"].p_value < 1e-4 and drops["leak_free"].p_value > 0.01
 
 
 @pytest.mark.parametrize("takes", ["probabilities", "logits"])

@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from samples import leakage_arrays
+from scipy.special import expit
 
 from visaudit.leakage.planted import known_cases, planted_case, planted_verdicts
 from visaudit.leakage.problem import LeakageProblem
@@ -78,3 +79,42 @@ def test_scores_that_are_the_true_concepts_add_nothing():
     arrays = leakage_arrays(0)
     test = soft_score_test(LeakageProblem.checked(**arrays | {"concept_scores": arrays["concept_labels"]}))
     assert (test.leak, test.accuracy_true) == (False, test.accuracy_with_scores)
+
+
+def world(seed, concepts=16):
+    rng = np.random.default_rng(seed)
+    return rng, rng.random((2500, concepts)) < 0.5, rng.standard_normal((2500, concepts))
+
+
+def verdict_on(truth, errors, labels):
+    scores = expit(4 * truth - 2 + errors)
+    return soft_score_test(LeakageProblem.checked(scores, scores, truth, labels, np.arange(2500) < 1500)).leak
+
+
+@pytest.mark.parametrize("concepts", [16, 60])
+def test_cross_talk_between_scores_is_no_leak_where_the_label_combines_concepts(concepts):
+    def flagged(seed):
+        rng, truth, errors = world(seed, concepts)
+        labels = (truth[:, 0] & truth[:, 1] | truth[:, 2] & truth[:, 3]) ^ (rng.random(2500) < 0.1)
+        return verdict_on(truth, errors + np.roll(truth, 1, axis=1) - 0.5, labels)
+
+    assert sum(map(flagged, range(10))) <= 1
+
+
+def test_a_rule_of_pairs_counts_as_deciding_the_label_and_rarity_does_not():
+    rng, truth, errors = world(0)
+    assert verdict_on(truth, errors, truth[:, 0] ^ truth[:, 1]) is None
+    assert verdict_on(truth, errors, rng.random(2500) < 0.006) is False
+
+
+def test_a_leak_is_flagged_when_the_training_rows_are_memorised():
+    rng, truth, errors = world(0)
+    labels = rng.random(2500) < 0.5
+    assert verdict_on(truth, (errors + 0.2 * labels[:, None]) * (np.arange(2500) >= 1500)[:, None], labels)
+
+
+def test_leaks_that_shift_no_mean_are_flagged():
+    rng, truth, errors = world(0)
+    labels = rng.random(2500) < 0.5
+    assert verdict_on(truth, errors * (1 + 0.3 * labels[:, None]), labels)
+    assert verdict_on(truth, errors, truth[:, 0] ^ (errors[:, 1] > 0))

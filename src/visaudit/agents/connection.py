@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import NonNegativeInt, PositiveFloat
 
-from visaudit.errors import InputError, first_line
+from visaudit.errors import InputError, first_line, missing_extra
 from visaudit.settings import Settings
 
 _CLIENTS = {"anthropic": "Anthropic", "openai": "OpenAI"}
@@ -49,7 +49,7 @@ class Connection(Settings):
         try:
             sdk = importlib.import_module(provider)
         except ImportError as error:
-            raise InputError(f"{spec} needs its SDK. Install it: pip install {provider}") from error
+            raise missing_extra(spec, "llm", provider) from error
         options = {"base_url": self.base_url} if provider == "openai" else {}
         try:
             with getattr(sdk, _CLIENTS[provider])(

@@ -17,7 +17,7 @@ from visaudit.leakage.problem import MIN_HELD_OUT
 from visaudit.leakage.settings import LeakageSettings
 from visaudit.models.bottleneck import load_bottleneck
 from visaudit.models.settings import BottleneckSettings
-from visaudit.report.leakage.all import report_leakage
+from visaudit.report.leakage.all import OPTIONAL_FILES, report_leakage
 from visaudit.store.atomic import atomic_entries, require_writable_folder
 
 
@@ -70,8 +70,9 @@ def train(data: ConceptData, out: Path, settings: BottleneckSettings, seed: int,
 def probe(
     data: ConceptData, checkpoint: Path, backbone: str | None, out: Path | None, settings: LeakageSettings, seed: int
 ) -> str:
-    checkpoint = _find_checkpoint(checkpoint)
-    out = out or checkpoint.parent / "probe"
+    checkpoint = find_checkpoint(checkpoint)
+    is_best = checkpoint == TrainingFolder(checkpoint.parent).best
+    out = out or checkpoint.parent / ("probe" if is_best else f"probe_{checkpoint.stem}")
     require_writable_folder(out)
     model = load_bottleneck(checkpoint)
     if backbone and backbone not in (model.base.spec, model.base.spec.partition(".")[0]):
@@ -81,7 +82,7 @@ def probe(
         )
     images = data.load(TrainingFolder(checkpoint.parent))
     embedded = embed_bottleneck(checkpoint, model, images, data.name, seed)
-    with atomic_entries(out) as scratch:
+    with atomic_entries(out, OPTIONAL_FILES) as scratch:
         write_probes(scratch, embedded, settings, seed)
         write_leakage(scratch, embedded, settings, seed)
         write_showcase(scratch, embedded, images, seed)
@@ -101,7 +102,7 @@ def trajectory(data: ConceptData, checkpoints: Path, out: Path | None, settings:
     return f"{summary}\nWritten to {out}"
 
 
-def _find_checkpoint(path: Path) -> Path:
+def find_checkpoint(path: Path) -> Path:
     """A training folder stands for its best model, and so does the original's name for that, `best_model.pth`."""
     if path.is_dir():
         path = TrainingFolder(path).best

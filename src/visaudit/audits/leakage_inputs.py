@@ -22,8 +22,10 @@ from visaudit.store.formats import Embedded
 Arrays = dict[str, NDArray[Any]]
 
 
-def embed_bottleneck(checkpoint: Path, model: Bottleneck, images: ImageSet, name: str, seed: int) -> Embedded:
-    """All four stages of the bottleneck, of a random backbone, and of those that were saved beside it."""
+def embed_bottleneck(
+    checkpoint: Path, model: Bottleneck, images: ImageSet, name: str, seed: int, by_depth: bool = True
+) -> Embedded:
+    """The bottleneck and any standard backbone beside it. `by_depth` adds those that only the probes need."""
     images, folder = _in_order_of(model, images), TrainingFolder(checkpoint.parent)
     arrays = label_arrays(images, model.concept_names)
     backbones = {"bottleneck": model.base}
@@ -34,6 +36,8 @@ def embed_bottleneck(checkpoint: Path, model: Bottleneck, images: ImageSet, name
     size, classes = model.base.preprocessing.size, len(images.class_names)
     backbones["untrained"] = Classifier(model.base.spec, pretrained=False, classes=classes, image_size=size)
     for kind, backbone in backbones.items():
+        if not by_depth and kind not in ("bottleneck", "standard"):
+            continue
         depths = depth_features(backbone, images, VectorCache())
         arrays |= {f"{kind}.{stage}": features for stage, features in enumerate(depths.stages, start=1)}
         if kind == "bottleneck":

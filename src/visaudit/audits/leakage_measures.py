@@ -6,6 +6,7 @@ from typing import Any, get_args
 from visaudit.leakage.head_tests import examine_head
 from visaudit.leakage.problem import Estimate, LeakageProblem
 from visaudit.leakage.purity import purity_measures
+from visaudit.leakage.scramble import leak_free
 from visaudit.leakage.settings import LeakageSettings, Removal
 from visaudit.leakage.soft_scores import LEVEL, soft_score_test
 from visaudit.leakage.static import StaticLeakage, static_leakage
@@ -38,6 +39,7 @@ def measure_scores(
         **static_content(static_leakage(problem, seed, settings.remove, removals)),
         "soft_scores_leak": test.leak,
         "soft_scores_test": {name: value for name, value in asdict(test).items() if name != "leak"},
+        "soft_scores_control": asdict(soft_score_test(leak_free(problem, seed), seed)),
         "level": LEVEL,
         "purity": {name: measure._asdict() for name, measure in purity.items()},
         "concepts": len(problem.concept_names),

@@ -17,10 +17,14 @@ from visaudit.store.formats import LEAKAGE, TRAJECTORY, Embedded, Row, write_res
 
 
 def write_leakage(out: Path, embedded: Embedded, settings: LeakageSettings, seed: int) -> None:
+    LEAKAGE.write_json(out / "leakage.json", leakage_content(embedded, settings, seed))
+
+
+def leakage_content(embedded: Embedded, settings: LeakageSettings, seed: int) -> Content:
     problem = as_problem(embedded, settings.probe_c)
     content = measure_scores(problem, settings, seed) | {"head": measure_head(problem, seed)} | _about(embedded)
     content["skipped_concepts"] = embedded.details.get("not_trained_on", {}) | content["skipped_concepts"]
-    LEAKAGE.write_json(out / "leakage.json", {"verdict": verdict(content), **content})
+    return {"verdict": verdict(content), **content}
 
 
 def write_probes(out: Path, embedded: Embedded, settings: LeakageSettings, seed: int) -> None:

@@ -129,6 +129,7 @@ def train_in(folder: TrainingFolder, images: ImageSet, settings: BottleneckSetti
         second = trainer.label_phase(base.backbone, model.heads)
         _TRAINING.write_json(folder.record_file, record | {"concept_phase": first, "label_phase": second})
         save_bottleneck(folder.best, model)
+        del inputs, trainer  # The standard backbone loads its own copy of the images.
     folder.state("bottleneck").unlink(missing_ok=True)
 
     if (settings.pretrained or settings.weights) and not folder.pretrained.exists():
@@ -145,7 +146,8 @@ def train_in(folder: TrainingFolder, images: ImageSet, settings: BottleneckSetti
 def _require_same_run(folder: TrainingFolder, run: dict[str, Any]) -> None:
     if before := folder.record().get("run"):
         for name, value in run.items():
-            if (old := before.get(name)) != value:
+            # Until the label head is trained, nothing saved depends on how.
+            if (old := before.get(name)) != value and (name != "label_schedule" or folder.best.exists()):
                 if isinstance(value, dict) and isinstance(old, dict):
                     part = next(part for part in value if old.get(part) != value[part])
                     name, old, value = f"{name}'s {part}", old.get(part), value[part]

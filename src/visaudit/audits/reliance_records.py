@@ -1,7 +1,7 @@
 """What one run of the reliance agent leaves behind: its findings, its page and its steps in the log."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +29,7 @@ class Notebook:
         """Write `findings.json` and `experiments.html`, and return the findings in words."""
         nothing = None if result.findings else nothing_sentence(result, case.pool.distinct)
         record = {
-            "findings": [asdict(finding) for finding in result.findings],
+            "findings": [finding.record() for finding in result.findings],
             "why_nothing": nothing,
             "unconfirmed": result.unconfirmed,
             "photos": len(case.pool),

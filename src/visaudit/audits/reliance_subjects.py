@@ -1,22 +1,23 @@
 """Things to audit: each is a function from images to scores."""
 
-import runpy
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from scipy.special import expit, softmax
+from PIL import Image
+from scipy.special import softmax
 
 from visaudit.arrays import Floats
-from visaudit.data.class_names import IMAGENET_CLASSES, class_outputs, imagenet_aliases
+from visaudit.data.class_names import class_outputs, output_aliases
 from visaudit.data.imageset import ImageSet, Sample
-from visaudit.data.text import read_text
 from visaudit.errors import InputError, first_line
+from visaudit.models.audited import AuditedModel
 from visaudit.models.classifiers import Classifier
 from visaudit.models.detectors import Detector
 from visaudit.models.encoders import Encoder
-from visaudit.models.hub_classifier import HubClassifier
-from visaudit.models.weights import load_weights
+from visaudit.models.settings import ModelOptions
+from visaudit.models.sources import load_function
 from visaudit.progress import progress_bar
 from visaudit.reliance.parts import Subject
 from visaudit.reliance.settings import DetectorSettings
@@ -26,24 +27,31 @@ _BATCH_SIZE = 32
 
 
 def classifier_subject(spec: str, wanted: Sequence[str], weights: Path | None, classes: Path | None) -> Subject:
-    """The summed probability of the `wanted` classes."""
-    names = [line.strip() for line in read_text(classes).splitlines() if line.strip()] if classes else []
-    if spec.startswith("hf:"):
-        if weights:
-            raise InputError("--weights fits timm and torchvision models. Name the folder of an hf model instead")
-        model = HubClassifier(spec)
-        aliases = _aliases(names, len(model.class_names)) if names else [(n, *n.split(", ")) for n in model.class_names]
-        outputs = class_outputs(wanted, aliases)
-        return _probability(lambda images: model.logits(images, VectorCache()), outputs, model.independent)
-    classifier = Classifier(spec, pretrained=weights is None)
-    if weights and not load_weights(classifier, weights):
-        raise InputError(f"{weights} has no '{classifier.head_name}' layer. Give the weights of a whole classifier")
-    return head_subject(classifier, wanted, names)
+    model = AuditedModel(spec, ModelOptions(weights=weights, classes=classes))
+    return model_subject(
+        model, [1] if model.single_output and list(wanted) == ["0"] else class_outputs(wanted, model.aliases)
+    )
+
+
+def model_subject(model: AuditedModel, outputs: list[int]) -> Subject:
+    """The summed probability of some classes."""
+
+    def score(samples: Sequence[Sample]) -> Floats:
+        rows = model.image_pass(ImageSet(tuple(samples)), VectorCache()).run()
+        return model.probabilities(model.logits(rows))[:, outputs].sum(axis=1)
+
+    return score
 
 
 def head_subject(classifier: Classifier, wanted: Sequence[str], class_names: Sequence[str]) -> Subject:
-    outputs, head = class_outputs(wanted, _aliases(class_names, classifier.head.out_features)), classifier.linear_head()
-    return _probability(lambda images: head(classifier.features(images, VectorCache())), outputs, independent=False)
+    """The same for a classifier that the pipeline has trained."""
+    outputs = class_outputs(wanted, output_aliases(class_names, classifier.head.out_features))
+
+    def score(samples: Sequence[Sample]) -> Floats:
+        logits = classifier.linear_head()(classifier.features(ImageSet(tuple(samples)), VectorCache()))
+        return softmax(logits.astype(np.float64), axis=1)[:, outputs].sum(axis=1)
+
+    return score
 
 
 def detector_subject(settings: DetectorSettings, name: str) -> Subject:
@@ -64,17 +72,9 @@ def similarity_subject(encoder: Encoder, concept: str) -> Subject:
     return lambda samples: encoder.embed_images(ImageSet(tuple(samples))) @ caption
 
 
-def function_subject(spec: str) -> Subject:
-    """The user's own code, named as `FILE.py:FUNCTION`, from a list of PIL images to a number for each."""
-    file, _, name = spec.rpartition(":")
-    if not Path(file).is_file():
-        raise InputError(f"there is no file '{file or name}'. Write the scorer as path/to/file.py:function")
-    try:
-        function = runpy.run_path(file).get(name)
-    except Exception as error:
-        raise InputError(f"{file} raised {type(error).__name__} ({first_line(error)}). Repair it") from error
-    if not callable(function):
-        raise InputError(f"{file} has no function '{name}'. Write the scorer as path/to/file.py:function")
+def function_subject(scorer: str | Callable[[list[Image.Image]], Any]) -> Subject:
+    """The user's own function, or `FILE.py:FUNCTION`, from a list of PIL images to a number for each."""
+    spec, function = (scorer, load_function(scorer)) if isinstance(scorer, str) else ("the scorer", scorer)
 
     def score_batch(samples: Sequence[Sample]) -> Floats:
         images = [sample.open() for sample in samples]
@@ -97,24 +97,5 @@ def function_subject(spec: str) -> Subject:
                 scores.append(score_batch(samples[start : start + _BATCH_SIZE]))
                 bar.update(len(scores[-1]))
         return np.concatenate(scores)
-
-    return score
-
-
-def _aliases(names: Sequence[str], outputs: int) -> list[tuple[str, ...]]:
-    if not names:
-        return imagenet_aliases() if outputs == IMAGENET_CLASSES else [()] * outputs
-    if len(names) != outputs:
-        raise InputError(
-            f"the model has {outputs} outputs and {len(names)} class names. Give a name for each, in order"
-        )
-    return [(name,) for name in names]
-
-
-def _probability(logits_of: Callable[[ImageSet], Floats], outputs: list[int], independent: bool) -> Subject:
-    def score(samples: Sequence[Sample]) -> Floats:
-        logits = logits_of(ImageSet(tuple(samples))).astype(np.float64)
-        one_each = independent or logits.shape[1] == 1
-        return (expit(logits) if one_each else softmax(logits, axis=1))[:, outputs].sum(axis=1)
 
     return score

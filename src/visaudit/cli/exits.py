@@ -4,11 +4,16 @@ import argparse
 import os
 import sys
 from collections.abc import Callable
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 from visaudit.errors import CheckError, InputError
 
-CHECK_FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+CHECK_FAILED, BAD_INPUT, FOUND, INTERRUPTED = 1, 2, 3, 130
+
+
+class Outcome(NamedTuple):
+    text: str
+    status: int = 0
 
 
 class Parser(argparse.ArgumentParser):

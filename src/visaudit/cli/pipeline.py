@@ -1,14 +1,11 @@
 """`visaudit-pipeline`, which the Makefile and `dvc.yaml` call."""
 
-import importlib
+import importlib.util
 from collections.abc import Sequence
 from pathlib import Path
 
 from visaudit.cli.exits import Parser, run_command
-from visaudit.errors import InputError
-from visaudit.pipeline.guard import require_named
-from visaudit.pipeline.run import Run
-from visaudit.pipeline.runner import TARGETS, reproduce
+from visaudit.errors import InputError, missing_extra
 from visaudit.pipeline.stages import STAGE_MODULES
 
 
@@ -17,6 +14,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _dispatch(arguments: Sequence[str] | None) -> int | None:
+    if not all(map(importlib.util.find_spec, ("dvc", "psutil", "ruamel"))):
+        raise missing_extra("the pipeline", "pipeline", "dvc psutil ruamel.yaml")
+    from visaudit.pipeline.guard import require_named
+    from visaudit.pipeline.run import Run
+    from visaudit.pipeline.runner import TARGETS, reproduce
+
     parser = Parser(prog="visaudit-pipeline", description="Internal: use the make targets or dvc repro.")
     commands = parser.add_subparsers(dest="command", required=True)
     for command, names in (("make", TARGETS), ("stage", STAGE_MODULES)):

@@ -1,15 +1,23 @@
 """Matches a dataset's classes to a model's outputs, by name and never by position."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Literal, NamedTuple
 
 from timm.data import ImageNetInfo
 
+from visaudit.data.text import read_json, read_text
 from visaudit.errors import InputError, unknown_name
 
 IMAGENET_CLASSES = 1000
+_WORDNET_ID = re.compile(r"[nN][0-9]{8}(?![0-9])")
+_NUMBERING = re.compile(r"^([0-9]+[._ -]+|[nN][0-9]{8}[._ -]+)(?=[^\W\d])")
 
 
+@cache
 def imagenet_aliases() -> list[tuple[str, ...]]:
     """For each output: its usual name, its other names and its WordNet id."""
     info = ImageNetInfo()
@@ -19,17 +27,90 @@ def imagenet_aliases() -> list[tuple[str, ...]]:
     ]
 
 
-def match_classes(names: Sequence[str], aliases: Sequence[Sequence[str]]) -> dict[str, int]:
-    """The output for each name that has exactly one, ignoring case, spaces and punctuation."""
+def read_class_names(source: Path | Sequence[str] | None) -> tuple[str, ...]:
+    """In output order: a name per line, a JSON list, or a JSON map between names and indices."""
+    if not isinstance(source, Path):
+        return tuple(source or ())
+    if source.suffix.lower() == ".json":
+        names = _from_json(source)
+    else:
+        names = [line.strip().strip('"') for line in read_text(source).splitlines() if line.strip()]
+    if not names:
+        raise InputError(f"{source} names no classes. Write one per line, in the order of the model's outputs")
+    return tuple(names)
 
-    def plain(text: str) -> str:
-        return re.sub(r"[\W_]+", "", text).casefold()
 
-    outputs: dict[str, set[int]] = {}
+def _from_json(path: Path) -> list[str]:
+    content = read_json(path)
+    if isinstance(content, dict):
+        by_name = all(isinstance(value, int) for value in content.values())
+        by_index = {str(value): key for key, value in content.items()} if by_name else content
+        content = [by_index.get(str(index)) for index in range(len(content))]
+    if not isinstance(content, list) or not all(isinstance(name, str) for name in content):
+        raise InputError(
+            f"{path} is neither a list of class names nor a map of indices from 0. Write one name per line"
+        )
+    return content
+
+
+def output_aliases(names: Sequence[str], outputs: int) -> list[tuple[str, ...]]:
+    """Every name that each output goes by. A model with 1,000 outputs and no names is taken to be ImageNet's."""
+    if not names:
+        return imagenet_aliases() if outputs == IMAGENET_CLASSES else [()] * outputs
+    if len(names) != outputs:
+        raise InputError(
+            f"the model has {outputs} outputs and {len(names)} class names. Give a name for each, in order"
+        )
+    imagenet = imagenet_aliases()
+    by_id = {own[-1]: own for own in imagenet}
+    same = sum(name.split(", ")[0] == own[0] for name, own in zip(names, imagenet, strict=False))
+    if outputs == IMAGENET_CLASSES and same > 0.9 * outputs:
+        return [(*own, name) for name, own in zip(names, imagenet, strict=True)]
+    return [by_id.get(name) or tuple(dict.fromkeys([name, *name.split(", ")])) for name in names]
+
+
+class Match(NamedTuple):
+    output: int | None
+    how: Literal["name", "WordNet id", "number", "ambiguous", "none"]
+
+
+def explain_matches(names: Sequence[str], aliases: Sequence[Sequence[str]]) -> dict[str, Match]:
+    """Case, spaces, punctuation and leading numbers, as in `001.Blue_Jay`, matter only where they must.
+
+    A bare number is an index, but only for a model whose outputs have no names.
+    """
+    exact: dict[str, set[int]] = {}
+    plain: dict[str, set[int]] = {}
     for index, own in enumerate(aliases):
         for alias in own:
-            outputs.setdefault(plain(alias), set()).add(index)
-    return {name: min(outputs[plain(name)]) for name in names if len(outputs.get(plain(name), ())) == 1}
+            exact.setdefault(alias, set()).add(index)
+            for form in (alias, _NUMBERING.sub("", alias)):
+                plain.setdefault(_plain(form), set()).add(index)
+    plain.pop("", None)
+
+    def match(name: str) -> Match:
+        if not exact and re.fullmatch(r"[0-9]{1,6}", name) and int(name) < len(aliases):
+            return Match(int(name), "number")
+        if (wordnet := _WORDNET_ID.match(name)) and len(outputs := plain.get(wordnet[0].lower(), set())) == 1:
+            return Match(min(outputs), "WordNet id")
+        outputs = exact.get(name) or plain.get(_plain(name)) or plain.get(_plain(_NUMBERING.sub("", name)), set())
+        return Match(min(outputs), "name") if len(outputs) == 1 else Match(None, "ambiguous" if outputs else "none")
+
+    return {name: match(name) for name in names}
+
+
+def match_classes(names: Sequence[str], aliases: Sequence[Sequence[str]]) -> dict[str, int]:
+    """The output for each name that has exactly one."""
+    return {name: found.output for name, found in explain_matches(names, aliases).items() if found.output is not None}
+
+
+def spoken(name: str) -> str:
+    """A folder's name as an image–text model would read it."""
+    return " ".join(_NUMBERING.sub("", name).replace("_", " ").split()) or name
+
+
+def _plain(text: str) -> str:
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", text)).casefold()
 
 
 def class_outputs(wanted: Sequence[str], aliases: Sequence[Sequence[str]]) -> list[int]:

@@ -1,39 +1,82 @@
 """The one reader for image files."""
 
 import io
+import os
 import re
+import warnings
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageOps, UnidentifiedImageError, features
 
 from visaudit.errors import InputError, first_line
 
-_SUFFIXES = {".bmp", ".gif", ".jpeg", ".jpg", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+MAX_PIXELS = 150_000_000
+# HEIC cannot be decoded. It is listed so that such photos are reported, and not silently passed over.
+_SUFFIXES = {".avif", ".bmp", ".gif", ".heic", ".heif", ".jpeg", ".jpg", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+_SIGNATURE = re.compile(rb"\xff\xd8\xff|\x89PNG|GIF8[79]a|RIFF....WEBP|II\*\0|MM\0\*", re.DOTALL)
 # Pillow would hand some other formats, such as EPS, to an outside program.
-_FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "PPM")
+_FORMATS = (
+    "JPEG",
+    "PNG",
+    "WEBP",
+    "TIFF",
+    "BMP",
+    "GIF",
+    "PPM",
+    *["AVIF"] * ("avif" in features.get_supported_modules()),
+)
+_SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "__pycache__"}
 
 
-def decode_image(data: bytes, name: str) -> Image.Image:
-    """An upright 8-bit RGB image, with any transparency laid over white."""
+class ImageError(InputError):
+    def __init__(self, name: object, cause: str) -> None:
+        super().__init__(f"cannot read the image {name} ({cause}). Replace or remove it")
+        self.cause = cause
+
+
+def decode_image(data: bytes, name: str, at_least: int | None = None) -> Image.Image:
+    """An upright 8-bit RGB image, with any transparency laid over white.
+
+    With `at_least`, a large JPEG may come back smaller, down to that many pixels a side, and several times sooner.
+    """
+    too_large = f"over {MAX_PIXELS // 10**6} megapixels"
     try:
-        image = ImageOps.exif_transpose(Image.open(io.BytesIO(data), formats=_FORMATS))
-        if image.mode.startswith("I"):
-            # Pillow's own conversion clips 16-bit values instead of scaling them.
-            image = Image.fromarray((np.asarray(image).clip(0, 65535) >> 8).astype(np.uint8))
+        with warnings.catch_warnings(action="ignore"):  # About size, which is checked here, and about odd EXIF.
+            image: Image.Image = Image.open(io.BytesIO(data), formats=_FORMATS)
+            if image.width * image.height > MAX_PIXELS:
+                raise Image.DecompressionBombError
+            if at_least:
+                image.draft(None, (at_least, at_least))
+            image = _eight_bit(ImageOps.exif_transpose(image))
         if image.has_transparency_data:
             image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
         return image.convert("RGB")
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        cause = "not an image" if isinstance(error, UnidentifiedImageError) else first_line(error)
-        raise InputError(f"cannot read the image {name} ({cause}). Replace or remove it") from error
+    except Image.DecompressionBombError as error:
+        raise ImageError(name, too_large) from error
+    except UnidentifiedImageError as error:
+        heic = data[4:11] in (b"ftyphei", b"ftypmif")
+        raise ImageError(name, "HEIC; convert it to JPEG" if heic else "not an image" if data else "empty") from error
+    except Exception as error:  # Each kind of damage has an error type of its own.
+        raise ImageError(name, first_line(error)) from error
+
+
+def _eight_bit(image: Image.Image) -> Image.Image:
+    """Pillow's own conversion clips deep values instead of scaling them."""
+    if image.mode.startswith("I"):
+        return Image.fromarray((np.asarray(image).clip(0, 65535) >> 8).astype(np.uint8))
+    if image.mode == "F":
+        values = np.nan_to_num(np.asarray(image))
+        white = next((top for top in (1, 255) if values.max() <= top), 65535)
+        return Image.fromarray(np.rint(values * (255 / white)).clip(0, 255).astype(np.uint8))
+    return image
 
 
 def read_image_bytes(path: Path) -> bytes:
     try:
         return path.read_bytes()
     except OSError as error:
-        raise InputError(f"cannot read the image {path} ({error.strerror}). Restore or replace it") from error
+        raise ImageError(path, str(error.strerror)) from error
 
 
 def natural_order(path: Path) -> list[str | int]:
@@ -42,13 +85,26 @@ def natural_order(path: Path) -> list[str | int]:
     return [int(part) if position % 2 else part for position, part in enumerate(parts)]
 
 
-def image_files(folder: Path) -> list[Path]:
-    """The images in and below `folder`, in natural order, leaving out hidden files and folders."""
-    found = [
-        path
-        for path in sorted(folder.rglob("*"))
-        if path.suffix.lower() in _SUFFIXES
-        and not path.is_dir()
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-    ]
+def image_files(folder: Path, most: int | None = None) -> list[Path]:
+    """The images in and below `folder`, by extension or content, in natural order. Hidden ones are left out."""
+    found: list[Path] = []
+    visited = set()
+    for place, folders, names in os.walk(folder, followlinks=True):
+        if (real := Path(place).resolve()) in visited:  # A link back to a folder that has been listed.
+            folders.clear()
+            continue
+        visited.add(real)
+        folders[:] = sorted(name for name in folders if not name.startswith(".") and name not in _SYSTEM_FOLDERS)
+        found += filter(_is_image, (Path(place, name) for name in sorted(names) if not name.startswith(".")))
+        if most and len(found) > most:
+            raise InputError(f"{folder} holds over {most:,} images. Give a sample of them; a few thousand are plenty")
     return sorted(found, key=natural_order)
+
+
+def _is_image(path: Path) -> bool:
+    if path.suffix.lower() in _SUFFIXES:
+        return path.is_file() or not path.exists()  # A dead link is reported. A pipe would never finish.
+    if not path.is_file() or not os.access(path, os.R_OK):
+        return False
+    with path.open("rb") as file:
+        return bool(_SIGNATURE.match(file.read(12)))

@@ -45,9 +45,10 @@ class Sample:
         """Identifies the pixels that `open` returns, whatever the file is called."""
         return content_key(self.content(), repr(self.crop[1:]) if self.crop else "")
 
-    def open(self) -> Image.Image:
+    def open(self, at_least: int | None = None) -> Image.Image:
+        """`at_least` lets a large photo come back smaller, down to that many pixels a side."""
         where = self.name if isinstance(self.source, bytes) else str(self.source)
-        image = decode_image(self.content(), where)
+        image = decode_image(self.content(), where, None if self.crop else at_least)
         if self.crop is None:
             return image
         _, x, y, width, height = self.crop

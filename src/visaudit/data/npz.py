@@ -1,5 +1,6 @@
 """Users' NumPy archives, read without unpickling."""
 
+import difflib
 import zipfile
 import zlib
 from collections.abc import Sequence
@@ -22,6 +23,9 @@ def read_npz(path: Path, required: Sequence[str], optional: Sequence[str] = ()) 
         if missing := [name for name in required if name not in archive]:
             held = ", ".join(archive.files[:12]) or "nothing"
             raise InputError(f"{path} lacks {', '.join(map(repr, missing))}. Add it; the file holds {held}")
+        for name in set(archive.files) - {*required, *optional}:
+            if meant := difflib.get_close_matches(name, [own for own in optional if own not in archive], 1, 0.85):
+                raise InputError(f"{path} has '{name}', which would be ignored. Did you mean '{meant[0]}'?")
         for name in (*required, *(name for name in optional if name in archive)):
             try:
                 arrays[name] = np.asarray(archive[name])

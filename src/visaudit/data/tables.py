@@ -15,6 +15,11 @@ from visaudit.arrays import Floats
 from visaudit.data.text import read_text
 from visaudit.errors import InputError
 
+MAX_ROWS, _MAX_BYTES = 1_000_000, 500_000_000
+_OTHER_NAMES = {
+    "file": ("filename", "filepath", "path", "image", "imagename", "imagepath", "photo"),
+    "class": ("label", "classname", "category"),
+}
 _DELIMITERS = ",;\t|"
 _FLAGS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 _HEADER_WITHIN_ROWS = 20
@@ -75,7 +80,9 @@ class Table:
 
 def read_table(path: Path, required: Sequence[str]) -> Table:
     """Find the header row that has the `required` columns, in any case, and read the rows below it."""
-    text = read_text(path)
+    text = read_text(path, _MAX_BYTES)
+    if max(text.count("\n"), text.count("\r")) > MAX_ROWS + _HEADER_WITHIN_ROWS:
+        raise InputError(f"{path} has over {MAX_ROWS:,} rows. Give a sample of them")
     for delimiter in _DELIMITERS:
         reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
         try:
@@ -84,10 +91,28 @@ def read_table(path: Path, required: Sequence[str]) -> Table:
         except csv.Error:
             continue
         for position, (_, cells) in enumerate(filled[:_HEADER_WITHIN_ROWS]):
-            if set(required) <= {cell.lower() for cell in cells}:
-                return _table(path, [cell.lower() for cell in cells], filled[position + 1 :])
+            if header := _header(path, cells, required):
+                return _table(path, header, filled[position + 1 :])
     wanted = " and ".join(f"'{name}'" for name in required)
     raise InputError(f"{path} has no header row with the columns {wanted}. Add one, or rename the columns")
+
+
+def _header(path: Path, cells: list[str], required: Sequence[str]) -> list[str] | None:
+    """In lower case. A required column may go by another usual name, if by only one."""
+    header = [cell.lower() for cell in cells]
+    found = {
+        name: [name]
+        if name in header
+        else [own for own in header if re.sub(r"[ _-]", "", own) in _OTHER_NAMES.get(name, ())]
+        for name in required
+    }
+    if not all(found.values()):
+        return None
+    for name, (first, *others) in found.items():
+        if others:
+            raise InputError(f"{path} has the columns '{first}' and '{others[0]}'. Call the one that you mean '{name}'")
+        header[header.index(first)] = name
+    return header
 
 
 def _table(path: Path, header: list[str], rows: list[tuple[int, list[str]]]) -> Table:

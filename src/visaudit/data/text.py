@@ -8,8 +8,10 @@ from typing import Any
 from visaudit.errors import InputError
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, most_bytes: int | None = None) -> str:
     try:
+        if most_bytes and path.stat().st_size > most_bytes:
+            raise InputError(f"{path} is over {most_bytes // 10**6} MB. Give a sample of its rows")
         data = path.read_bytes()
     except OSError as error:
         raise InputError(f"cannot read {path} ({error.strerror}). Check the path") from error

@@ -14,7 +14,7 @@ from visaudit.data.words import builtin_words
 from visaudit.errors import InputError
 
 DEBIAN_WORDNET = Path("/usr/share/wordnet")
-MAX_WORDS = 10_000
+MAX_WORDS, _MAX_LIST_BYTES = 10_000, 10_000_000
 _CAPTION_WORDS = 3000
 _HEADERS, _HEADER_WITHIN_ROWS = {"word", "words", "concept", "concepts"}, 5
 _CORE_ENTRY = re.compile(r"([a-z]) \[[^\]]*\] \[([^\]]+)\]")
@@ -35,7 +35,7 @@ def read_word_list(path: Path, fewest: int = 2) -> list[str]:
     """Words or phrases in order, separated by lines or commas; or a table's column under a header such as "word"."""
     lines = [
         re.sub("[;\t]", ",", line) + "\n"
-        for line in read_text(path).splitlines()
+        for line in read_text(path, _MAX_LIST_BYTES).splitlines()
         if not line.lstrip().startswith(("#", "sep=", "```"))
     ]
     rows = [[" ".join(cell.split()) for cell in row] for row in csv.reader(lines, skipinitialspace=True)]

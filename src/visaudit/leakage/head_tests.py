@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from visaudit.arrays import Bools, Floats, Ints
+from visaudit.arrays import Bools, Floats
 from visaudit.leakage.concepts import concept_groups
 from visaudit.leakage.head import LabelHead
 from visaudit.leakage.problem import Estimate, LeakageProblem
-from visaudit.leakage.scramble import scrambled
+from visaudit.leakage.scramble import LeakFree, scrambled
 from visaudit.leakage.static import share
 from visaudit.stats.inference import mean_interval, mean_p_value
 
@@ -35,7 +35,7 @@ def examine_head(problem: LeakageProblem, head: LabelHead, seed: int) -> HeadTes
     """What the head loses when its scores are binarised or scrambled, and gains when they are corrected.
 
     Scrambling within a side of the threshold also hurts a head that only weighs its concepts by their confidence.
-    Scrambling among rows that share the true value too leaves that intact, so any loss there is leakage in use.
+    Leak-free copies leave that intact, so it is their loss that shows a leak in use.
     """
     rng, held = np.random.default_rng(seed), ~problem.train
     scores, truth = problem.concept_scores[held], problem.concept_labels[held]
@@ -49,14 +49,11 @@ def examine_head(problem: LeakageProblem, head: LabelHead, seed: int) -> HeadTes
         lost = right(inputs) - np.mean(trials, axis=0)
         return Drop(float(lost.mean()), mean_interval(lost), mean_p_value(lost))
 
-    def scramble(strata: Ints | Bools) -> Drop:
-        return drop([right(scrambled(inputs, strata, rng)) for _ in range(_SCRAMBLES)])
-
-    training = problem.concept_scores[problem.train]
+    training, copies = problem.concept_scores[problem.train], LeakFree(scores, truth)
     drops = {
         "binarised": drop([right(head.inputs_for_truth(above, training))]),
-        "within_side": scramble(above),
-        "within_side_and_truth": scramble(2 * above + truth),
+        "within_side": drop([right(scrambled(inputs, above, rng)) for _ in range(_SCRAMBLES)]),
+        "leak_free": drop([right(head.inputs(copies.draw(rng))) for _ in range(_SCRAMBLES)]),
     }
     if head.has_side_channel:
         drops["side_channel"] = drop([right(inputs, rng.permutation(offset)) for _ in range(_SCRAMBLES)])

@@ -75,13 +75,11 @@ class LeakageProblem:
         skipped = self.skipped
         return np.array([name not in skipped for name in self.concept_names])
 
-    def held_out_logits(self, inputs: Floats | Bools) -> Floats:
-        """Of a fresh classifier of the label, fitted on the training rows of `inputs`."""
-        values = np.asarray(inputs, dtype=np.float64)
-        return fit_label_probe(values[self.train], self.labels[self.train], self.probe_c).logits(values[~self.train])
-
     def right_on_held_out(self, inputs: Floats | Bools) -> Bools:
-        return self.held_out_logits(inputs).argmax(axis=1) == self.labels[~self.train]
+        """Fit a fresh classifier of the label on the training rows of `inputs`; mark its held-out successes."""
+        values = np.asarray(inputs, dtype=np.float64)
+        probe = fit_label_probe(values[self.train], self.labels[self.train], self.probe_c)
+        return probe.logits(values[~self.train]).argmax(axis=1) == self.labels[~self.train]
 
 
 def _probabilities(values: ArrayLike, rows: int) -> Floats:
@@ -144,6 +142,9 @@ def _head(
     kinds: dict[str, HeadInput] = {kind: kind for kind in get_args(HeadInput)}
     if (kind := " ".join(_as_text(takes))) not in kinds:
         raise unknown_name("head_input", kind, kinds)
+    if classes == 2 and np.shape(weight) == (1, concepts):  # One logit, for the second class, as in scikit-learn.
+        weight = np.pad(finite_floats("head_weight", weight, (1, concepts)), ((1, 0), (0, 0)))
+        bias = np.pad(finite_floats("head_bias", np.ravel(0 if bias is None else bias), (1,)), (1, 0))
     weight = finite_floats("head_weight", weight, (classes, concepts))
     bias = np.zeros(classes) if bias is None else bias
     offset = finite_floats("head_bias", bias, (rows, classes) if np.ndim(bias) == 2 else (classes,))

@@ -20,8 +20,8 @@ class Controlled(NamedTuple):
 def purity_measures(problem: LeakageProblem, most_pairs: int, seed: int) -> dict[str, Controlled]:
     """On held-out rows. A measure that has too few concepts to work on is left out.
 
-    None is zero for a leak-free model. So the control swaps each concept's scores among the rows that share its true
-    value: the scores are as accurate as before, and cannot leak.
+    None is zero even for pure scores. So the control swaps each concept's scores among the rows that share its true
+    value: they are as accurate as before, and depend on nothing else.
     """
     held = np.ix_(~problem.train, problem.scored)
     scores, truth, labels = problem.concept_scores[held], problem.concept_labels[held], problem.labels[~problem.train]
@@ -32,5 +32,5 @@ def purity_measures(problem: LeakageProblem, most_pairs: int, seed: int) -> dict
         measures["icl"] = lambda given: interconcept_leakage(given, truth, most_pairs, np.random.default_rng(seed))
     if (impurity := Impurity(truth, seed)).measurable:
         measures |= {"oracle_impurity": impurity.oracle, "niche_impurity": impurity.niche}
-    leak_free = scrambled(scores, truth, np.random.default_rng(seed))
-    return {name: Controlled(measure(scores), measure(leak_free)) for name, measure in measures.items()}
+    pure = scrambled(scores, truth, np.random.default_rng(seed))
+    return {name: Controlled(measure(scores), measure(pure)) for name, measure in measures.items()}

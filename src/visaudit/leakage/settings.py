@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveInt
 
 from visaudit.settings import Settings
 
@@ -10,7 +10,7 @@ Removal = Literal["hard", "soft", "logits", "true", "probe_span"]
 
 
 class LeakageSettings(Settings):
-    probe_c: PositiveFloat = 1.0  # The inverse L2 penalty of every probe.
+    probe_c: float = Field(default=1.0, ge=1e-8, le=1e8)  # The inverse L2 penalty of every probe.
     remove: Removal = "hard"  # What is taken out of the features to give the residual.
     permutations: PositiveInt = 100  # For CKA's null.
     concept_pairs: PositiveInt = 1000  # ICL averages over a sample of the pairs where there are more.

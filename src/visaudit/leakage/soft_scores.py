@@ -1,25 +1,27 @@
 """Do the soft concept scores say more about the label than the true concepts do?
 
 Refitting one classifier on concepts and scores together drowns a leak in the noise of hundreds of new columns. So the
-true concepts' classifier stays as it is, and evidence from the scores is added to its logits. That evidence averages
-zero whatever the true concepts are, so mere noise can only make the log-loss, which is convex, worse.
+true concepts' classifier stays as it is, and evidence from the scores is added to its logits. That evidence is first
+cleared of all that the true concepts predict of it, so mere noise can only make the log-loss, which is convex, worse.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import log_softmax, ndtri
-from scipy.stats import rankdata
+from scipy.special import log_softmax, softmax
 
 from visaudit.arrays import Bools, Floats, Ints
+from visaudit.leakage.interactions import common_patterns, telling_pairs
 from visaudit.leakage.problem import LeakageProblem
+from visaudit.leakage.scramble import normal_ranks
 from visaudit.stats.inference import mean_interval, mean_p_value
+from visaudit.stats.probes import fit_label_probe
 from visaudit.stats.regression import column_space
 
 LEVEL = 0.01
 _DECIDED_FROM = 0.99
-_MOST_PATTERNS, _FEWEST_ROWS_PER_PATTERN = 256, 3
+_MOST_PRODUCTS, _ROWS_PER_CLEARED_PAIR = 20, 12
 _FOLDS = 5
 _CLASS_RIDGE, _COVARIANCE_RIDGE = 5.0, 0.2  # In rows, and in units of a score's variance.
 
@@ -36,17 +38,26 @@ class SoftScoreTest:
 
 
 def soft_score_test(problem: LeakageProblem, seed: int = 0) -> SoftScoreTest:
-    truth = np.hstack([problem.concept_labels, _common_patterns(problem)])
-    labels, base = problem.labels[~problem.train], problem.held_out_logits(truth)
+    concepts, labels = problem.concept_labels, problem.labels[~problem.train]
+    # Scores get no credit for merely combining true concepts.
+    truth = np.hstack([concepts, common_patterns(concepts, problem.train)])
+    logits = _fitted_logits(problem, truth)
+    pairs = telling_pairs(concepts[problem.train].astype(np.float64), None, _misses(problem, logits))
+    cleared = max(_MOST_PRODUCTS, len(concepts) // _ROWS_PER_CLEARED_PAIR)
+    products = concepts[:, pairs.first[:cleared]] & concepts[:, pairs.second[:cleared]]
+    if pairs.beyond_chance:
+        logits = _fitted_logits(problem, np.hstack([truth, products[:, : min(pairs.beyond_chance, _MOST_PRODUCTS)]]))
+
     folds = np.random.default_rng(seed).permutation(len(labels)) % _FOLDS
-    before, after = (
-        _blend(np.stack(sources), labels, folds) for sources in ([base], [base, *_evidence(problem, truth)])
-    )
+    base, evidence = logits[~problem.train], _evidence(problem, np.hstack([truth, products]), logits, folds)
+    before, after = (_blend(np.stack(sources), labels, folds) for sources in ([base], [base, *evidence]))
     right_before, right_after = (prediction.argmax(axis=1) == labels for prediction in (before, after))
     loss_before, loss_after = (-prediction[np.arange(len(labels)), labels] for prediction in (before, after))
     p_value = mean_p_value(loss_before - loss_after)
+    # A rare class does not count as decided for being rare.
+    decided = 1 - right_before.mean() <= min(1 - _DECIDED_FROM, (1 - np.bincount(labels).max() / len(labels)) / 2)
     return SoftScoreTest(
-        leak=None if right_before.mean() >= _DECIDED_FROM else p_value <= LEVEL,
+        leak=None if decided else p_value <= LEVEL,
         accuracy_true=float(right_before.mean()),
         accuracy_with_scores=float(right_after.mean()),
         gain_interval=mean_interval(right_after.astype(np.float64) - right_before),
@@ -56,42 +67,48 @@ def soft_score_test(problem: LeakageProblem, seed: int = 0) -> SoftScoreTest:
     )
 
 
-def _common_patterns(problem: LeakageProblem) -> Bools:
-    """A column per frequent combination of true concepts, so that scores get no credit for merely combining them."""
-    _, pattern = np.unique(problem.concept_labels, axis=0, return_inverse=True)
-    counts = np.bincount(pattern[problem.train])
-    commonest = np.argsort(-counts, kind="stable")[:_MOST_PATTERNS]
-    return pattern[:, None] == commonest[counts[commonest] >= _FEWEST_ROWS_PER_PATTERN]
+def _fitted_logits(problem: LeakageProblem, inputs: Bools) -> Floats:
+    values = inputs.astype(np.float64)
+    return fit_label_probe(values[problem.train], problem.labels[problem.train], problem.probe_c).logits(values)
 
 
-def _evidence(problem: LeakageProblem, truth: Bools) -> list[Floats]:
-    """Held-out logits from how high each score is, and from how confident, beyond what the true concepts explain."""
-    train, present = problem.train, problem.concept_labels
+def _misses(problem: LeakageProblem, logits: Floats) -> Floats:
+    return np.eye(problem.classes)[problem.labels[problem.train]] - softmax(logits[problem.train], axis=1)
+
+
+def _evidence(problem: LeakageProblem, truth: Bools, logits: Floats, folds: Ints) -> list[Floats]:
+    """Held-out logits from each score's height, confidence and square, and from its products with concepts."""
+    train, present, classes = problem.train, problem.concept_labels, np.eye(problem.classes)[problem.labels]
     explained = column_space(np.column_stack([truth, np.ones(len(truth))]))
-    # Only the training rows' labels are used.
     known = column_space(np.column_stack([truth[train], np.ones(train.sum())]))
-    classes = np.eye(problem.classes)[problem.labels[train]]
-    surprise = classes - known @ (known.T @ classes)
-    height = _normal_ranks(problem.concept_scores, present)
+    surprise = classes[train] - known @ (known.T @ classes[train])
 
-    evidence = []
-    for values in (height, np.where(present, height, -height)):
-        surplus = _centred(values - explained @ (explained.T @ values), present, train)
-        surplus *= surplus.std(axis=0) > 1e-6
-        # Linear discriminant analysis, given the true concepts.
-        gram = surprise.T @ surprise + _CLASS_RIDGE * np.eye(problem.classes)
-        class_means = np.linalg.solve(gram, surprise.T @ surplus[train])
-        noise = surplus[train] - surprise @ class_means
-        covariance = noise.T @ noise / len(noise) + _COVARIANCE_RIDGE * np.eye(noise.shape[1])
-        evidence.append(surplus[~train] @ np.linalg.solve(covariance, class_means.T))
-    return evidence
+    def cleared(values: Floats, sides: Bools) -> Floats:
+        surplus = _centred(values - explained @ (explained.T @ values), sides, train)
+        return surplus * (surplus.std(axis=0) > 1e-6)
+
+    ranks = normal_ranks(problem.concept_scores, present)
+    height = cleared(ranks, present)
+    sources = [height, cleared(np.where(present, ranks, -ranks), present), cleared(np.square(height) / 2**0.5, present)]
+    pairs = telling_pairs(height[train], present[train].astype(np.float64), _misses(problem, logits))
+    if count := min(pairs.beyond_chance, _MOST_PRODUCTS):
+        sides = present[:, pairs.second[:count]]
+        sources.append(cleared(height[:, pairs.first[:count]] * 2 * (sides - sides.mean(axis=0)), sides))
+
+    # A model that has memorised its training rows leaks only on the others, so each fold also learns from the rest.
+    held, misses = height[~train], classes[~train] - softmax(logits[~train], axis=1)
+    across = np.empty_like(misses)
+    for own in folds == np.arange(_FOLDS)[:, None]:
+        across[own] = held[own] @ _discriminant(held[~own], misses[~own])
+    return [across, *(source[~train] @ _discriminant(source[train], surprise) for source in sources)]
 
 
-def _normal_ranks(scores: Floats, present: Bools) -> Floats:
-    """Among the rows with the same true value, so that a leak shows however near 0 or 1 the scores are."""
-    ranks = rankdata(scores + 2 * present, axis=0)
-    absent = (~present).sum(axis=0)
-    return ndtri((ranks - present * absent - 0.5) / np.where(present, len(scores) - absent, absent))
+def _discriminant(surplus: Floats, surprise: Floats) -> Floats:
+    """The weights of linear discriminant analysis. `surprise` is each row's class, less what its concepts predict."""
+    gram = surprise.T @ surprise + _CLASS_RIDGE * np.eye(surprise.shape[1])
+    class_means = np.linalg.solve(gram, surprise.T @ surplus)
+    noise = surplus - surprise @ class_means
+    return np.linalg.solve(noise.T @ noise / len(noise) + _COVARIANCE_RIDGE * np.eye(noise.shape[1]), class_means.T)
 
 
 def _centred(values: Floats, present: Bools, train: Bools) -> Floats:

@@ -16,7 +16,7 @@ from visaudit.arrays import Floats
 from visaudit.data.imageset import ImageSet, Sample
 from visaudit.device import choose_device
 from visaudit.errors import InputError
-from visaudit.models.inference import run_cached
+from visaudit.models.inference import Pass
 from visaudit.models.loading import loading, split_model_name, weights_key
 from visaudit.stats.regression import AffineMap
 from visaudit.store.cache import VectorCache, content_key
@@ -56,9 +56,9 @@ class Classifier(nn.Module):
         self, spec: str, *, pretrained: bool = True, classes: int | None = None, image_size: int | None = None
     ) -> None:
         super().__init__()
-        library, name = split_model_name(spec, _LOADERS)
+        library, name = split_model_name(spec, LOADERS)
         with loading(spec):
-            network, self.preprocessing = _LOADERS[library](name, pretrained, image_size)
+            network, self.preprocessing = LOADERS[library](name, pretrained, image_size)
         self.spec = spec
         self.backbone = network
         try:
@@ -97,9 +97,9 @@ class Classifier(nn.Module):
             return network(self.preprocessing.normalise(pixels.to(device)))
 
         description = f"Computing {output}"
-        return run_cached(
+        return Pass(
             images.samples, Sample.key, compute, model_key=model_key, cache=cache, description=description
-        )
+        ).run()
 
 
 def weight_arrays(network: nn.Module) -> dict[str, Any]:
@@ -130,6 +130,13 @@ def load_classifier(path: Path) -> tuple[Classifier, tuple[str, ...]]:
     classifier = Classifier(details["model"], pretrained=False, classes=classes, image_size=details["image_size"])
     load_weight_arrays(classifier, arrays, path, classifier.spec)
     return classifier, tuple(details["classes"])
+
+
+def saved_class_names(path: Path) -> tuple[str, ...] | None:
+    """None if the file is not from `save_classifier`."""
+    with suppress(InputError):
+        return tuple(_CHECKPOINT.read_arrays(path)[1]["classes"])
+    return None
 
 
 def _detach_head(network: nn.Module, spec: str, size: int) -> tuple[str, nn.Linear]:
@@ -167,8 +174,14 @@ def _from_timm(name: str, pretrained: bool, size: int | None) -> tuple[nn.Module
     # A transformer has to be built for its size, and timm then resamples its position embeddings.
     fixed = size and timm.is_model(name) and getattr(timm.get_pretrained_cfg(name), "fixed_input_size", False)
     network = timm.create_model(name, pretrained=pretrained, **({"img_size": size} if fixed else {}))
+    return network, timm_preprocessing(network, size)
+
+
+def timm_preprocessing(network: nn.Module, size: int | None = None) -> Preprocessing:
+    import timm
+
     config = timm.data.resolve_model_data_config(network)
-    return network, Preprocessing(
+    return Preprocessing(
         size or config["input_size"][-1],
         config["crop_pct"],
         config["interpolation"],
@@ -191,4 +204,4 @@ def _from_torchvision(name: str, pretrained: bool, size: int | None) -> tuple[nn
     )
 
 
-_LOADERS = {"timm": _from_timm, "torchvision": _from_torchvision}
+LOADERS = {"timm": _from_timm, "torchvision": _from_torchvision}

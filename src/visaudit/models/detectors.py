@@ -13,7 +13,7 @@ from visaudit.arrays import Floats
 from visaudit.data.imageset import Box, ImageSet, Sample
 from visaudit.device import choose_device
 from visaudit.errors import unknown_name
-from visaudit.models.inference import run_cached
+from visaudit.models.inference import Pass
 from visaudit.models.loading import loading, split_model_name, weights_key
 from visaudit.store.cache import VectorCache, content_key
 
@@ -91,9 +91,9 @@ class Detector:
             return torch.stack([self._select(picture, *found).flatten() for picture, found in pairs])
 
         key = content_key("boxes", self._key, *names)
-        rows = run_cached(
+        rows = Pass(
             images.samples, Sample.key, compute, model_key=key, cache=self._cache, description="Detecting", large=True
-        )
+        ).run()
         return rows.reshape(len(images), len(names), _BOXES_KEPT, 5)
 
     def _owl(self, pictures: list[Image.Image], names: tuple[str, ...]) -> tuple[torch.Tensor, torch.Tensor]:

@@ -7,7 +7,7 @@ import torch
 from PIL import Image
 
 from visaudit.device import choose_device
-from visaudit.errors import InputError
+from visaudit.errors import InputError, missing_extra
 from visaudit.models.loading import loading
 
 # The paper's guidance, for the pipelines that it used. Others keep their own.
@@ -24,9 +24,7 @@ class Diffusion:
         try:
             import diffusers
         except ImportError as error:
-            raise InputError(
-                f"diffusers:{name} needs a library. Install it: pip install diffusers accelerate"
-            ) from error
+            raise missing_extra(f"diffusers:{name}", "generate", "diffusers accelerate") from error
         device = choose_device()
         diffusers.utils.logging.disable_progress_bar()
         with loading(f"diffusers:{name}"):

@@ -14,7 +14,7 @@ from visaudit.arrays import Floats, unit_rows
 from visaudit.data.imageset import ImageSet, Sample
 from visaudit.device import choose_device
 from visaudit.errors import InputError
-from visaudit.models.inference import run_cached
+from visaudit.models.inference import Pass
 from visaudit.models.loading import loading, split_model_name, weights_key
 from visaudit.store.cache import VectorCache, content_key
 
@@ -47,34 +47,33 @@ class Encoder:
         self._large = image_size is None or image_size > 128
 
     def embed_images(self, images: ImageSet) -> Floats:
-        def compute(batch: list[Sample]) -> torch.Tensor:
-            pixels = self._towers.pixels([sample.open() for sample in batch])
-            return self._towers.encode_pixels(pixels.to(self._device))
-
-        vectors = run_cached(
-            images.samples,
-            Sample.key,
-            compute,
-            model_key=content_key("image", self._weights, self._towers.preprocessing),
-            cache=self._cache,
-            description="Embedding images",
-            large=self._large,
-        )
-        return unit_rows(vectors)
+        return unit_rows(self.image_pass(images).run())
 
     def embed_texts(self, texts: Sequence[str], templates: Sequence[str] = ("{}",)) -> Floats:
         """Each text's mean embedding over the templates, in which `{}` stands for the text."""
+        vectors = unit_rows(self.text_pass(texts, templates).run())
+        return unit_rows(np.mean(vectors.reshape(len(texts), len(templates), -1), axis=1))
+
+    def image_pass(self, images: ImageSet) -> Pass[Sample]:
+        def compute(batch: list[Sample]) -> torch.Tensor:
+            # One at a time, so that a batch of large photos is never in memory.
+            pixels = torch.cat([self._towers.pixels([sample.open()]) for sample in batch])
+            return self._towers.encode_pixels(pixels.to(self._device))
+
+        key = content_key("image", self._weights, self._towers.preprocessing)
+        return Pass(images.samples, Sample.key, compute, key, self._cache, "Embedding images", large=self._large)
+
+    def text_pass(self, texts: Sequence[str], templates: Sequence[str]) -> Pass[torch.Tensor]:
         prompts = [template.replace("{}", text) for text in texts for template in templates]
-        vectors = run_cached(
+        return Pass(
             list(self._towers.tokens(prompts)),
             lambda tokens: str(tokens.tolist()),
             lambda batch: self._towers.encode_tokens(torch.stack(batch).to(self._device)),
-            model_key=content_key("text", self._weights),
-            cache=self._cache,
-            description="Embedding words",
+            content_key("text", self._weights),
+            self._cache,
+            "Embedding words",
             unit="prompts",
         )
-        return unit_rows(np.mean(unit_rows(vectors).reshape(len(texts), len(templates), -1), axis=1))
 
     def probabilities(self, cosines: Floats) -> Floats:
         """That each image and text match. Only a sigmoid model such as SigLIP can say; others give ones."""

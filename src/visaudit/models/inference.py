@@ -1,7 +1,10 @@
 """Batched inference through the cache."""
 
+import time
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Generic, TypeVar
 
 import numpy as np
 import torch
@@ -16,30 +19,57 @@ _Item = TypeVar("_Item")
 _BATCH_SIZE, _SMALL_BATCH_SIZE = 32, 8
 
 
-def run_cached(
-    items: Sequence[_Item],
-    item_key: Callable[[_Item], str],
-    compute: Callable[[list[_Item]], torch.Tensor],
-    *,
-    model_key: str,
-    cache: VectorCache,
-    description: str,
-    unit: str = "images",
-    large: bool = False,
-) -> Floats:
+@dataclass(frozen=True)
+class Pass(Generic[_Item]):
     """One row per item. Each batch is stored as it finishes, so an interrupted run loses at most one.
 
     `model_key` must cover all that shapes the result other than the item: weights and preprocessing.
     """
-    keys = [content_key(model_key, item_key(item)) for item in items]
-    vectors = cache.get(keys)
-    missing = list({key: item for key, item in zip(keys, items, strict=True) if key not in vectors}.items())
-    size = _SMALL_BATCH_SIZE if large and choose_device().type == "cpu" else _BATCH_SIZE
-    with progress_bar(description, len(missing), unit) as bar, torch.inference_mode():
-        for start in range(0, len(missing), size):
-            batch = dict(missing[start : start + size])
-            computed = dict(zip(batch, compute(list(batch.values())).float().cpu().numpy(), strict=True))
-            cache.put(computed)
-            vectors.update(computed)
-            bar.update(len(batch))
-    return np.stack([vectors[key] for key in keys])
+
+    items: Sequence[_Item]
+    item_key: Callable[[_Item], str]
+    compute: Callable[[list[_Item]], torch.Tensor]
+    model_key: str
+    cache: VectorCache
+    description: str
+    unit: str = "images"
+    large: bool = False
+
+    def run(self) -> Floats:
+        batches = self._missing()
+        with progress_bar(self.description, sum(map(len, batches)), self.unit) as bar:
+            for batch in batches:
+                self._compute(batch)
+                bar.update(len(batch))
+        return np.stack([self._vectors[key] for key in self._keys])
+
+    def seconds_left(self) -> float:
+        """Does the first two batches that are missing, and times the second, as the first includes warming up."""
+        batches, per_item = self._missing(), 0.0
+        for batch in batches[:2]:
+            started = time.perf_counter()
+            self._compute(batch)
+            per_item = (time.perf_counter() - started) / len(batch)
+        return per_item * sum(map(len, batches[2:]))
+
+    @cached_property
+    def _keys(self) -> list[str]:
+        return [content_key(self.model_key, self.item_key(item)) for item in self.items]
+
+    @cached_property
+    def _vectors(self) -> dict[str, Floats]:
+        return self.cache.get(self._keys)
+
+    def _missing(self) -> list[dict[str, _Item]]:
+        pairs = zip(self._keys, self.items, strict=True)
+        missing = list({key: item for key, item in pairs if key not in self._vectors}.items())
+        size = _SMALL_BATCH_SIZE if self.large and choose_device().type == "cpu" else _BATCH_SIZE
+        return [dict(missing[start : start + size]) for start in range(0, len(missing), size)]
+
+    def _compute(self, batch: dict[str, _Item]) -> None:
+        with torch.inference_mode():
+            # Copied, since a row can be a view that would keep a whole batch of activations alive.
+            rows = self.compute(list(batch.values())).float().cpu().numpy().copy()
+        computed = dict(zip(batch, rows, strict=True))
+        self.cache.put(computed)
+        self._vectors.update(computed)

@@ -1,8 +1,9 @@
 """Which network to build, and how to make a concept bottleneck of it. Checking these does not import torch."""
 
+from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt, field_validator
 
 from visaudit.models.schedule import Schedule
 from visaudit.settings import Settings
@@ -15,6 +16,23 @@ class NetworkSettings(Settings):
     image_size: PositiveInt | None = None
     pretrained: bool = True
     weights: str | None = None
+
+
+class ModelOptions(Settings):
+    """What a user may say about their classifier. Each overrides what the model says of itself."""
+
+    weights: Path | None = None
+    classes: tuple[str, ...] | Path | None = None
+    image_size: int | None = Field(default=None, ge=8, le=4096)
+    mean: tuple[float, ...] | None = None
+    std: tuple[PositiveFloat, ...] | None = None
+
+    @field_validator("mean", "std")
+    @classmethod
+    def _one_per_channel(cls, values: tuple[float, ...] | None) -> tuple[float, ...] | None:
+        if values is not None and len(values) not in (1, 3):
+            raise ValueError("give one number or three")
+        return values and values * (3 // len(values))
 
 
 class HeadSettings(Settings):

@@ -10,12 +10,16 @@ from safetensors.torch import load_file
 from torch import nn
 
 from visaudit.errors import InputError
-from visaudit.models.classifiers import Classifier
+from visaudit.models.classifiers import Classifier, saved_class_names
 from visaudit.models.settings import NetworkSettings
 from visaudit.models.training import seed_torch
 
 # What data-parallel training, torch.compile and MoCo put in front of a network's own names.
-_WRAPPERS = re.compile(r"^((module|model|backbone|encoder_q|_orig_mod)\.)+")
+_WRAPPERS = re.compile(r"^((module|model|backbone|encoder_q|_orig_mod|net)\.)+")
+_HEAD_NAMES = re.compile(r"head|classifier|(^|\.)fc2?$")
+_CONTAINERS = ("state_dict", "model_state_dict", "model_state", "model", "net")
+
+State = dict[str, torch.Tensor]
 
 
 def build_classifier(settings: NetworkSettings, classes: int | None, seed: int) -> Classifier:
@@ -30,18 +34,8 @@ def build_classifier(settings: NetworkSettings, classes: int | None, seed: int) 
 
 def load_weights(classifier: Classifier, path: Path) -> bool:
     """Load a state dict into the backbone. If it has a head too, resize ours to fit it, and return True."""
-    state = {_WRAPPERS.sub("", name): tensor for name, tensor in _read_state(path).items()}
-    backbone = classifier.backbone.state_dict()
-    for name, tensor in backbone.items():
-        if name.endswith("num_batches_tracked"):
-            state.setdefault(name, tensor)
-        if name not in state or state[name].shape != tensor.shape:
-            raise InputError(
-                f"{path} does not fit {classifier.spec}: it has no '{name}' of shape {tuple(tensor.shape)}. "
-                "Name the architecture that it was trained with"
-            )
-    classifier.backbone.load_state_dict({name: state[name] for name in backbone})
-
+    state = _matching(_read_state(path), classifier.backbone)
+    _load_exactly(classifier.backbone, state, path, classifier.spec, ignored=f"{classifier.head_name}.")
     weight, bias = (state.get(f"{classifier.head_name}.{part}") for part in ("weight", "bias"))
     if weight is None or weight.shape[1:] != (classifier.head.in_features,):
         return False
@@ -50,13 +44,68 @@ def load_weights(classifier: Classifier, path: Path) -> bool:
     return True
 
 
-def _read_state(path: Path) -> dict[str, torch.Tensor]:
+def load_whole_model(network: nn.Module, path: Path, spec: str) -> tuple[str, ...]:
+    """Load every layer, resizing the head to fit. Returns the class names, if the file is one of ours and has them."""
+    state, names = _matching(_read_state(path), network), saved_class_names(path)
+    layers = [(name, layer) for name, layer in network.named_modules() if isinstance(layer, nn.Linear | nn.Conv2d)]
+    if layers and names is not None:
+        state = {re.sub(r"^head(?=\.(weight|bias)$)", layers[-1][0], name): tensor for name, tensor in state.items()}
+    # A distilled or an Inception model has a second head, as wide as the last.
+    outputs = len(layers[-1][1].weight) if layers else 0
+    for name, layer in layers:
+        is_head = name == layers[-1][0] or bool(_HEAD_NAMES.search(name))
+        weight = state.get(f"{name}.weight".lstrip("."))
+        if (
+            is_head
+            and len(layer.weight) == outputs
+            and weight is not None
+            and weight.shape[1:] == layer.weight.shape[1:]
+        ):
+            layer.weight = nn.Parameter(layer.weight.new_empty(weight.shape))
+            layer.bias = None if layer.bias is None else nn.Parameter(layer.bias.new_empty(len(weight)))
+    _load_exactly(network, state, path, spec)
+    return names or ()
+
+
+def _matching(state: State, network: nn.Module) -> State:
+    """Under the network's own names, which may themselves start as a wrapper's do."""
+    own = {_WRAPPERS.sub("", name): name for name in network.state_dict()}
+    if len(own) < len(network.state_dict()):  # Stripping would confuse two of its layers.
+        return {name.removeprefix("module."): tensor for name, tensor in state.items()}
+    return {own.get(bare := _WRAPPERS.sub("", name), bare): tensor for name, tensor in state.items()}
+
+
+def _load_exactly(network: nn.Module, state: State, path: Path, spec: str, ignored: str = "\0") -> None:
+    wanted, advice = network.state_dict(), "Name the architecture that it was trained with"
+    for name, tensor in wanted.items():
+        if name.endswith("num_batches_tracked"):
+            state.setdefault(name, tensor)
+        if name not in state or state[name].shape != tensor.shape:
+            raise InputError(f"{path} does not fit {spec}: it has no '{name}' of shape {tuple(tensor.shape)}. {advice}")
+        if state[name].isnan().any():
+            raise InputError(f"{path} has a NaN in '{name}'. Use a checkpoint from before training diverged")
+    # A deeper model of the same family has every layer of this one, and more inside the same parts.
+    parts = {name.partition(".")[0] for name in wanted}
+    for name in state:
+        if (
+            name not in wanted
+            and name.partition(".")[0] in parts
+            and name.endswith("weight")
+            and not name.startswith(ignored)
+        ):
+            raise InputError(f"{path} does not fit {spec}, which has no layer '{name}'. {advice}")
+    network.load_state_dict({name: state[name] for name in wanted})
+
+
+def _read_state(path: Path) -> State:
     if not path.is_file():
         raise InputError(f"there is no file {path}. Check the path of the weights")
     try:
         # weights_only admits tensors and plain containers, and refuses anything that would run code.
-        content: Any = load_file(path) if path.suffix == ".safetensors" else torch.load(path, "cpu", weights_only=True)
-        for wrapper in ("state_dict", "model"):
+        with path.open("rb") as file:
+            is_safetensors = file.read(9)[8:] == b"{"
+        content: Any = load_file(path) if is_safetensors else torch.load(path, "cpu", weights_only=True)
+        for wrapper in _CONTAINERS:
             if isinstance(content.get(wrapper), Mapping):
                 content = content[wrapper]
         return {str(name): value for name, value in content.items() if isinstance(value, torch.Tensor)}

@@ -13,7 +13,7 @@ from visaudit.arrays import Floats, Ints
 from visaudit.reliance.companions import with_companions
 from visaudit.reliance.lab import Case, Lab
 from visaudit.reliance.paired import edited_pairs, generated_pairs
-from visaudit.reliance.records import Finding
+from visaudit.reliance.records import Finding, Rows
 from visaudit.reliance.rules import SMALLEST_GROUP, Rule
 from visaudit.reliance.settings import AgentSettings
 from visaudit.stats.inference import difference_interval, holm, permutation_p_value
@@ -29,7 +29,7 @@ def confirm(case: Case, lab: Lab, rule: Rule, photos: Ints) -> tuple[tuple[Findi
     """The findings, strongest first, and why each of the other hypotheses is not one."""
     hypotheses, level = rule.conclusion.hypotheses, lab.settings.level
     present, scores = rule.presence(case.pool.embeddings[photos]), case.scores[photos]
-    on_photos = [_p_value(rule, index, present, scores, lab.rng) for index in range(len(hypotheses))]
+    on_photos = [_p_value(rule, index, present, scores, lab) for index in range(len(hypotheses))]
     generated = [_on_generated(lab, rule, index) if p is None else None for index, p in enumerate(on_photos)]
     adjusted = holm([found.p_value if found else p or 1.0 for found, p in zip(generated, on_photos, strict=True)])
     # Half of a pair whose other half was not borne out is measured on its own.
@@ -51,7 +51,7 @@ def confirm(case: Case, lab: Lab, rule: Rule, photos: Ints) -> tuple[tuple[Findi
         if doubt or found is None:
             unconfirmed.append(f"'{hypothesis.attribute}' {doubt}")
         elif found.evidence == "association":
-            _show(case, lab, kept, place, photos)
+            found = _with_photos(found, case, lab, kept, place, photos)
             found = with_companions(found, case, lab, kept, place, photos)
             findings.append(_with_edits(found, case, lab, kept, place, photos))
         else:
@@ -59,7 +59,7 @@ def confirm(case: Case, lab: Lab, rule: Rule, photos: Ints) -> tuple[tuple[Findi
     return tuple(sorted(findings, key=lambda found: -abs(found.effect))), tuple(unconfirmed)
 
 
-def _p_value(rule: Rule, index: int, present: Floats, scores: Floats, rng: np.random.Generator) -> float | None:
+def _p_value(rule: Rule, index: int, present: Floats, scores: Floats, lab: Lab) -> float | None:
     """Photos are compared only with those that are alike in the other hypotheses. None if too few are on one side."""
     shown = int((present[:, index] > 0.5).sum())
     if min(shown, len(present) - shown) < SMALLEST_GROUP:
@@ -70,7 +70,7 @@ def _p_value(rule: Rule, index: int, present: Floats, scores: Floats, rng: np.ra
         weights[own] -= weights[own].mean()
     # Photos outside the context still count a little, in case it is the other half of the pair that is wrong.
     weights *= rule.conclusion.hypotheses[index].direction * np.maximum(rule.context(present, index), _OUTSIDE_WEIGHT)
-    return permutation_p_value(scores, weights, strata, rng)
+    return permutation_p_value(scores, weights, strata, lab.rng, lab.settings.level)
 
 
 def _effect(rule: Rule, index: int, present: Floats, scores: Floats, p_value: float) -> Finding | None:
@@ -116,11 +116,16 @@ def _with_edits(finding: Finding, case: Case, lab: Lab, rule: Rule, index: int, 
     return replace(finding, edits=test, evidence="paired edits" if shown else "association")
 
 
-def _show(case: Case, lab: Lab, rule: Rule, index: int, photos: Ints) -> None:
-    """The first photos on each side, which are a fair sample because the split shuffled them."""
-    with_it, without = rule.sides(rule.presence(case.pool.embeddings[photos]), index)
+def _with_photos(finding: Finding, case: Case, lab: Lab, rule: Rule, index: int, photos: Ints) -> Finding:
+    """The page gets the first photos on each side, which are a fair sample because the split shuffled them."""
+    present = rule.presence(case.pool.embeddings[photos])
+    with_it, without = rule.sides(present, index)
     for side, rows in (("with", photos[with_it]), ("without", photos[without])):
         parts: list[Part] = []
         for row in rows[:_EXAMPLES]:
             parts += (f"{case.pool.samples[row].name}: score {case.scores[row]:.3g}", case.pool.samples[row])
-        lab.watch(f"Held-out photos {side} '{rule.conclusion.hypotheses[index].attribute}'", parts)
+        lab.watch(f"Held-out photos {side} '{finding.attribute}'", parts)
+    clearest = np.argsort(-np.abs(present[:, index] - 0.5), kind="stable")
+    return replace(
+        finding, rows=Rows(*(tuple(photos[clearest][side[clearest]].tolist()) for side in (with_it, without)))
+    )

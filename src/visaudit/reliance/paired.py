@@ -156,5 +156,5 @@ def _test(
         shown += (f"{'Without' if number % 2 else 'With'}: score {score:.3g}", image)
     lab.watch(f"{method.capitalize()} for '{hypothesis.attribute}'", shown)
     differences = scores[::2] - scores[1::2]
-    p_value = paired_p_value(hypothesis.direction * differences, lab.rng)
+    p_value = paired_p_value(hypothesis.direction * differences, lab.rng, lab.settings.level)
     return PairedTest(method, count, len(asked) - count, float(differences.mean()), mean_interval(differences), p_value)

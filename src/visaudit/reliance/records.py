@@ -1,7 +1,7 @@
 """What the agent did and what it found."""
 
-from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal, NamedTuple
 
 from visaudit.agents.messages import Part
 from visaudit.data.words import Word
@@ -109,6 +109,13 @@ class PairedTest:
     p_value: float | None = None
 
 
+class Rows(NamedTuple):
+    """The pool's held-out photos that a finding compares, clearest first."""
+
+    with_it: tuple[int, ...] = ()
+    without: tuple[int, ...] = ()
+
+
 @dataclass(frozen=True)
 class Finding:
     """`effect` is the mean score with the attribute minus that without, on images not used to choose it.
@@ -129,6 +136,10 @@ class Finding:
     synonyms: tuple[str, ...] = ()
     ruled_out: tuple[str, ...] = ()
     inseparable: tuple[str, ...] = ()
+    rows: Rows = field(default=Rows(), compare=False, repr=False)
+
+    def record(self) -> dict[str, Any]:
+        return {name: value for name, value in asdict(self).items() if name != "rows"}
 
 
 @dataclass(frozen=True)

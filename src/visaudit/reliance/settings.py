@@ -16,7 +16,7 @@ class AgentSettings(Settings):
     max_images: NonNegativeInt = 300
     max_tokens: PositiveInt = 2_000_000
     pairs: NonNegativeInt = 24
-    level: float = Field(default=0.01, ge=0.001, le=0.5)
+    level: float = Field(default=0.01, ge=1e-6, le=0.5)
     min_effect: NonNegativeFloat = 0.0
 
 

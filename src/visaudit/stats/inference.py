@@ -5,9 +5,10 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from scipy import stats
 
-from visaudit.arrays import Floats, Ints
+from visaudit.arrays import Bools, Floats, Ints
 
 _SHUFFLES, _SHUFFLES_PER_BATCH = 9999, 101
+_SHUFFLES_PER_LEVEL = 50  # So that a level shared among many tests can still be met.
 # After this many shuffles have done as well as the observation, more would not change the verdict.
 _ENOUGH_AS_HIGH = 50
 
@@ -42,7 +43,9 @@ def mean_p_value(differences: Floats) -> float:
     return float(stats.t.sf(differences.mean() / error, len(differences) - 1))
 
 
-def permutation_p_value(values: Floats, weights: Floats, strata: Ints, rng: np.random.Generator) -> float:
+def permutation_p_value(
+    values: Floats, weights: Floats, strata: Ints, rng: np.random.Generator, level: float = 0.01
+) -> float:
     """One-sided: the chance that values shuffled within their strata rise as much with the weights.
 
     Valid for any distribution.
@@ -53,22 +56,22 @@ def permutation_p_value(values: Floats, weights: Floats, strata: Ints, rng: np.r
         return np.sum([rng.permuted(np.tile(part, (count, 1)), axis=1) @ own for part, own in parts], axis=0)
 
     scale = sum(np.abs(part).sum() for part, _ in parts) * np.abs(weights).max()
-    return _monte_carlo(sum(part @ own for part, own in parts), shuffled, scale)
+    return _monte_carlo(sum(part @ own for part, own in parts), shuffled, scale, level)
 
 
-def paired_p_value(differences: Floats, rng: np.random.Generator) -> float:
+def paired_p_value(differences: Floats, rng: np.random.Generator, level: float = 0.01) -> float:
     """One-sided: the chance of so high a mean if each pair were as likely to fall the other way."""
 
     def flipped(count: int) -> Floats:
         return rng.choice([-1.0, 1.0], (count, len(differences))) @ differences
 
-    return _monte_carlo(differences.sum(), flipped, np.abs(differences).sum())
+    return _monte_carlo(differences.sum(), flipped, np.abs(differences).sum(), level)
 
 
-def _monte_carlo(observed: float, draw: Callable[[int], Floats], scale: float) -> float:
+def _monte_carlo(observed: float, draw: Callable[[int], Floats], scale: float, level: float) -> float:
     """Stops early once the answer is clearly large, as Besag and Clifford's sequential test does."""
     as_high = done = 0
-    while done < _SHUFFLES and as_high < _ENOUGH_AS_HIGH:
+    while done < max(_SHUFFLES, _SHUFFLES_PER_LEVEL / level) and as_high < _ENOUGH_AS_HIGH:
         # Draws that tie with the observation must count, whatever order they were summed in.
         as_high += int((draw(_SHUFFLES_PER_BATCH) >= observed - 1e-9 * scale).sum())
         done += _SHUFFLES_PER_BATCH
@@ -80,3 +83,9 @@ def holm(p_values: Sequence[float]) -> list[float]:
     order = np.argsort(p_values, kind="stable")
     adjusted = np.maximum.accumulate(np.array(p_values)[order] * np.arange(len(order), 0, -1)).clip(max=1)
     return adjusted[np.argsort(order)].tolist()
+
+
+def improvement_p_value(before: Bools, after: Bools) -> float:
+    """McNemar's exact test, one-sided, on two outcomes for the same rows."""
+    gained, lost = int((after & ~before).sum()), int((before & ~after).sum())
+    return float(stats.binom.sf(gained - 1, gained + lost, 0.5))

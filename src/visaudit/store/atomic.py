@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -46,8 +46,11 @@ def atomic_folder(path: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def atomic_entries(folder: Path) -> Iterator[Path]:
-    """Yield a scratch folder whose files move into `folder` once the block has succeeded. Nothing else is removed."""
+def atomic_entries(folder: Path, outdates: Sequence[str] = ()) -> Iterator[Path]:
+    """Yield a scratch folder whose files move into `folder` once the block has succeeded.
+
+    Nothing else is removed but the files that `outdates` names, which an earlier run may have left.
+    """
     home = _nearest_existing(folder)
     scratch = _partial(home / "visaudit")
     shutil.rmtree(scratch, ignore_errors=True)
@@ -59,6 +62,8 @@ def atomic_entries(folder: Path) -> Iterator[Path]:
             if target.is_dir():
                 raise InputError(f"cannot write {target}: a folder has that name. Choose another output folder")
             require_writable_folder(target.parent)
+        for name in outdates:
+            (folder / name).unlink(missing_ok=True)
         for file, target in moves.items():
             target.parent.mkdir(parents=True, exist_ok=True)
             file.replace(target)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from visaudit.store.files import Format
 
+AUDIT = Format("audit")
 EMBEDDINGS = Format("embeddings")
 EXPLANATIONS = Format("explanations")
 EXPLANATION_SUMMARY = Format("explanation-summary")

@@ -21,12 +21,12 @@ class Ortho:
 
     def __init__(self, problem: Problem) -> None:
         basis, triangle = independent_qr(problem.concepts.T, _DEPENDENT_BELOW)
-        self._drop_per_unit = solve_triangular(triangle, basis.T @ problem.head.weight.T).T
+        self.drop_per_unit = solve_triangular(triangle, basis.T @ problem.head.weight.T).T
         self._logits = problem.head(problem.embeddings)
-        self._projections = problem.embeddings @ problem.concepts.T
+        self.projections = problem.embeddings @ problem.concepts.T
 
     def oracle(self, image: int) -> Oracle:
-        logits, projections = self._logits[image], self._projections[image]
+        logits, projections = self._logits[image], self.projections[image]
         return additive_oracle(
-            logits, self._drop_per_unit * projections, int(logits.argmax()), projection_signs(projections)
+            logits, self.drop_per_unit * projections, int(logits.argmax()), projection_signs(projections)
         )

@@ -15,6 +15,10 @@ from visaudit.report.style import PHOTOS
 from visaudit.report.tables import markdown_text, write_csv
 from visaudit.store.formats import LEAKAGE, TRAJECTORY, VARIANTS, Result, read_result
 
+# What one run may draw and the next, into the same folder, may not.
+_OPTIONAL = ("label_head", "purity", "3_cka", f"{PHOTOS}/8_prediction")
+OPTIONAL_FILES = [f"figures/{name}.{kind}" for name in _OPTIONAL for kind in ("png", "pdf", "csv")]
+
 
 def _write_known_cases(cases: Result, out: Path) -> None:
     write_csv(out, "soft_scores", cases.table.drop(columns="gain_interval"))

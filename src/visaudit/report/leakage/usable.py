@@ -16,7 +16,7 @@ from visaudit.store.formats import Result
 _DROPS = {
     "binarised": "Binarised",
     "within_side": "Scrambled within\ntheir side of 0.5",
-    "within_side_and_truth": "Scrambled within side\nand true value",
+    "leak_free": "Replaced by\nleak-free copies",
     "side_channel": "Side channel\nscrambled",
 }
 
@@ -25,7 +25,7 @@ def draw_purity(result: Content, out: Path) -> None:
     table = pd.DataFrame([{"measure": PURITY[name], **found} for name, found in result["purity"].items()])
     note = (
         "Higher means that the scores carry more than their own concepts. The control swaps each concept's scores "
-        "among the held-out rows that share its true value, so it is as accurate and cannot leak. Data: "
+        "among the held-out rows that share its true value, so it is as accurate and carries nothing else. Data: "
         f"{result['source']}."
     )
     with figure(

@@ -102,7 +102,7 @@ def _measures(model: Content) -> dict[str, float | str | None]:
         "Scores add to the true concepts (points)": 100 * (test["accuracy_with_scores"] - test["accuracy_true"]),
         "Verdict": {True: "leaks", False: "none found", None: "no verdict"}[model["soft_scores_leak"]],
         "Lost by scrambling within side (points)": lost["within_side"],
-        "Lost by scrambling within side and truth (points)": lost["within_side_and_truth"],
+        "Lost with leak-free copies (points)": lost["leak_free"],
         "Lost by scrambling the side channel (points)": lost.get("side_channel"),
     }
     for name, found in model["purity"].items():

@@ -7,6 +7,7 @@ from visaudit.report.leakage.names import BESIDE_THE_SCORE, REMOVALS
 
 Content = Mapping[str, Any]
 _ENOUGH_HELD_OUT, _NAMED = 1000, 5
+_SUSPECT_AUC = 0.55
 
 
 def verdict(result: Content) -> list[str]:
@@ -56,13 +57,12 @@ def _head(result: Content) -> Iterator[str]:
     if not (head := result["head"]):
         yield "No trained label head was given, so whether the model uses a leak was not tested."
         return
-    drop = head["drops"]["within_side_and_truth"]
-    cost = f"costs {_points(drop)} of its {head['accuracy']:.1%}"
-    scrambling = "scrambling each score among images on the same side of 0.5 with the same true concept"
-    if drop["p_value"] <= result["level"]:
-        yield f"The label head uses more than the concepts: {scrambling} {cost} ({_p(drop['p_value'])})."
+    drop = head["drops"]["leak_free"]
+    cost = f"equally accurate, leak-free copies of its scores cost it {_points(drop)} of its {head['accuracy']:.1%}"
+    if drop["p_value"] <= result["level"] and result["soft_scores_leak"] is not False:
+        yield f"The label head uses more than the concepts: {cost} ({_p(drop['p_value'])})."
     else:
-        yield f"The label head shows no use of the scores' fine detail: {scrambling} {cost}."
+        yield f"Nothing shows that the label head uses a leak: {cost}."
     if side := head["drops"].get("side_channel"):
         yield f"Scrambling its side channel, which bypasses the concepts, costs {_points(side)}."
     before, *_, after = head["interventions"]
@@ -79,8 +79,9 @@ def _score(result: Content) -> Iterator[str]:
     beside = result["controls"] | result["comparisons"]
     others = ", ".join(f"{value:.2f} for {BESIDE_THE_SCORE[name]}" for name, value in beside.items())
     if not result["features_informative"]:
-        meaning = "These mean nothing here: the features do no better than guessing the commonest class."
-    elif high < min(result["intervals"][name][0] for name in result["controls"]):
+        yield "ℓ means nothing here: the features do no better than guessing the commonest class."
+        return
+    if high < min(result["intervals"][name][0] for name in result["controls"]):
         meaning = "Real concepts take out more than meaningless ones. ℓ is what the model discards, not what it uses."
     else:
         meaning = "That is not clearly below what meaningless concepts get, so it is no evidence of leakage."
@@ -94,6 +95,15 @@ def _cautions(result: Content) -> Iterator[str]:
         yield f"Only {result['held_out']} rows were held out, so a real leak could have been missed."
     if result["soft_scores_leak"]:
         yield "If the concept labels are noisy, the scores may beat them partly by being nearer the truth."
+    if (auc := result["concept_auc"]) is not None and auc < _SUSPECT_AUC:
+        yield f"The scores hardly track their concepts (AUC {auc:.2f}). Check their order, and that high is present."
+    if (head := result["head"]) and 2 * (head["accuracy"] - result["chance"]) < result["accuracy"]["soft"] - result[
+        "chance"
+    ]:
+        yield (
+            f"The label head gets {head['accuracy']:.1%}, far below a fresh classifier. Check that it is trained, that "
+            "its rows follow the sorted labels, and what it takes as input."
+        )
     if result.get("same_data") is False:
         yield "This is not the data that the model was trained with. Make sure that it has not seen the test images."
     if skipped := list(result["skipped_concepts"]):

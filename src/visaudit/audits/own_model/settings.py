@@ -1,0 +1,22 @@
+"""What can be changed about an audit."""
+
+from pathlib import Path
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
+
+from visaudit.settings import Settings
+
+
+class AuditSettings(Settings):
+    labels: Path | None = None
+    only: tuple[str, ...] = ()
+    max_classes: int = Field(default=12, ge=1, le=100)
+    level: float = Field(default=0.01, ge=0.001, le=0.5)  # For all the findings together.
+    min_effect: NonNegativeFloat = 0.05  # Even a model that is always right wavers in the third decimal.
+    pairs: NonNegativeInt = 0
+    words: Path | None = None
+    bottleneck: Path | None = None
+    bottleneck_data: Path | None = None
+    encoder: str = "hf:google/siglip-base-patch16-224"
+    encoder_size: PositiveInt | None = None
+    seed: NonNegativeInt = 0

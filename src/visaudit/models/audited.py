@@ -1,0 +1,190 @@
+"""Any image classifier, as logits and, where it ends in a linear layer, as that layer's inputs."""
+
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from PIL import Image
+from scipy.special import expit, logsumexp
+from torch import Tensor, nn
+
+from visaudit.arrays import Floats
+from visaudit.data.class_names import output_aliases, read_class_names
+from visaudit.data.imageset import ImageSet, Sample
+from visaudit.device import choose_device
+from visaudit.errors import InputError, first_line
+from visaudit.models.inference import Pass
+from visaudit.models.loading import weights_key
+from visaudit.models.settings import ModelOptions
+from visaudit.models.sources import open_source
+from visaudit.models.weights import load_whole_model
+from visaudit.stats.regression import AffineMap
+from visaudit.store.cache import VectorCache, content_key
+
+# What may follow the last linear layer.
+_ENDINGS: dict[str, Callable[[Tensor], Tensor]] = {
+    "logits": lambda logits: logits,
+    "softmax": lambda logits: logits.softmax(1),
+    "log-softmax": lambda logits: logits.log_softmax(1),
+    "sigmoid": torch.sigmoid,
+}
+
+
+class _Head(NamedTuple):
+    name: str
+    layer: nn.Linear | nn.Conv2d
+    ending: str
+
+
+class AuditedModel:
+    """A single output counts as two classes, the second being the one that it scores."""
+
+    def __init__(self, model: object, options: ModelOptions) -> None:
+        self.source, self._device = open_source(model, options), choose_device()
+        network, names = self.source.network, self.source.class_names
+        stored_names = load_whole_model(network, options.weights, self.name) if options.weights else ()
+        network.eval().to(self._device)
+
+        trial = self._batch(_trial_images())
+        outputs = self._outputs(trial)
+        self._head = self._find_head(trial, outputs)
+        self._ending = self._head.ending if self._head else _guess_ending(outputs)
+        self.single_output = outputs.shape[1] == 1
+        self.independent = not self.single_output and (self.source.independent or self._ending == "sigmoid")
+        names = read_class_names(options.classes) or stored_names or (names if len(names) == outputs.shape[1] else ())
+        if self.single_output and len(names) == 1:
+            names = (f"not {names[0]}", names[0])
+        self.aliases = output_aliases(names, max(2, outputs.shape[1]))
+        # The trial stands for whatever of the user's code cannot be read, such as a lambda or a constant.
+        seen = [tensor.cpu().numpy().tobytes() for tensor in (trial, outputs.half())]
+        self.weights_hash = weights_key(network)
+        self._key = content_key(
+            self.weights_hash, self.source.preprocessing, self.source.code, self.head_name or "", *seen
+        )
+
+    @property
+    def name(self) -> str:
+        return self.source.name
+
+    @property
+    def class_names(self) -> list[str]:
+        return [own[0] if own else f"class {index}" for index, own in enumerate(self.aliases)]
+
+    @property
+    def head_name(self) -> str | None:
+        return self._head.name if self._head else None
+
+    def head(self) -> AffineMap:
+        """From the rows of `image_pass` to logits. Only for a model with a `head_name`."""
+        assert self._head is not None
+        weight, bias = self._head.layer.weight.detach().float().flatten(1).cpu(), self._head.layer.bias
+        bias = torch.zeros(len(weight)) if bias is None else bias.detach().float().cpu()
+        if self.single_output:
+            weight, bias = torch.cat([0 * weight, weight]), torch.cat([0 * bias, bias])
+        return AffineMap(weight.numpy(), bias.numpy())
+
+    def image_pass(self, images: ImageSet, cache: VectorCache) -> Pass[Sample]:
+        """Gives what the head sees or, with no head, the model's outputs."""
+
+        def compute(samples: list[Sample]) -> Tensor:
+            inputs: list[Tensor] = []
+            with ExitStack() as hooks:
+                if self._head:
+                    hooks.enter_context(
+                        self._head.layer.register_forward_pre_hook(lambda _, given: inputs.append(given[0]))
+                    )
+                outputs = self._outputs(self._batch(sample.open() for sample in samples))
+            if len(broken := (outputs.isnan() | outputs.isposinf()).any(dim=1).nonzero()):
+                raise InputError(f"{self.name} gives NaN or infinity for {samples[broken[0]].name}. Check its weights")
+            return inputs[-1].flatten(1) if inputs else outputs
+
+        return Pass(images.samples, Sample.key, compute, self._key, cache, "Running the model")
+
+    def logits(self, rows: Floats) -> Floats:
+        """From the rows of `image_pass`."""
+        if self._head:
+            return self.head()(rows)
+        if self._ending == "softmax":
+            rows = np.log(rows.clip(1e-30))
+        elif self._ending == "sigmoid":
+            rows = np.log(rows.clip(1e-30) / (1 - rows).clip(1e-30))
+        return np.hstack([0 * rows, rows]) if self.single_output else rows.clip(-1e30)
+
+    def probabilities(self, logits: Floats) -> Floats:
+        logits = logits.astype(np.float64)
+        return expit(logits) if self.independent else np.exp(logits - logsumexp(logits, axis=-1, keepdims=True))
+
+    def _batch(self, images: Any) -> Tensor:
+        """Images are opened one at a time, so that a batch of large photos is never in memory."""
+        try:
+            prepared = [torch.as_tensor(self.source.prepare(image)) for image in images]
+            batch = torch.stack([one[0] if one.ndim == 4 else one for one in prepared])
+        except InputError:
+            raise
+        except Exception as error:
+            raise InputError(
+                f"the preprocessing of {self.name} failed ({first_line(error)}). "
+                "It should turn any PIL image into a tensor of one fixed size"
+            ) from error
+        weight = next((own for own in self.source.network.parameters() if own.is_floating_point()), batch)
+        return batch.to(self._device, weight.dtype)
+
+    def _outputs(self, batch: Tensor) -> Tensor:
+        try:
+            with torch.no_grad():
+                outputs = self.source.network(batch)
+        except Exception as error:
+            raise InputError(
+                f"{self.name} cannot run on images of {batch.shape[-2]} × {batch.shape[-1]} pixels "
+                f"({first_line(error)}). Check the model, or set its size with --image-size"
+            ) from error
+        outputs = outputs.get("logits") if isinstance(outputs, Mapping) else outputs
+        outputs = outputs[0] if isinstance(outputs, tuple | list) else outputs
+        if not isinstance(outputs, Tensor) or outputs.shape[:1] != batch.shape[:1] or outputs.shape[2:].numel() != 1:
+            raise InputError(f"{self.name} does not return a row of class scores for each image. Give a classifier")
+        return outputs.float().reshape(len(batch), -1)
+
+    def _find_head(self, trial: Tensor, outputs: Tensor) -> _Head | None:
+        """The layer whose weights, applied to its last input, give the model's output."""
+        layers = {
+            name: layer
+            for name, layer in self.source.network.named_modules()
+            if isinstance(layer, nn.Linear | nn.Conv2d)
+        }
+        layers = {name: layer for name, layer in layers.items() if len(layer.weight) == outputs.shape[1]}
+        inputs: dict[nn.Module, Tensor] = {}
+        with ExitStack() as hooks, suppress(RuntimeError):  # TorchScript takes no hooks.
+            for layer in layers.values():
+                hooks.enter_context(
+                    layer.register_forward_pre_hook(lambda own, given: inputs.update({own: given[0].clone()}))
+                )
+            self._outputs(trial)
+        for name, layer in reversed(layers.items()):
+            weight = layer.weight.detach().float().flatten(1)
+            if layer in inputs and inputs[layer].numel() == len(trial) * weight.shape[1]:
+                logits = inputs[layer].float().reshape(len(trial), -1) @ weight.T
+                logits += 0 if layer.bias is None else layer.bias.detach()
+                tolerance = (1e-3 if trial.dtype in (torch.float32, torch.float64) else 3e-2) * outputs.abs().max()
+                for ending, finish in _ENDINGS.items():
+                    if (finish(logits) - outputs).abs().max() <= tolerance:
+                        return _Head(name or "the model", layer, ending)
+        return None
+
+
+def _guess_ending(outputs: Tensor) -> str:
+    if outputs.min() < 0 or outputs.max() > 1:
+        return "logits"
+    if outputs.shape[1] == 1:
+        return "sigmoid"
+    return "softmax" if (outputs.sum(dim=1) - 1).abs().max() < 1e-2 else "logits"
+
+
+def _trial_images() -> list[Image.Image]:
+    """Blotches of colour, of several sizes and shapes."""
+    rng = np.random.default_rng(0)
+    return [
+        Image.fromarray(rng.integers(256, size=(cells, cells, 3), dtype=np.uint8)).resize((256 + 8 * cells, 256))
+        for cells in (1, 2, 4, 16)
+    ]
