@@ -23,7 +23,7 @@ in_venv := PATH="$$(cd "$(VENV)" && pwd)/bin:$$PATH" PYTHONPYCACHEPREFIX="$$(cd 
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help setup reproduce reliance explain leakage figures test lint bench lock pin-scenes
+.PHONY: help setup reproduce reliance explain leakage figures test notebook lint bench lock pin-scenes
 
 help: ## List the targets
 	@echo 'make TARGET [PROFILE=demo|cpu|paper] [DATA=DIR]'
@@ -42,6 +42,10 @@ reproduce reliance explain leakage figures: setup
 test: setup ## Run the tests
 	@$(in_venv) OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 pytest --numprocesses 2 --dist worksteal
 
+notebook: setup ## Run docs/tour.ipynb, which uses the demo's scenes and models
+	@$(in_venv) visaudit-pipeline make figures demo
+	@$(in_venv) jupyter execute --timeout 600 docs/tour.ipynb
+
 lint: setup ## Run ruff, mypy and the import rules
 	@$(in_venv) ruff check
 	@$(in_venv) ruff format --check
@@ -52,6 +56,7 @@ bench: setup ## Time the fast paths beside plain implementations
 	@$(in_venv) python benchmarks/explain.py "$${VISAUDIT_TEST_DATA:-../shared}/reference/eurosat_herbaceous.npz"
 	@$(in_venv) python benchmarks/probes.py
 	@$(in_venv) python benchmarks/reliance.py
+	@$(in_venv) python benchmarks/audit.py "$${VISAUDIT_TEST_DATA:-../shared}/data/imagenette"
 
 lock: setup ## Rewrite the lock file after a change to pyproject.toml
 	@$(in_venv) uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \

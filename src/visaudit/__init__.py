@@ -3,6 +3,23 @@
 The command line, the files it writes and the names in `__all__` are public. Every submodule is internal.
 """
 
+import importlib
+from typing import TYPE_CHECKING
+
 from visaudit.errors import InputError
 
-__all__ = ["InputError"]
+__all__ = ["InputError", "Result", "audit", "audit_explanations", "audit_leakage", "audit_reliance"]
+
+if TYPE_CHECKING:
+    from visaudit.api.functions import audit, audit_explanations, audit_leakage, audit_reliance
+    from visaudit.api.result import Result
+else:
+
+    def __getattr__(name: str) -> object:
+        """On first use, so that `visaudit --help` imports no PyTorch."""
+        if name not in __all__:
+            raise AttributeError(f"module 'visaudit' has no attribute '{name}'")
+        return getattr(importlib.import_module(f"visaudit.api.{'result' if name == 'Result' else 'functions'}"), name)
+
+    def __dir__() -> list[str]:
+        return __all__

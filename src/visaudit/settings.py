@@ -1,6 +1,6 @@
 """The base of every group of parameters."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -16,11 +16,20 @@ class Settings(BaseModel):
     @classmethod
     def from_flags(cls, flags: Mapping[str, object]) -> Self:
         """Take the command-line options that share a name with one of these settings."""
+        return cls._from(flags, lambda name: f"--{name.replace('_', '-')}", ". See --help")
+
+    @classmethod
+    def from_arguments(cls, arguments: Mapping[str, object]) -> Self:
+        """The same for a function's arguments."""
+        return cls._from(arguments, str, "")
+
+    @classmethod
+    def _from(cls, given: Mapping[str, object], spelt: Callable[[str], str], advice: str) -> Self:
         try:
-            return cls.model_validate({name: flags[name] for name in cls.model_fields if name in flags})
+            return cls.model_validate({name: given[name] for name in cls.model_fields if name in given})
         except ValidationError as error:
             fault = error.errors()[0]
+            message = fault["msg"].removeprefix("Value error, ")
             if not fault["loc"]:
-                raise InputError(f"{fault['msg'].removeprefix('Value error, ')}. See --help") from error
-            flag = str(fault["loc"][0]).replace("_", "-")
-            raise InputError(f"--{flag}: {fault['msg'].removeprefix('Value error, ')}, not {fault['input']}") from error
+                raise InputError(message + advice) from error
+            raise InputError(f"{spelt(str(fault['loc'][0]))}: {message}, not {fault['input']}") from error

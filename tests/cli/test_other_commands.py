@@ -1,7 +1,70 @@
+import json
 import subprocess
 import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from samples import leakage_arrays
+
+import visaudit
+from visaudit.agents.connection import Connection
+from visaudit.cli import pipeline
+from visaudit.cli.main import main
+from visaudit.models.diffusion import Diffusion
 
 
 def test_help_loads_no_heavy_library():
     code = "import sys, visaudit.cli.main; print(*{'torch', 'numpy', 'pydantic'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "\n"
+
+
+def test_doctor_reports_what_is_there_and_shows_no_key(tmp_path, monkeypatch, capsys):
+    for name in ("data/cub/attributes.txt", "hub/models--timm--tiny/snapshots/1/model.safetensors", "bin/podman"):
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).touch(0o755)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", tmp_path / "hub")
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"))
+    monkeypatch.setenv("OPENAI_API_KEY", "very-secret")
+    assert main(["doctor"]) == 0
+    text = capsys.readouterr().out
+    expected = ("cpu, with", "timm:tiny", "is not cached", "OPENAI_API_KEY: set", "ANTHROPIC_API_KEY: not set")
+    assert all(part in text for part in (*expected, "in data: cub\n", "podman: ")) and "very-secret" not in text
+
+
+def test_a_missing_extra_names_its_install_command(monkeypatch, capsys):
+    for module in ("dvc", "diffusers", "anthropic"):
+        monkeypatch.setitem(sys.modules, module, None)
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy")
+    assert pipeline.main(["make", "figures", "demo"]) == 2 and "pip install dvc" in capsys.readouterr().err
+    with pytest.raises(visaudit.InputError, match="pip install diffusers"):
+        Diffusion("any", 16, 1)
+    with pytest.raises(visaudit.InputError, match="pip install anthropic"), Connection().client("anthropic", "any"):
+        pass
+
+
+def test_the_leakage_function_takes_tensors_and_frames():
+    arrays = leakage_arrays(0, leak=2.0)
+    result = visaudit.audit_leakage(
+        torch.tensor(arrays["features"], requires_grad=True),
+        pd.DataFrame(arrays["concept_scores"]),
+        arrays["concept_labels"],
+        pd.Series(arrays["labels"]).map("<b>{}".format),
+        arrays["train"],
+    )
+    assert result.findings["effect"].item() > 0.3 and result.figure("4_static_leakage").png.startswith(b"\x89PNG")
+    assert result.tables["accuracy"].set_index("of").loc["full", "value"] == result.data["accuracy"]["full"]
+
+
+def test_the_reliance_function_agrees_with_its_command(photos, tiny_encoder, tmp_path):
+    scores = pd.read_csv("scores.csv", index_col="file")["score"]
+    result = visaudit.audit_reliance(scores, "photos", "dog", encoder=tiny_encoder)
+    assert (
+        main(f"reliance scores scores.csv --images photos --concept dog --encoder {tiny_encoder} --out out".split())
+        == 0
+    )
+    assert result.data == {
+        k: v for k, v in json.loads((tmp_path / "out/findings.json").read_text()).items() if "format" not in k
+    }
+    assert np.array_equal(result.findings["effect"], [own["effect"] for own in result.data["findings"]])

@@ -92,3 +92,22 @@ def test_an_archive_is_never_unpickled(tmp_path):
     with pytest.raises(InputError, match="dtype=str"):
         read_npz(tmp_path / "arrays.npz", ["names"])
     assert not (tmp_path / "sprung").exists()
+
+
+def test_a_float_image_and_a_photo_with_too_many_pixels(monkeypatch):
+    assert decode_image(encoded(Image.new("F", (4, 4), 0.2), "TIFF"), "image").getpixel((0, 0)) == (51, 51, 51)
+    header = bytearray(encoded(Image.new("L", (4, 4)), "BMP"))
+    header[18:26] = (13_000).to_bytes(4, "little") * 2
+    with pytest.raises(InputError, match="over 150 megapixels"):
+        decode_image(bytes(header), "huge.bmp")
+
+
+def test_a_table_with_too_many_rows_is_refused(scores_of):
+    with pytest.raises(InputError, match="over 1,000,000 rows"):
+        scores_of("file,score\n" + "a.png,1\n" * 1_000_100)
+
+
+def test_a_misspelt_optional_array_is_not_passed_over(tmp_path):
+    np.savez(tmp_path / "arrays.npz", head_weights=[1], notes=[2])
+    with pytest.raises(InputError, match="Did you mean 'head_weight'"):
+        read_npz(tmp_path / "arrays.npz", [], ["head_weight"])

@@ -52,6 +52,12 @@ def test_another_architecture_is_refused_and_code_is_never_run(tmp_path):
     assert not (tmp_path / "sprung").exists()
 
 
+def test_a_deeper_model_of_the_same_family_is_refused(tmp_path):
+    torch.save(timm.create_model("test_resnet", layers=[1, 2, 1, 1]).state_dict(), tmp_path / "deeper.pt")
+    with pytest.raises(InputError, match=r"has no layer 'layer2\.1"):
+        load_weights(fresh(), tmp_path / "deeper.pt")
+
+
 def test_training_the_head_leaves_the_backbone_alone(scenes):
     classifier = fresh(classes=6)
     features, head = classifier.features(noise_set(2), VectorCache()), classifier.linear_head().weight.copy()

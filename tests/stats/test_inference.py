@@ -8,6 +8,7 @@ from scipy import stats
 from visaudit.stats.inference import (
     difference_interval,
     holm,
+    improvement_p_value,
     mean_interval,
     mean_p_value,
     paired_p_value,
@@ -62,3 +63,14 @@ def test_a_positive_mean_is_tested_as_scipy_does_and_rounding_is_no_evidence():
 
 def test_no_hits_still_leave_room_in_the_interval():
     assert share_interval(0, 100) == pytest.approx((0, 1.96**2 / (100 + 1.96**2)), abs=1e-4)
+
+
+def test_improvement_counts_only_rows_that_changed():
+    before, after = np.array([0, 0, 0, 0, 1, 1, 1], dtype=bool), np.array([1, 1, 1, 1, 0, 1, 1], dtype=bool)
+    assert improvement_p_value(before, after) == pytest.approx(6 / 32)
+    assert improvement_p_value(before, before) == 1
+
+
+def test_a_strict_level_gets_enough_shuffles_to_be_met():
+    values = np.arange(40.0)
+    assert permutation_p_value(values, values, np.zeros(40), np.random.default_rng(0), level=1e-3) < 1e-3 / 40

@@ -1,6 +1,7 @@
 """The whole explanation study, on a user's model and a folder of images."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -11,23 +12,24 @@ from numpy.typing import NDArray
 from visaudit.arrays import Ints
 from visaudit.audits.explain_inputs import classifier_arrays, encoder_arrays
 from visaudit.audits.explain_results import StudyWriter
-from visaudit.data.class_names import IMAGENET_CLASSES, imagenet_aliases, match_classes
+from visaudit.data.class_names import match_classes, read_class_names
 from visaudit.data.folders import load_class_folders
 from visaudit.data.images import image_files
-from visaudit.data.imageset import ImageSet, Sample
+from visaudit.data.imageset import ImageSet
+from visaudit.data.photos import load_photos
 from visaudit.data.rival10 import is_rival10, load_rival10
 from visaudit.data.subsets import choose_subset
-from visaudit.data.text import read_text
 from visaudit.errors import InputError
 from visaudit.explain.behaviours import UNKNOWN, Behaviour, behaviours_with_images
 from visaudit.explain.case import Case
 from visaudit.explain.engine.naive import require_feasible_depth
 from visaudit.explain.settings import ExplainSettings
-from visaudit.models.classifiers import Classifier
+from visaudit.models.audited import AuditedModel
 from visaudit.models.encoders import Encoder
 from visaudit.models.schedule import Schedule
-from visaudit.models.training import fine_tune, seed_torch
-from visaudit.models.weights import load_weights
+from visaudit.models.settings import ModelOptions, NetworkSettings
+from visaudit.models.training import fine_tune
+from visaudit.models.weights import build_classifier
 from visaudit.report.explain.all import report_explain
 from visaudit.store.atomic import atomic_entries, require_writable_folder
 from visaudit.store.cache import VectorCache
@@ -38,16 +40,16 @@ _PAPER_ARCHITECTURES = {"resnet": "torchvision:resnet18", "vgg": "torchvision:vg
 _PAPER_EPOCHS = 5
 _MIN_IMAGES = 10
 
+RunModel = Callable[[], dict[str, NDArray[Any]]]
+
 
 @dataclass(frozen=True)
 class ModelChoice:
     """No `spec` means the zero-shot set-up, in which the encoder is the classifier."""
 
-    spec: str | None
-    weights: Path | None = None
-    classes: Path | None = None
+    spec: object
+    options: ModelOptions
     fine_tune: int | None = None
-    image_size: int | None = None
 
 
 def explain_folder(
@@ -70,19 +72,16 @@ def explain_folder(
         )
     images = _load_images(folder)
     _require_feasible(settings, min(settings.concepts, len(words)), int(images.train_mask().sum()))
-    classifier, aliases, epochs = _load_model(model, images, seed)
+    run_model, aliases = _load_model(model, images, seed)
     class_names = [names[0] for names in aliases]
     labels = _labels(images, aliases, needed=behaviour.kind != "predicted")
     behaviour.indexed(labels, labels, class_names)  # Refuses an unknown class before any slow work.
-    if classifier is not None and epochs:
-        schedule = Schedule(epochs=epochs, optimiser="sgd", learning_rate=0.05, decay="cosine")
-        fine_tune(classifier, images.where(images.train_mask()), schedule, "Fine-tuning")
 
     arrays: dict[str, NDArray[Any]] = {"labels": labels}
-    if classifier is not None:
-        arrays |= classifier_arrays(classifier, images)
+    if run_model is not None:
+        arrays |= run_model()
         # Refused here, before the slow pass through the encoder.
-        predicted = classifier.linear_head()(arrays["features"]).argmax(axis=1)
+        predicted = (arrays["features"] @ arrays["weight"].T + arrays["bias"]).argmax(axis=1)
         _require_images(behaviour, predicted, labels, class_names)
     arrays |= encoder_arrays(Encoder(encoder_name, VectorCache(), encoder_size), images, words, class_names, _TEMPLATES)
     case = Case.build(arrays, words, class_names, settings, seed)
@@ -91,9 +90,8 @@ def explain_folder(
     with atomic_entries(out) as scratch:
         writer = StudyWriter(scratch / "results", settings, seed)
         files = [sample.name for sample in images.samples]
-        writer.add(
-            model.spec or "zero-shot", case, [behaviour], files, {"source": images.describe(folder.resolve().name)}
-        )
+        name = model.spec if isinstance(model.spec, str) else "zero-shot" if model.spec is None else "the model"
+        writer.add(name, case, [behaviour], files, {"source": images.describe(folder.resolve().name)})
         writer.finish()
         summary = report_explain(scratch / "results", scratch / "figures")
     return f"{summary}\nWritten to {out}"
@@ -117,48 +115,54 @@ def _require_feasible(settings: ExplainSettings, concepts: int, training_images:
 def _load_images(folder: Path) -> ImageSet:
     if not folder.is_dir():
         raise InputError(f"there is no folder {folder}. Give the folder that holds the images")
+    if is_rival10(folder):
+        return load_rival10(folder)
     files = image_files(folder)
     if len(files) < _MIN_IMAGES:
         raise InputError(f"{folder} holds {len(files)} images. Give at least {_MIN_IMAGES}; a thousand is better")
-    if is_rival10(folder):
-        return load_rival10(folder)
-    if any(file.parent != folder for file in files):
-        return choose_subset(load_class_folders(folder))
-    return choose_subset(ImageSet(tuple(Sample(file.name, file) for file in files)))
+    in_folders = any(file.parent != folder for file in files) and not (folder / "labels.csv").exists()
+    return choose_subset(load_class_folders(folder) if in_folders else load_photos(folder)[0])
 
 
-def _load_model(
-    model: ModelChoice, images: ImageSet, seed: int
-) -> tuple[Classifier | None, list[tuple[str, ...]], int | None]:
-    """The classifier, the names of each of its outputs, and the epochs of training that it still needs."""
-    names = [line.strip() for line in read_text(model.classes).splitlines() if line.strip()] if model.classes else []
+def _load_model(model: ModelChoice, images: ImageSet, seed: int) -> tuple[RunModel | None, list[tuple[str, ...]]]:
+    """The slow part, left for later, and the names of each of the model's outputs."""
     if model.spec is None:
-        if len(names := names or list(images.class_names)) < 2:
+        if len(names := read_class_names(model.options.classes) or images.class_names) < 2:
             raise InputError("the zero-shot set-up needs two or more classes. Use class folders, or give --classes")
-        return None, [(name,) for name in names], None
-    if paper := _PAPER_MODEL.fullmatch(model.spec):
-        epochs = model.fine_tune or (None if model.weights else _PAPER_EPOCHS)
+        return None, [(name,) for name in names]
+    if isinstance(model.spec, str) and (paper := _PAPER_MODEL.fullmatch(model.spec)):
+        epochs = model.fine_tune or (None if model.options.weights else _PAPER_EPOCHS)
         model = replace(model, spec=_PAPER_ARCHITECTURES[paper[1]], fine_tune=epochs)
-
-    seed_torch(seed)
-    classifier = Classifier(str(model.spec), pretrained=model.weights is None, image_size=model.image_size)
-    has_head = load_weights(classifier, model.weights) if model.weights else True
     if model.fine_tune:
-        names = list(images.class_names)
-        if len(names) < 2:
-            raise InputError("fine-tuning needs two or more classes. Sort the images into class folders")
-        classifier.reset_head(len(names))
-    elif not has_head:
-        raise InputError(f"{model.weights} has no '{classifier.head_name}' layer. Train one with --fine-tune EPOCHS")
-    outputs = classifier.head.out_features
-    if not names and outputs == IMAGENET_CLASSES:
-        return classifier, imagenet_aliases(), None
-    if len(names) != outputs:
+        return _fine_tuning(model, model.fine_tune, images, seed), [(name,) for name in images.class_names]
+
+    audited = AuditedModel(model.spec, model.options, images)
+    if audited.head_name is None:
+        raise InputError(f"{audited.name} does not end in a linear layer. Use 'visaudit audit', which needs none")
+    if not any(audited.aliases):
         raise InputError(
-            f"the model has {outputs} outputs and {len(names)} class names. "
+            f"the model has {len(audited.aliases)} outputs and 0 class names. "
             "Give --classes FILE, with a name per line in output order"
         )
-    return classifier, [(name,) for name in names], model.fine_tune
+    return lambda: {
+        "features": audited.image_pass(images, VectorCache()).run(),
+        **audited.head()._asdict(),
+    }, audited.aliases
+
+
+def _fine_tuning(model: ModelChoice, epochs: int, images: ImageSet, seed: int) -> RunModel:
+    if len(images.class_names) < 2:
+        raise InputError("fine-tuning needs two or more classes. Sort the images into class folders")
+    weights = str(model.options.weights) if model.options.weights else None
+    start = NetworkSettings(model=str(model.spec), image_size=model.options.image_size, weights=weights)
+    classifier = build_classifier(start, len(images.class_names), seed)
+
+    def run() -> dict[str, NDArray[Any]]:
+        schedule = Schedule(epochs=epochs, optimiser="sgd", learning_rate=0.05, decay="cosine")
+        fine_tune(classifier, images.where(images.train_mask()), schedule, "Fine-tuning")
+        return classifier_arrays(classifier, images)
+
+    return run
 
 
 def _labels(images: ImageSet, aliases: list[tuple[str, ...]], needed: bool) -> Ints:

@@ -13,7 +13,7 @@ _BEHAVIOURS = ["predicted", "correct", "missed", "wrong", "confused", "false_ala
 
 def add_commands(study: Study) -> None:
     add = study.command("run", "explain one behaviour of a model on a folder of images", _run, "--results-dir")
-    add("--model", help="timm:NAME, torchvision:NAME, or one of the paper's, such as resnet_eurosat")
+    add("--model", help="as for 'visaudit audit', or one of the paper's, such as resnet_eurosat")
     add("--images", type=Path, required=True, metavar="DIR", help="class folders, a flat folder or RIVAL10")
     add("--weights", type=Path, metavar="FILE", help="a state dict or safetensors file for the model")
     add("--classes", type=Path, metavar="FILE", help="class names in output order, one per line")
@@ -105,15 +105,10 @@ def _run(options: argparse.Namespace) -> str:
     use_device(options.device)
 
     from visaudit.audits.explain_folder import ModelChoice, explain_folder
+    from visaudit.models.settings import ModelOptions
 
     return explain_folder(
-        ModelChoice(
-            None if zero_shot else options.model,
-            options.weights,
-            options.classes,
-            options.fine_tune,
-            options.image_size,
-        ),
+        ModelChoice(None if zero_shot else options.model, ModelOptions.from_flags(vars(options)), options.fine_tune),
         options.images,
         behaviour,
         options.out,

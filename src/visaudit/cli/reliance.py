@@ -27,7 +27,7 @@ def add_commands(study: Study) -> None:
     add = study.command("run", "the same from the model itself, which can also be shown edited or new images", _run)
     add("--images", type=Path, metavar="DIR", help="photos of the concept; not needed with a generator")
     add("--concept", required=True, metavar="TEXT", help="what every photo shows, such as dog")
-    add("--model", metavar="MODEL", help="audit a classifier: timm:NAME, torchvision:NAME or hf:NAME")
+    add("--model", metavar="MODEL", help="audit a classifier, named as for 'visaudit audit'")
     add("--weights", type=Path, metavar="FILE", help="a state dict or safetensors file for it")
     add("--classes", type=Path, metavar="FILE", help="its class names in output order, one per line")
     add("--detector", metavar="MODEL", help="audit a detector: hf:NAME")

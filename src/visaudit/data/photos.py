@@ -29,11 +29,7 @@ def load_photos(source: Path, labels: Path | None = None) -> tuple[ImageSet, lis
     if not samples:
         raise InputError(f"there are no images in {source}. Give a folder of JPEG, PNG, WebP, TIFF, BMP or GIF files")
     unlisted = len(set(files) - {sample.source for sample in samples})
-    notes = (
-        [f"{unlisted:,} images in the folder are not in {labels.name}, and were left out."]
-        if labels and unlisted
-        else []
-    )
+    notes = [f"Some images are not in {labels.name}, and were left out: {unlisted:,}."] if labels and unlisted else []
     samples = [replace(s, name=printable(s.name), label=s.label and printable(s.label)) for s in samples]
     return ImageSet(tuple(samples), tuple(sorted({sample.label for sample in samples if sample.label}))), notes
 

@@ -1,6 +1,7 @@
 """The built-in list of visual words."""
 
 from collections.abc import Iterable, Sequence
+from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
 
@@ -37,6 +38,12 @@ def builtin_words() -> tuple[Word, ...]:
 def builtin_phrases() -> tuple[Word, ...]:
     """The words, and phrases for counts, people, framing and image quality."""
     return builtin_words() + _read("phrases.txt")
+
+
+@cache
+def named_things() -> frozenset[str]:
+    """The built-in objects, places and actions, as opposed to qualities, which seldom stand out in a photo."""
+    return frozenset(word.text for word in builtin_words() if not word.frame.startswith("{word}"))
 
 
 def _read(name: str) -> tuple[Word, ...]:

@@ -1,8 +1,8 @@
 """Any image classifier, as logits and, where it ends in a linear layer, as that layer's inputs."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack, suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -23,6 +23,7 @@ from visaudit.models.weights import load_whole_model
 from visaudit.stats.regression import AffineMap
 from visaudit.store.cache import VectorCache, content_key
 
+_TRIAL_SIZE, _EXAMPLES = (256, 256), 4
 # What may follow the last linear layer.
 _ENDINGS: dict[str, Callable[[Tensor], Tensor]] = {
     "logits": lambda logits: logits,
@@ -35,22 +36,28 @@ _ENDINGS: dict[str, Callable[[Tensor], Tensor]] = {
 class _Head(NamedTuple):
     name: str
     layer: nn.Linear | nn.Conv2d
-    ending: str
 
 
 class AuditedModel:
     """A single output counts as two classes, the second being the one that it scores."""
 
-    def __init__(self, model: object, options: ModelOptions) -> None:
+    def __init__(self, model: object, options: ModelOptions, images: ImageSet | None = None) -> None:
+        """With some of the `images` to come, the head is checked on those too, and their size is tried."""
         self.source, self._device = open_source(model, options), choose_device()
         network, names = self.source.network, self.source.class_names
         stored_names = load_whole_model(network, options.weights, self.name) if options.weights else ()
         network.eval().to(self._device)
 
-        trial = self._batch(_trial_images())
-        outputs = self._outputs(trial)
-        self._head = self._find_head(trial, outputs)
-        self._ending = self._head.ending if self._head else _guess_ending(outputs)
+        photos = _examples(images)
+        try:
+            outputs = self._outputs(trial := self._batch(_trial_images(_TRIAL_SIZE)))
+        except InputError:
+            outputs = self._outputs(
+                trial := self._batch(_trial_images(photos[0].open().size if photos else _TRIAL_SIZE))
+            )
+        both = self._batch(sample.open() for sample in photos) if photos else trial
+        both = torch.cat([trial, both]) if photos and both.shape[1:] == trial.shape[1:] else both
+        self._head, self._ending = self._find_head(both, outputs.shape[1])
         self.single_output = outputs.shape[1] == 1
         self.independent = not self.single_output and (self.source.independent or self._ending == "sigmoid")
         names = read_class_names(options.classes) or stored_names or (names if len(names) == outputs.shape[1] else ())
@@ -89,16 +96,16 @@ class AuditedModel:
         """Gives what the head sees or, with no head, the model's outputs."""
 
         def compute(samples: list[Sample]) -> Tensor:
-            inputs: list[Tensor] = []
-            with ExitStack() as hooks:
-                if self._head:
-                    hooks.enter_context(
-                        self._head.layer.register_forward_pre_hook(lambda _, given: inputs.append(given[0]))
-                    )
-                outputs = self._outputs(self._batch(sample.open() for sample in samples))
+            layers = [self._head.layer] if self._head else []
+            inputs, outputs = self._watched(layers, self._batch(sample.open() for sample in samples))
             if len(broken := (outputs.isnan() | outputs.isposinf()).any(dim=1).nonzero()):
                 raise InputError(f"{self.name} gives NaN or infinity for {samples[broken[0]].name}. Check its weights")
-            return inputs[-1].flatten(1) if inputs else outputs
+            if not all(_reproduces(layer, self._ending, inputs[layer], outputs) for layer in layers):
+                raise InputError(
+                    f"on some photos, {self.name} does more after its layer '{self.head_name}' than on others. "
+                    "Make it return that layer's output"
+                )
+            return inputs[layers[0]].reshape(len(samples), -1) if layers else outputs
 
         return Pass(images.samples, Sample.key, compute, self._key, cache, "Running the model")
 
@@ -116,7 +123,7 @@ class AuditedModel:
         logits = logits.astype(np.float64)
         return expit(logits) if self.independent else np.exp(logits - logsumexp(logits, axis=-1, keepdims=True))
 
-    def _batch(self, images: Any) -> Tensor:
+    def _batch(self, images: Iterable[Image.Image]) -> Tensor:
         """Images are opened one at a time, so that a batch of large photos is never in memory."""
         try:
             prepared = [torch.as_tensor(self.source.prepare(image)) for image in images]
@@ -146,31 +153,41 @@ class AuditedModel:
             raise InputError(f"{self.name} does not return a row of class scores for each image. Give a classifier")
         return outputs.float().reshape(len(batch), -1)
 
-    def _find_head(self, trial: Tensor, outputs: Tensor) -> _Head | None:
-        """The layer whose weights, applied to its last input, give the model's output."""
+    def _find_head(self, batch: Tensor, width: int) -> tuple[_Head | None, str]:
+        """The layer whose weights, applied to its last input, give the model's output; and what follows it."""
         layers = {
             name: layer
             for name, layer in self.source.network.named_modules()
-            if isinstance(layer, nn.Linear | nn.Conv2d)
+            if isinstance(layer, nn.Linear | nn.Conv2d) and len(layer.weight) == width
         }
-        layers = {name: layer for name, layer in layers.items() if len(layer.weight) == outputs.shape[1]}
-        inputs: dict[nn.Module, Tensor] = {}
-        with ExitStack() as hooks, suppress(RuntimeError):  # TorchScript takes no hooks.
-            for layer in layers.values():
-                hooks.enter_context(
-                    layer.register_forward_pre_hook(lambda own, given: inputs.update({own: given[0].clone()}))
-                )
-            self._outputs(trial)
+        inputs, outputs = self._watched(layers.values(), batch)
         for name, layer in reversed(layers.items()):
-            weight = layer.weight.detach().float().flatten(1)
-            if layer in inputs and inputs[layer].numel() == len(trial) * weight.shape[1]:
-                logits = inputs[layer].float().reshape(len(trial), -1) @ weight.T
-                logits += 0 if layer.bias is None else layer.bias.detach()
-                tolerance = (1e-3 if trial.dtype in (torch.float32, torch.float64) else 3e-2) * outputs.abs().max()
-                for ending, finish in _ENDINGS.items():
-                    if (finish(logits) - outputs).abs().max() <= tolerance:
-                        return _Head(name or "the model", layer, ending)
-        return None
+            for ending in _ENDINGS:
+                if layer in inputs and _reproduces(layer, ending, inputs[layer], outputs):
+                    return _Head(name or "the model", layer), ending
+        return None, _guess_ending(outputs)
+
+    def _watched(self, layers: Iterable[nn.Module], batch: Tensor) -> tuple[dict[nn.Module, Tensor], Tensor]:
+        """Each layer's last input, and the model's output."""
+        inputs: dict[nn.Module, Tensor] = {}
+
+        def keep(layer: nn.Module, given: tuple[Tensor, ...]) -> None:
+            inputs[layer] = given[0].clone()
+
+        with ExitStack() as hooks:
+            for layer in layers:
+                hooks.enter_context(layer.register_forward_pre_hook(keep))
+            return inputs, self._outputs(batch)
+
+
+def _reproduces(layer: nn.Linear | nn.Conv2d, ending: str, inputs: Tensor, outputs: Tensor) -> bool:
+    weight = layer.weight.detach().float().flatten(1)
+    if inputs.numel() != len(outputs) * weight.shape[1]:
+        return False
+    logits = inputs.float().reshape(len(outputs), -1) @ weight.T + (0 if layer.bias is None else layer.bias.detach())
+    # A GPU's convolutions, like half precision, keep only about three digits.
+    precise = inputs.element_size() > 2 and inputs.device.type == "cpu"
+    return bool((_ENDINGS[ending](logits) - outputs).abs().max() <= (1e-3 if precise else 2e-2) * outputs.abs().max())
 
 
 def _guess_ending(outputs: Tensor) -> str:
@@ -181,10 +198,16 @@ def _guess_ending(outputs: Tensor) -> str:
     return "softmax" if (outputs.sum(dim=1) - 1).abs().max() < 1e-2 else "logits"
 
 
-def _trial_images() -> list[Image.Image]:
-    """Blotches of colour, of several sizes and shapes."""
+def _trial_images(size: tuple[int, int]) -> list[Image.Image]:
+    """Blotches of colour, coarse and fine."""
     rng = np.random.default_rng(0)
-    return [
-        Image.fromarray(rng.integers(256, size=(cells, cells, 3), dtype=np.uint8)).resize((256 + 8 * cells, 256))
-        for cells in (1, 2, 4, 16)
-    ]
+    return [Image.fromarray(rng.integers(256, size=(n, n, 3), dtype=np.uint8)).resize(size) for n in (1, 2, 4, 16)]
+
+
+def _examples(images: ImageSet | None) -> list[Sample]:
+    readable = []
+    for sample in images.samples[:: len(images) // _EXAMPLES + 1] if images else ():
+        with suppress(InputError):
+            sample.open(_TRIAL_SIZE[0])
+            readable.append(sample)
+    return readable

@@ -15,7 +15,8 @@ from visaudit.reliance.records import Hypothesis
 
 SYNONYM_COSINE = 0.5
 # In standard deviations above the image's similarity to the average word.
-SHOWN_FROM = 0.7
+SHOWN_FROM, _SEEN_FROM = 0.7, 1.5
+_SEEN_IN = 0.03
 _KINDS_OF_PERSON = frozenset(
     ("man", "woman", "male", "female", "boy", "girl", "child", "teenager", "young", "young person", "old person")
 )
@@ -40,6 +41,21 @@ class Lens:
         lens.words = tuple(word for word, keep in zip(self.words, kept, strict=True) if keep)
         lens.word_directions = self.word_directions[kept]
         return lens
+
+    def unseen_words(self, embeddings: Floats) -> set[str]:
+        """Those that stand out in next to none of these images. Scores play no part, so a test is not flattered."""
+        best = np.quantile(self._prominences(embeddings), 1 - _SEEN_IN, axis=0)
+        return {word.text for word, own in zip(self.words, best, strict=True) if own < _SEEN_FROM}
+
+    def marks_of(self, these: Floats, others: Floats, count: int) -> list[str]:
+        """Words that stand out in these images, and do so much more than in the others."""
+        here, there = (self._prominences(embeddings).mean(axis=0) for embeddings in (these, others))
+        marks = [
+            word
+            for word in np.argsort(there - here, kind="stable")
+            if here[word] >= max(_SEEN_FROM, there[word] + SHOWN_FROM)
+        ]
+        return [self.words[word].text for word in marks[:count]]
 
     def is_concept(self, text: str) -> bool:
         if _stems(text) <= _stems(self.concept):
@@ -78,6 +94,10 @@ class Lens:
         """How far a direction stands out among all words in each image. Needs no other image to compare with."""
         words = embeddings @ self.word_directions.T
         return (embeddings @ direction - words.mean(axis=1)) / np.maximum(words.std(axis=1), 1e-12)
+
+    def _prominences(self, embeddings: Floats) -> Floats:
+        words = embeddings @ self.word_directions.T
+        return (words - words.mean(axis=1, keepdims=True)) / np.maximum(words.std(axis=1, keepdims=True), 1e-12)
 
     def _embed(self, texts: Sequence[str]) -> Floats:
         if new := [text for text in dict.fromkeys(texts) if text not in self._centred]:

@@ -42,7 +42,7 @@ def cautions(
         own["title"] for own in classes if MIN_PHOTOS <= own["reliance"]["distinct_photos"] < _TRUSTED_PER_CLASS
     ]:
         yield (
-            f"Too few photos to trust a 'nothing found' in {_listed(few)}. With under {_TRUSTED_PER_CLASS} to a class, "
+            f"Too few photos to rule anything out in {_listed(few)}. With under {_TRUSTED_PER_CLASS} in a class, "
             "only a strong reliance shows."
         )
     if alignment and len(seen.images) < _TRUSTED_FOR_ALIGNMENT:

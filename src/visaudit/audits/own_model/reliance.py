@@ -11,7 +11,7 @@ from visaudit.audits.own_model.passes import Seen
 from visaudit.audits.own_model.plan import Subject, concept_of
 from visaudit.audits.own_model.settings import AuditSettings
 from visaudit.audits.reliance_subjects import model_subject
-from visaudit.data.words import Word
+from visaudit.data.words import Word, named_things
 from visaudit.reliance.agent import find_reliance
 from visaudit.reliance.duplicates import duplicate_groups
 from visaudit.reliance.lab import Case
@@ -22,7 +22,7 @@ from visaudit.reliance.records import Finding, RelianceResult
 from visaudit.reliance.settings import AgentSettings
 from visaudit.reliance.vocabulary_reasoner import VocabularyReasoner
 
-_SHOWN, _SHUFFLES = 6, 2000
+_SHOWN, _MARKS, _SHUFFLES = 6, 4, 2000
 
 
 @dataclass(frozen=True)
@@ -45,9 +45,13 @@ class RelianceAudit:
         if not about["tested"]:
             return about, []
         parts = Parts(model_subject(seen.model, [subject.output]))
-        case = Case(Lens(self.vision, concept_of(subject), self.words), pool, scores, parts)
+        lens = Lens(self.vision, concept_of(subject), self.words)
+        # "Canoe" can track people outdoors as well as any word, and would mislead where no photo has a canoe.
+        unseen = lens.unseen_words(embeddings) & named_things()
+        case = Case(lens.without(unseen.__contains__), pool, scores, parts)
         result = self._search(case, self.settings.pairs)
-        about["unconfirmed"] = list(result.unconfirmed) if result.conclusion else [result.stopped]
+        guesses = [own.attribute for own in result.conclusion.hypotheses] if result.conclusion else []
+        about["unconfirmed"] = [word for word in guesses if all(word != found.attribute for found in result.findings)]
         if not result.findings:
             return about, []
         rng = np.random.default_rng([self.settings.seed, 1])
@@ -61,6 +65,8 @@ class RelianceAudit:
 
     def _record(self, finding: Finding, case: Case, found_in_shuffled: int, rng: np.random.Generator) -> dict[str, Any]:
         with_it, without = (case.scores[list(rows)] for rows in finding.rows)
+        # The clearer half of each side says what the word is measuring in these photos.
+        first, second = (case.pool.embeddings[list(rows[: max(_SHOWN, len(rows) // 2)])] for rows in finding.rows)
 
         def shown(rows: Sequence[int]) -> list[dict[str, Any]]:
             return [{"file": case.pool.samples[row].name, "score": float(case.scores[row])} for row in rows[:_SHOWN]]
@@ -73,6 +79,8 @@ class RelianceAudit:
                 "shuffled_interval": _shuffled_effects(with_it, without, rng),
                 "found_in_shuffled": found_in_shuffled,
             },
+            "marks_with": case.lens.marks_of(first, second, _MARKS),
+            "marks_without": case.lens.marks_of(second, first, _MARKS),
             "examples_with": shown(finding.rows.with_it),
             "examples_without": shown(finding.rows.without),
         }

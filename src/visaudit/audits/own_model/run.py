@@ -39,7 +39,7 @@ def run_audit(model: object, images: Path, out: Path, options: ModelOptions, set
     require_writable_folder(out)
     extra = read_word_list(settings.words, fewest=1) if settings.words else []
     photos, notes = load_photos(images, settings.labels)
-    audited = AuditedModel(model, options)
+    audited = AuditedModel(model, options, photos)
     chosen_outputs(settings.only, photos.class_names, audited.aliases)
     data = ConceptData(settings.bottleneck_data) if settings.bottleneck_data else ConceptData(images, settings.labels)
     bottleneck = open_bottleneck(settings.bottleneck, data, settings.seed) if settings.bottleneck else None

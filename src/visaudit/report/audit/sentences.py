@@ -28,8 +28,9 @@ def finding_sentence(finding: Record) -> str:
     photos = {"predicted": "photos predicted as {}"}.get(finding["kind"], "photos of {}").format(finding["class"])
     among = f" {finding['among']}" if finding["among"] else ""
     return (
-        f"In {photos}{among}, '{finding['attribute']}' goes with a {'higher' if finding['effect'] > 0 else 'lower'} "
-        f"probability of {finding['scored_class']}: {means[0]} with it, {means[1]} without."
+        f"Among {photos}{among}, those that match '{finding['attribute']}' get a "
+        f"{'higher' if finding['effect'] > 0 else 'lower'} probability of {finding['scored_class']}: {means[0]} "
+        f"against {means[1]}."
     )
 
 
@@ -65,7 +66,8 @@ def evidence_sentences(finding: Record) -> list[str]:
 def rule_sentence(rule: Record) -> str:
     parts = [*(f"'{word}'" for word in rule["positive"]), *(f"the lack of '{word}'" for word in rule["negative"])]
     what = "Switching off {} changes" if rule["kind"] == "cxp" else "With every other concept off, {} keeps"
-    return f"{what.format(' and '.join(parts))} the prediction in {rule['share']:.0%} of {rule['held_out']} held-out photos."
+    where = f"{rule['share']:.0%} of {rule['held_out']} held-out photos"
+    return f"{what.format(' and '.join(parts))} the prediction in {where}."
 
 
 def summary(report: Record) -> str:

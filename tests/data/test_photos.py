@@ -1,0 +1,86 @@
+import os
+import unicodedata
+
+import pytest
+from samples import write_images
+
+from visaudit.data import photos as module
+from visaudit.data.class_names import explain_matches, imagenet_aliases, output_aliases, read_class_names
+from visaudit.data.photos import load_photos
+from visaudit.errors import InputError
+
+
+def labelled(*arguments):
+    return {sample.name: sample.label for sample in load_photos(*arguments)[0].samples}
+
+
+@pytest.mark.parametrize(
+    "expected",
+    [
+        {"a.png": None, "b c é.JPG": None, "no extension": None, "saved.jfif": None},
+        {"cat/1.png": "cat", "cat/more/2.png": "cat", "dog/1.png": "dog", "loose.png": None},
+        {"Train/cat/1.png": "cat", "val/cat/1.png": "cat", "test/dog/1.png": "dog", "test/3.png": None},
+        {"export/images/cat/1.png": "cat", "export/images/dog/1.png": "dog"},
+    ],
+)
+def test_layouts_give_their_classes_and_clutter_is_ignored(tmp_path, expected):
+    write_images(tmp_path, [*expected, "._a.png", ".ipynb_checkpoints/a.png", "__MACOSX/cat/1.png", "cat/.hidden.png"])
+    for name in (".DS_Store", "notes.txt", "Thumbs.db"):
+        (tmp_path / name).write_text("not an image")
+    assert labelled(tmp_path) == expected
+
+
+def test_linked_folders_are_followed_once_and_odd_bytes_in_a_name_can_be_printed(tmp_path):
+    write_images(tmp_path, ["elsewhere/1.png", os.fsdecode(b"mine/dog/caf\xe9.png")])
+    (tmp_path / "mine/cat").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "mine/dog/loop").symlink_to(tmp_path / "mine")
+    assert labelled(tmp_path / "mine") == {"cat/1.png": "cat", r"dog/caf\xe9.png": "dog"}
+
+
+def test_a_table_of_labels_is_found_or_named_and_says_what_it_leaves_out(tmp_path):
+    write_images(tmp_path, ["x/1.png", "x/2.png", "3.png"])
+    (tmp_path / "labels.csv").write_text(
+        "My labels\n;File Name ; LABEL\n0;x\\2.png;cat\n\n1;3.png;\n", encoding="utf-16"
+    )
+    expected = {"x/2.png": "cat", "3.png": None}
+    assert labelled(tmp_path) == labelled(tmp_path / "labels.csv") == expected
+    assert "are not in labels.csv, and were left out: 1" in load_photos(tmp_path)[1][0]
+    (tmp_path / "other.csv").write_text("path,image,class\n3.png,3.png,cat")
+    with pytest.raises(InputError, match="the columns 'path' and 'image'"):
+        load_photos(tmp_path, tmp_path / "other.csv")
+
+
+def test_too_many_photos_are_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(module, "MAX_PHOTOS", 2)
+    write_images(tmp_path, ["1.png", "2.png", "3.png"])
+    with pytest.raises(InputError, match="over 2 images"):
+        load_photos(tmp_path)
+
+
+def test_labels_match_by_name_or_wordnet_id_and_never_by_position():
+    names = ["n01440764", "n03028079-church", "007.Chain_Saw", "GOLF-BALL", "crane", "0", "my stuff"]
+    assert list(explain_matches(names, imagenet_aliases()).values()) == [
+        *[(0, "WordNet id"), (497, "WordNet id"), (491, "name"), (574, "name")],
+        *[(None, "ambiguous"), (None, "none"), (None, "none")],
+    ]
+    own = output_aliases(["zebra", "café", "C++", "C#", "n01440764"], 5)
+    names = [unicodedata.normalize("NFD", "Café"), "zebra", "C#", "tench"]
+    assert [match.output for match in explain_matches(names, own).values()] == [1, 0, 3, 4]
+    assert list(explain_matches(["1", "a", "2"], output_aliases([], 2)).values()) == [
+        (1, "number"),
+        *[(None, "none")] * 2,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("names.txt", "\ufeffdog\r\n\r\n cat \r\n"),
+        ("names.json", '["dog", "cat"]'),
+        ("names.json", '{"cat": 1, "dog": 0}'),
+        ("names.json", '{"1": "cat", "0": "dog"}'),
+    ],
+)
+def test_class_names_as_people_save_them(tmp_path, name, text):
+    (tmp_path / name).write_text(text)
+    assert read_class_names(tmp_path / name) == ("dog", "cat")
