@@ -46,7 +46,7 @@ profiles:
         min_prevalence: 0.01
         head_width: 32
         checkpoint_every: 2
-        schedule: {epochs: 4, optimiser: adamw, learning_rate: 0.001, decay: cosine}
+        schedule: {epochs: 6, optimiser: adamw, learning_rate: 0.001, decay: cosine}
         label_schedule: {epochs: 20, optimiser: adamw, learning_rate: 0.02}
       study: {probe_c: 1.0, remove: hard}
       variants:

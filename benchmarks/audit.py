@@ -17,14 +17,14 @@ MODEL, ENCODER = "timm:resnet18.a1_in1k", "hf:google/siglip-base-patch16-224"
 ENCODING = f"""
 from pathlib import Path
 from visaudit.data.photos import load_photos
-from visaudit.data.words import builtin_phrases
+from visaudit.data.words import audit_phrases
 from visaudit.models.audited import AuditedModel
 from visaudit.models.encoders import Encoder
 from visaudit.models.settings import ModelOptions
 from visaudit.store.cache import VectorCache
 encoder = Encoder({ENCODER!r}, VectorCache())
 """
-WORDS = ENCODING + "encoder.embed_texts([word.text for word in builtin_phrases()], ['a photo of {}.'])"
+WORDS = ENCODING + "encoder.embed_texts([word.text for word in audit_phrases()], ['a photo of {}.'])"
 PASSES = f"""{ENCODING}
 photos = load_photos(Path('photos'))[0]
 AuditedModel({MODEL!r}, ModelOptions()).image_pass(photos, VectorCache()).run()

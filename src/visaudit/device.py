@@ -14,7 +14,7 @@ def choose_device() -> torch.device:
             return torch.empty(0, device=chosen).device
         except (RuntimeError, AssertionError, ImportError) as error:
             raise InputError(
-                f"cannot use VISAUDIT_DEVICE={chosen} ({first_line(error)}). Unset it, or set it to cpu"
+                f"cannot use the device {chosen} ({first_line(error)}). Set --device or VISAUDIT_DEVICE to cpu"
             ) from error
     if torch.cuda.is_available():
         return torch.device("cuda")

@@ -25,6 +25,7 @@ def test_a_planted_shortcut_is_the_first_finding_and_fails_the_gate(draw_photos,
     first = report["findings"][0]
     assert (first["class"], first["attribute"]) == ("apple", "snow")
     assert {finding["attribute"] for finding in report["findings"]} == {"snow"}
+    assert [finding["class"] for finding in report["findings"]].count("apple") == 1
 
     model, prepare = runpy.run_path("mine.py")["shortcut"]()
     apples = [prepare(Image.open(path)) for path in Path("photos/apple").iterdir()]
@@ -50,6 +51,8 @@ def test_an_honest_black_box_passes_the_gate_and_the_report_says_what_was_left_o
     report = audit("--fail-on-finding", model="honest")
     assert report["findings"] == [] and "no linear head" in report["left_out"][0]
     assert "Nothing found" in Path("out/report.html").read_text()
+    Path("classes.txt").write_text("apple\nzebra")
+    audit("--fail-on-finding", model="honest", status=2)
 
 
 def test_too_few_photos_are_said_to_be_so_and_never_pass_the_gate(draw_photos, capsys):
@@ -114,6 +117,7 @@ def test_a_leaking_bottleneck_is_a_finding(draw_photos):
         ("--class zebro", "Did you mean 'zebra'"),
         ("--images nowhere", "there is no folder nowhere"),
         ("--mean 0.5 0.5", "--mean: give one number or three"),
+        ("--mean 123.7", "divide by 255"),
         ("--std 0", "--std: Input should be greater than 0"),
         ("--classes mine.py", "2 outputs and 11 class names"),
         ("--bottleneck none.npz", "there is no file none.npz"),

@@ -1,11 +1,14 @@
 import json
 import subprocess
 import sys
+import zipfile
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import torch
+from hatchling.builders.wheel import WheelBuilder
 from samples import leakage_arrays
 
 import visaudit
@@ -68,3 +71,10 @@ def test_the_reliance_function_agrees_with_its_command(photos, tiny_encoder, tmp
         k: v for k, v in json.loads((tmp_path / "out/findings.json").read_text()).items() if "format" not in k
     }
     assert np.array_equal(result.findings["effect"], [own["effect"] for own in result.data["findings"]])
+
+
+def test_the_wheel_holds_every_file_of_the_package(tmp_path):
+    root = Path(__file__).parents[2]
+    (wheel,) = WheelBuilder(str(root)).build(directory=str(tmp_path), versions=["standard"])
+    files = [path for path in (root / "src").rglob("*") if path.is_file() and "__pycache__" not in path.parts]
+    assert {path.relative_to(root / "src").as_posix() for path in files} <= set(zipfile.ZipFile(wheel).namelist())

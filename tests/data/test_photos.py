@@ -7,6 +7,7 @@ from samples import write_images
 from visaudit.data import photos as module
 from visaudit.data.class_names import explain_matches, imagenet_aliases, output_aliases, read_class_names
 from visaudit.data.photos import load_photos
+from visaudit.data.word_sources import read_word_list
 from visaudit.errors import InputError
 
 
@@ -20,6 +21,11 @@ def labelled(*arguments):
         {"a.png": None, "b c é.JPG": None, "no extension": None, "saved.jfif": None},
         {"cat/1.png": "cat", "cat/more/2.png": "cat", "dog/1.png": "dog", "loose.png": None},
         {"Train/cat/1.png": "cat", "val/cat/1.png": "cat", "test/dog/1.png": "dog", "test/3.png": None},
+        {"seg_train/cat/1.png": "cat", "seg_test/dog/1.png": "dog", "val2017/cat/1.png": "cat"},
+        {"train/1.png": "train", "test tube/1.png": "test tube", "bus/1.png": "bus"},
+        {"train/train/1.png": "train", "train/bus/1.png": "bus"},
+        {"images/cat/1.png": "cat", "images/dog/1.png": "dog", "preview.png": None},
+        {"images/1.png": None},
         {"export/images/cat/1.png": "cat", "export/images/dog/1.png": "dog"},
     ],
 )
@@ -66,16 +72,19 @@ def test_labels_match_by_name_or_wordnet_id_and_never_by_position():
     own = output_aliases(["zebra", "café", "C++", "C#", "n01440764"], 5)
     names = [unicodedata.normalize("NFD", "Café"), "zebra", "C#", "tench"]
     assert [match.output for match in explain_matches(names, own).values()] == [1, 0, 3, 4]
-    assert list(explain_matches(["1", "a", "2"], output_aliases([], 2)).values()) == [
-        (1, "number"),
-        *[(None, "none")] * 2,
-    ]
+    for names, expected in ((["1", "a"], [1, None]), (["1", "2"], [None, None])):
+        assert [match.output for match in explain_matches(names, output_aliases([], 2)).values()] == expected
 
 
 @pytest.mark.parametrize(
     ("name", "text"),
     [
         ("names.txt", "\ufeffdog\r\n\r\n cat \r\n"),
+        ("names.txt", "1 cat\n0 dog"),
+        ("names.csv", 'index,name\n1,"dog"\n2,cat'),
+        ("names.csv", "cat;1\ndog;0"),
+        ("names.txt", "{0: 'dog',\n 1: 'cat'}"),
+        ("names.txt", "dog, cat"),
         ("names.json", '["dog", "cat"]'),
         ("names.json", '{"cat": 1, "dog": 0}'),
         ("names.json", '{"1": "cat", "0": "dog"}'),
@@ -84,3 +93,32 @@ def test_labels_match_by_name_or_wordnet_id_and_never_by_position():
 def test_class_names_as_people_save_them(tmp_path, name, text):
     (tmp_path / name).write_text(text)
     assert read_class_names(tmp_path / name) == ("dog", "cat")
+
+
+def test_numbers_in_names_are_never_blurred_and_ids_in_a_list_count():
+    aliases = output_aliases(["4_door", "1", "10", "n01440764 tench, Tinca tinca", "003.Blue_Jay"], 5)
+    names = ["2_door", "-1", "1.0", "n01440764", "blue jay"]
+    assert [match.output for match in explain_matches(names, aliases).values()] == [None, None, None, 3, 4]
+
+
+def test_an_unclosed_quote_is_refused(tmp_path):
+    write_images(tmp_path, ["1.png", "2.png"])
+    (tmp_path / "Labels.CSV").write_text('file,class\n1.png,"cat\n2.png,dog\n')
+    with pytest.raises(InputError, match="Close its quote"):
+        load_photos(tmp_path)
+    with pytest.raises(InputError, match="close any quote"):
+        read_word_list(tmp_path / "Labels.CSV")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "snow\nwords\ncar",
+        "- snow\n- words\n2. car",
+        '[\n"snow",\n"words",\n"car"\n]',
+        "attribute,notes\nsnow,a\nwords,b\ncar,c",
+    ],
+)
+def test_word_lists_keep_their_words_and_nothing_else(tmp_path, text):
+    (tmp_path / "words.txt").write_text(text)
+    assert read_word_list(tmp_path / "words.txt") == ["snow", "words", "car"]

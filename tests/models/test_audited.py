@@ -1,3 +1,5 @@
+from argparse import Namespace
+
 import numpy as np
 import pytest
 import timm
@@ -73,6 +75,7 @@ def test_a_hub_model_brings_its_names_and_processor_and_takes_overrides(tmp_path
         (3, [nn.Sigmoid()], "1", lambda z: z.sigmoid()),
         (1, [], "1", lambda z: torch.cat([-z, z], 1).sigmoid()),
         (1, [nn.Sigmoid()], "1", lambda z: torch.cat([-z, z], 1).sigmoid()),
+        (3, [nn.Tanh(), nn.Sigmoid()], None, lambda z: z.tanh().sigmoid()),
         (3, [nn.Tanh()], None, lambda z: z.tanh().softmax(1)),
         (3, [nn.Tanh(), nn.Softmax(1)], None, lambda z: z.tanh().softmax(1)),
     ],
@@ -84,6 +87,34 @@ def test_the_head_is_found_behind_the_usual_endings_only(outputs, ending, head, 
     model = AuditedModel((network, PREPARE), ModelOptions())
     assert model.head_name == head and network.training
     np.testing.assert_allclose(probabilities(model), expected(network[:2](batch(PREPARE))).detach(), atol=1e-5)
+
+
+def test_a_greyscale_model_with_two_outputs_loads_from_a_training_scripts_checkpoint(tmp_path):
+    class Net(nn.Module):
+        def __init__(self, classes):
+            super().__init__()
+            self.out, self.body = nn.Linear(4, classes), nn.Conv2d(1, 4, 3)
+
+        def forward(self, images):
+            features = self.body(images).mean((2, 3))
+            return features, self.out(input=features)
+
+    trained = Net(7)
+    state = nn.ModuleDict({"feature_extractor": trained}).state_dict()
+    torch.save({"state_dict": state, "args": Namespace(rate=0.1), "best": np.float64(0.9)}, tmp_path / "last.ckpt")
+    model = AuditedModel(Net(2), ModelOptions(weights=tmp_path / "last.ckpt"))
+    assert model.head_name == "out"
+    np.testing.assert_allclose(
+        probabilities(model), trained(batch(model.source.prepare))[1].softmax(1).detach(), atol=1e-5
+    )
+
+
+def test_a_head_that_was_given_dropout_loads(tmp_path):
+    trained = timm.create_model("test_resnet")
+    trained.fc = nn.Sequential(nn.Dropout(), nn.Linear(trained.num_features, 4))
+    torch.save(trained.state_dict(), tmp_path / "mine.pt")
+    model = AuditedModel("timm:test_resnet", ModelOptions(weights=tmp_path / "mine.pt"))
+    np.testing.assert_array_equal(model.head().weight, trained.fc[1].weight.detach())
 
 
 def test_editing_a_factory_never_meets_stale_results(tmp_path):

@@ -23,6 +23,7 @@ from visaudit.audits.reliance import Setup, audit_scores, audit_subject
 from visaudit.audits.reliance_subjects import function_subject
 from visaudit.data.word_sources import candidate_words
 from visaudit.data.words import builtin_phrases
+from visaudit.errors import InputError
 from visaudit.explain.behaviours import Behaviour
 from visaudit.explain.settings import Algorithm, BehaviourKind, EraserName, ExplainSettings
 from visaudit.leakage.settings import LeakageSettings
@@ -44,13 +45,13 @@ def audit(
     *,
     labels: FilePath | None = None,
     weights: FilePath | None = None,
-    classes: FilePath | Sequence[str] | None = None,
+    classes: FilePath | Sequence[str] | Mapping[str, int] | None = None,
     image_size: int | None = None,
     mean: Sequence[float] | None = None,
     std: Sequence[float] | None = None,
-    only: Sequence[str] = (),
+    only: Sequence[str | int] = (),
     max_classes: int = 12,
-    words: FilePath | None = None,
+    words: FilePath | Sequence[str] | None = None,
     level: float = 0.01,
     min_effect: float = 0.05,
     pairs: int = 0,
@@ -64,10 +65,10 @@ def audit(
 
     `model` is a name such as "timm:resnet18.a1_in1k", a module, or a module and its preprocessing.
     """
-    given = locals() | {"only": [only] if isinstance(only, str) else only}
+    given = locals() | {"only": [only] if isinstance(only, str) else list(map(str, only))}
     options, settings = ModelOptions.from_arguments(given), AuditSettings.from_arguments(given)
     with _scratch() as out:
-        run_audit(model, Path(images), out, options, settings)
+        run_audit(model, _folder(images), out, options, settings)
         report = AUDIT.read_json(out / "report.json")
         rules = [{"subject": own["title"], **rule} for own in report["subjects"] for rule in own["explanations"] or ()]
         tables = {
@@ -101,12 +102,12 @@ def audit_reliance(
     with _scratch() as out:
         setup = Setup(out, builtin_phrases(), agent, PartSettings(), encoder, encoder_size, seed)
         if callable(scores):
-            text = audit_subject("the scorer", lambda: function_subject(scores), Path(images), concept, setup)
+            text = audit_subject("the scorer", lambda: function_subject(scores), _folder(images), concept, setup)
         elif isinstance(scores, str | PathLike):
-            text = audit_scores(Path(scores), Path(images), concept, setup)
+            text = audit_scores(Path(scores), _folder(images), concept, setup)
         else:
             pd.DataFrame(scores.items(), columns=["file", "score"]).to_csv(out / "scores.csv", index=False)
-            text = audit_scores(out / "scores.csv", Path(images), concept, setup)
+            text = audit_scores(out / "scores.csv", _folder(images), concept, setup)
         data = FINDINGS.read_json(out / "findings.json")
         columns = "attribute effect low high p_value photos_with photos_without among evidence"
         return gather(out, text, {"findings": _frame(data["findings"], columns)}, data)
@@ -120,7 +121,7 @@ def audit_explanations(
     behaviour: BehaviourKind = "predicted",
     other: str | int | None = None,
     weights: FilePath | None = None,
-    classes: FilePath | Sequence[str] | None = None,
+    classes: FilePath | Sequence[str] | Mapping[str, int] | None = None,
     image_size: int | None = None,
     erasers: Sequence[EraserName] = ("ortho",),
     algorithms: Sequence[Algorithm] = ("xpenum", "naive"),
@@ -142,7 +143,7 @@ def audit_explanations(
     with _scratch() as out:
         text = explain_folder(
             choice,
-            Path(images),
+            _folder(images),
             Behaviour.from_arguments(given),
             out,
             words=candidate_words(Path(words) if words else None),
@@ -205,6 +206,12 @@ def audit_leakage(
 def _scratch() -> Iterator[Path]:
     with TemporaryDirectory(prefix="visaudit-") as folder:
         yield Path(folder)
+
+
+def _folder(images: object) -> Path:
+    if not isinstance(images, str | PathLike):
+        raise InputError(f"'images' is a {type(images).__name__}. Give the path of a folder, or of a table of files")
+    return Path(images)
 
 
 def _frame(rows: Sequence[Mapping[str, Any]], columns: str) -> pd.DataFrame:

@@ -54,15 +54,14 @@ def _audit(options: argparse.Namespace) -> Outcome:
     model_options, settings = ModelOptions.from_flags(flags), AuditSettings.from_flags(flags)
     use_device(options.device)
 
+    from visaudit.audits.own_model.cautions import why_no_pass
     from visaudit.audits.own_model.run import run_audit
-    from visaudit.report.audit.sentences import summary, was_tested
+    from visaudit.report.audit.sentences import summary
 
     report = run_audit(options.model, options.images, options.out, model_options, settings)
     page = options.out / "report.html"
-    if options.fail_on_finding and not was_tested(report):
-        raise InputError(
-            f"nothing could be tested, so the gate cannot pass. Give more photos; {page} says what is short"
-        )
+    if options.fail_on_finding and not report["findings"] and (reason := why_no_pass(report)):
+        raise InputError(f"the gate cannot pass: {reason}. See {page}")
     return Outcome(f"{summary(report)}\nOpen {page}", FOUND if options.fail_on_finding and report["findings"] else 0)
 
 

@@ -14,6 +14,13 @@ from visaudit.errors import InputError, unknown_name
 
 IMAGENET_CLASSES = 1000
 _WORDNET_ID = re.compile(r"[nN][0-9]{8}(?![0-9])")
+_HEADER = re.compile(
+    r"""(["']?(class(es)?|labels?|names?|index|idx|id|category)["']?[,;\t _]*)+|[,;\t]\w*""", re.IGNORECASE
+)
+_INDEXED = (
+    re.compile(r"(?P<index>[0-9]{1,6})\s*[,;:\t ]\s*(?P<name>.+)"),
+    re.compile(r"(?P<name>.+?)\s*[,;:\t]\s*(?P<index>[0-9]{1,6})"),
+)
 _NUMBERING = re.compile(r"^([0-9]+[._ -]+|[nN][0-9]{8}[._ -]+)(?=[^\W\d])")
 
 
@@ -28,16 +35,34 @@ def imagenet_aliases() -> list[tuple[str, ...]]:
 
 
 def read_class_names(source: Path | Sequence[str] | None) -> tuple[str, ...]:
-    """In output order: a name per line, a JSON list, or a JSON map between names and indices."""
+    """In output order. A file has a name per line, with or without its index; or a JSON list, or a map with indices."""
     if not isinstance(source, Path):
         return tuple(source or ())
-    if source.suffix.lower() == ".json":
-        names = _from_json(source)
-    else:
-        names = [line.strip().strip('"') for line in read_text(source).splitlines() if line.strip()]
+    names = _from_json(source) if source.suffix.lower() == ".json" else _from_lines(read_text(source).splitlines())
     if not names:
         raise InputError(f"{source} names no classes. Write one per line, in the order of the model's outputs")
     return tuple(names)
+
+
+def _from_lines(lines: list[str]) -> list[str]:
+    lines = [bare for line in lines if (bare := line.strip().strip("{}[]").strip().rstrip(",;"))]
+    if len(lines) == 1:
+        lines = re.split(r"\s*[,;\t]\s*", lines[0])
+    elif lines and _HEADER.fullmatch(lines[0]):
+        lines = lines[1:]
+    for pattern in _INDEXED:
+        found = [match for line in lines if (match := pattern.fullmatch(line))]
+        by_index = {int(match["index"]): _unquoted(match["name"]) for match in found}
+        first = min(by_index, default=0)
+        # "1 dollar" and "2 dollar" are names, not one name with two indices.
+        distinct = len(set(by_index.values())) > 0.9 * len(lines)
+        if distinct and first <= 1 and sorted(by_index) == list(range(first, first + len(lines))):
+            return [by_index[index] for index in sorted(by_index)]
+    return [_unquoted(line) for line in lines]
+
+
+def _unquoted(text: str) -> str:
+    return text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"" else text
 
 
 def _from_json(path: Path) -> list[str]:
@@ -46,6 +71,7 @@ def _from_json(path: Path) -> list[str]:
         by_name = all(isinstance(value, int) for value in content.values())
         by_index = {str(value): key for key, value in content.items()} if by_name else content
         content = [by_index.get(str(index)) for index in range(len(content))]
+        content = [" ".join(map(str, own)) if isinstance(own, list) else own for own in content]  # Keras: id and name.
     if not isinstance(content, list) or not all(isinstance(name, str) for name in content):
         raise InputError(
             f"{path} is neither a list of class names nor a map of indices from 0. Write one name per line"
@@ -66,7 +92,10 @@ def output_aliases(names: Sequence[str], outputs: int) -> list[tuple[str, ...]]:
     same = sum(name.split(", ")[0] == own[0] for name, own in zip(names, imagenet, strict=False))
     if outputs == IMAGENET_CLASSES and same > 0.9 * outputs:
         return [(*own, name) for name, own in zip(names, imagenet, strict=True)]
-    return [by_id.get(name) or tuple(dict.fromkeys([name, *name.split(", ")])) for name in names]
+    return [
+        (*by_id[name[:9]], name) if name[:9] in by_id else tuple(dict.fromkeys([name, *name.split(", ")]))
+        for name in names
+    ]
 
 
 class Match(NamedTuple):
@@ -81,19 +110,33 @@ def explain_matches(names: Sequence[str], aliases: Sequence[Sequence[str]]) -> d
     """
     exact: dict[str, set[int]] = {}
     plain: dict[str, set[int]] = {}
+    unnumbered: dict[str, set[int]] = {}
     for index, own in enumerate(aliases):
         for alias in own:
-            exact.setdefault(alias, set()).add(index)
-            for form in (alias, _NUMBERING.sub("", alias)):
-                plain.setdefault(_plain(form), set()).add(index)
-    plain.pop("", None)
+            for table, form in (
+                (exact, alias),
+                (plain, _plain(alias)),
+                (unnumbered, _plain(_NUMBERING.sub("", alias))),
+            ):
+                if form:
+                    table.setdefault(form, set()).add(index)
+    numbers = [int(name) for name in names if re.fullmatch(r"[0-9]{1,6}", name)]
+    # With one out of range, they may well count from 1.
+    by_number = not exact and max(numbers, default=0) < len(aliases)
 
     def match(name: str) -> Match:
-        if not exact and re.fullmatch(r"[0-9]{1,6}", name) and int(name) < len(aliases):
+        if by_number and re.fullmatch(r"[0-9]{1,6}", name):
             return Match(int(name), "number")
         if (wordnet := _WORDNET_ID.match(name)) and len(outputs := plain.get(wordnet[0].lower(), set())) == 1:
             return Match(min(outputs), "WordNet id")
-        outputs = exact.get(name) or plain.get(_plain(name)) or plain.get(_plain(_NUMBERING.sub("", name)), set())
+        # A number is dropped from one side only, or "2 door" would match "4 door".
+        tried = (
+            exact.get(name),
+            plain.get(_plain(name)),
+            plain.get(_plain(_NUMBERING.sub("", name))),
+            unnumbered.get(_plain(name)),
+        )
+        outputs = next(filter(None, tried), set())
         return Match(min(outputs), "name") if len(outputs) == 1 else Match(None, "ambiguous" if outputs else "none")
 
     return {name: match(name) for name in names}
@@ -110,7 +153,7 @@ def spoken(name: str) -> str:
 
 
 def _plain(text: str) -> str:
-    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", text)).casefold()
+    return re.sub(r"(?!^-[0-9]|(?<=[0-9])\.[0-9])[\W_]", "", unicodedata.normalize("NFKC", text)).casefold()
 
 
 def class_outputs(wanted: Sequence[str], aliases: Sequence[Sequence[str]]) -> list[int]:

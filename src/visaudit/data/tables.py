@@ -130,4 +130,11 @@ def _table(path: Path, header: list[str], rows: list[tuple[int, list[str]]]) -> 
             )
     padded = [cells + [""] * (width - len(cells)) for _, cells in rows]
     columns = {name: [cells[position] for cells in padded] for name, position in named.items()}
-    return Table(path, columns, [line for line, _ in rows])
+    table = Table(path, columns, [line for line, _ in rows])
+    for name in _OTHER_NAMES.keys() & columns.keys():
+        for row, cell in enumerate(columns[name]):
+            if len(cell.splitlines()) > 1:
+                raise table.fault(
+                    row, f"the {name} {cell.splitlines()[0]!r} runs on from an earlier line. Close its quote"
+                )
+    return table

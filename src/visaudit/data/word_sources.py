@@ -16,7 +16,8 @@ from visaudit.errors import InputError
 DEBIAN_WORDNET = Path("/usr/share/wordnet")
 MAX_WORDS, _MAX_LIST_BYTES = 10_000, 10_000_000
 _CAPTION_WORDS = 3000
-_HEADERS, _HEADER_WITHIN_ROWS = {"word", "words", "concept", "concepts"}, 5
+_HEADERS, _HEADER_WITHIN_ROWS = {"word", "words", "concept", "concepts", "attribute", "attributes"}, 5
+_MARKUP = re.compile(r"^\s*([-*•]\s|[0-9]+[.)]\s|\[)|\]\s*$")  # Bullets, and the brackets of a JSON list.
 _CORE_ENTRY = re.compile(r"([a-z]) \[[^\]]*\] \[([^\]]+)\]")
 
 
@@ -34,16 +35,21 @@ def candidate_words(words: Path | None = None, captions: Path | None = None, wor
 def read_word_list(path: Path, fewest: int = 2) -> list[str]:
     """Words or phrases in order, separated by lines or commas; or a table's column under a header such as "word"."""
     lines = [
-        re.sub("[;\t]", ",", line) + "\n"
+        _MARKUP.sub("", re.sub("[;\t]", ",", line)).strip()
         for line in read_text(path, _MAX_LIST_BYTES).splitlines()
         if not line.lstrip().startswith(("#", "sep=", "```"))
     ]
-    rows = [[" ".join(cell.split()) for cell in row] for row in csv.reader(lines, skipinitialspace=True)]
+    try:
+        reader = csv.reader((f"{line}\n" for line in lines), skipinitialspace=True, strict=True)
+        rows = [[" ".join(cell.split()) for cell in row] for row in reader]
+    except csv.Error as error:
+        raise InputError(f"{path} is not a list of words ({error}). Write one per line, and close any quote") from error
     headers = [
         (place, column)
         for place, row in enumerate(rows[:_HEADER_WITHIN_ROWS])
         for column, cell in enumerate(row)
-        if cell.casefold() in _HEADERS
+        # Below a plain word, "words" is one more of them. Below a title or a gap, it is a header.
+        if cell.casefold() in _HEADERS and (len(row) > 1 or not place or len("".join(rows[place - 1]).split()) != 1)
     ]
     if headers:
         place, column = headers[0]

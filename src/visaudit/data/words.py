@@ -40,6 +40,11 @@ def builtin_phrases() -> tuple[Word, ...]:
     return builtin_words() + _read("phrases.txt")
 
 
+def audit_phrases() -> tuple[Word, ...]:
+    """Those, and the marks that collecting photos leaves in them."""
+    return tuple({word.text: word for word in builtin_phrases() + _read("artefacts.txt")}.values())
+
+
 @cache
 def named_things() -> frozenset[str]:
     """The built-in objects, places and actions, as opposed to qualities, which seldom stand out in a photo."""

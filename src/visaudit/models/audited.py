@@ -46,7 +46,10 @@ class AuditedModel:
         self.source, self._device = open_source(model, options), choose_device()
         network, names = self.source.network, self.source.class_names
         stored_names = load_whole_model(network, options.weights, self.name) if options.weights else ()
+        if getattr(network, "num_classes", None) == 0 and hasattr(network, "pretrained_cfg"):
+            raise InputError(f"{self.name} is a backbone with no classes. Give a classifier")
         network.eval().to(self._device)
+        self._part = 0  # Of an output that has several.
 
         photos = _examples(images)
         try:
@@ -57,7 +60,14 @@ class AuditedModel:
             )
         both = self._batch(sample.open() for sample in photos) if photos else trial
         both = torch.cat([trial, both]) if photos and both.shape[1:] == trial.shape[1:] else both
-        self._head, self._ending = self._find_head(both, outputs.shape[1])
+        # Of (features, logits) or the reverse, the scores are the narrowest part that a layer accounts for.
+        found = []
+        for index, part in enumerate(self._parts(trial)):
+            self._part = index
+            found.append((self._find_head(both, part.shape[1]), index, part))
+        (self._head, self._ending), self._part, outputs = min(
+            found, key=lambda own: (own[0][0] is None, own[2].shape[1])
+        )
         self.single_output = outputs.shape[1] == 1
         self.independent = not self.single_output and (self.source.independent or self._ending == "sigmoid")
         names = read_class_names(options.classes) or stored_names or (names if len(names) == outputs.shape[1] else ())
@@ -139,6 +149,10 @@ class AuditedModel:
         return batch.to(self._device, weight.dtype)
 
     def _outputs(self, batch: Tensor) -> Tensor:
+        return self._parts(batch)[self._part]
+
+    def _parts(self, batch: Tensor) -> list[Tensor]:
+        """Whatever the model returns that has a row of real numbers for each image."""
         try:
             with torch.no_grad():
                 outputs = self.source.network(batch)
@@ -147,11 +161,19 @@ class AuditedModel:
                 f"{self.name} cannot run on images of {batch.shape[-2]} × {batch.shape[-1]} pixels "
                 f"({first_line(error)}). Check the model, or set its size with --image-size"
             ) from error
-        outputs = outputs.get("logits") if isinstance(outputs, Mapping) else outputs
-        outputs = outputs[0] if isinstance(outputs, tuple | list) else outputs
-        if not isinstance(outputs, Tensor) or outputs.shape[:1] != batch.shape[:1] or outputs.shape[2:].numel() != 1:
+        if isinstance(outputs, Mapping):
+            outputs = outputs["logits"] if "logits" in outputs else list(outputs.values())
+        parts = [
+            part.float().reshape(len(batch), -1)
+            for part in (outputs if isinstance(outputs, tuple | list) else [outputs])
+            if isinstance(part, Tensor)
+            and part.is_floating_point()
+            and part.shape[:1] == batch.shape[:1]
+            and part.shape[2:].numel() == 1
+        ]
+        if not parts:
             raise InputError(f"{self.name} does not return a row of class scores for each image. Give a classifier")
-        return outputs.float().reshape(len(batch), -1)
+        return parts
 
     def _find_head(self, batch: Tensor, width: int) -> tuple[_Head | None, str]:
         """The layer whose weights, applied to its last input, give the model's output; and what follows it."""
@@ -165,18 +187,18 @@ class AuditedModel:
             for ending in _ENDINGS:
                 if layer in inputs and _reproduces(layer, ending, inputs[layer], outputs):
                     return _Head(name or "the model", layer), ending
-        return None, _guess_ending(outputs)
+        return None, "logits" if self.source.from_library else _guess_ending(outputs)
 
     def _watched(self, layers: Iterable[nn.Module], batch: Tensor) -> tuple[dict[nn.Module, Tensor], Tensor]:
         """Each layer's last input, and the model's output."""
         inputs: dict[nn.Module, Tensor] = {}
 
-        def keep(layer: nn.Module, given: tuple[Tensor, ...]) -> None:
-            inputs[layer] = given[0].clone()
+        def keep(layer: nn.Module, given: tuple[Tensor, ...], named: dict[str, Tensor]) -> None:
+            inputs[layer] = (*given, *named.values())[0].clone()
 
         with ExitStack() as hooks:
             for layer in layers:
-                hooks.enter_context(layer.register_forward_pre_hook(keep))
+                hooks.enter_context(layer.register_forward_pre_hook(keep, with_kwargs=True))
             return inputs, self._outputs(batch)
 
 
@@ -193,9 +215,7 @@ def _reproduces(layer: nn.Linear | nn.Conv2d, ending: str, inputs: Tensor, outpu
 def _guess_ending(outputs: Tensor) -> str:
     if outputs.min() < 0 or outputs.max() > 1:
         return "logits"
-    if outputs.shape[1] == 1:
-        return "sigmoid"
-    return "softmax" if (outputs.sum(dim=1) - 1).abs().max() < 1e-2 else "logits"
+    return "softmax" if outputs.shape[1] > 1 and (outputs.sum(dim=1) - 1).abs().max() < 1e-2 else "sigmoid"
 
 
 def _trial_images(size: tuple[int, int]) -> list[Image.Image]:

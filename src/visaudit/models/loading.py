@@ -42,5 +42,9 @@ def weights_key(network: nn.Module) -> str:
     digest = hashlib.sha256(repr(network).encode())
     for name, tensor in network.state_dict().items():
         digest.update(name.encode())
-        digest.update(tensor.detach().cpu().contiguous().flatten().view(torch.uint8).numpy().data)
+        # A quantised layer packs its weights in a tuple, beside entries that are not tensors.
+        for part in tensor if isinstance(tensor, tuple) else [tensor]:
+            if isinstance(part, torch.Tensor):
+                values = part.dequantize() if part.is_quantized else part
+                digest.update(values.detach().cpu().contiguous().flatten().view(torch.uint8).numpy().data)
     return digest.hexdigest()

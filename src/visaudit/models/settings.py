@@ -1,5 +1,6 @@
 """Which network to build, and how to make a concept bottleneck of it. Checking these does not import torch."""
 
+from collections.abc import Mapping, Set
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -8,6 +9,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, field_validator
 from visaudit.models.schedule import Schedule
 from visaudit.settings import Settings
 
+_LARGEST_STATISTIC = 2
 Variant = Literal["sequential", "independent", "hard", "joint", "hybrid"]
 
 
@@ -27,11 +29,22 @@ class ModelOptions(Settings):
     mean: tuple[float, ...] | None = None
     std: tuple[PositiveFloat, ...] | None = None
 
+    @field_validator("classes", mode="before")
+    @classmethod
+    def _in_output_order(cls, names: object) -> object:
+        if isinstance(names, Mapping) and set(names.values()) == set(range(len(names))):
+            return sorted(names, key=names.__getitem__)
+        if isinstance(names, Set | Mapping):
+            raise ValueError("give a list in the order of the outputs, or a map from names to indices")
+        return names
+
     @field_validator("mean", "std")
     @classmethod
     def _one_per_channel(cls, values: tuple[float, ...] | None) -> tuple[float, ...] | None:
         if values is not None and len(values) not in (1, 3):
             raise ValueError("give one number or three")
+        if values and max(values) > _LARGEST_STATISTIC:
+            raise ValueError("give it for pixels that run from 0 to 1, so divide by 255")
         return values and values * (3 // len(values))
 
 

@@ -33,6 +33,7 @@ class Source:
     class_names: tuple[str, ...] = ()
     independent: bool = False  # Whether each class has a sigmoid of its own.
     code: str = ""  # The user's, which shapes the outputs as the weights do.
+    from_library: bool = False  # And so known to return logits.
     guessed: bool = False  # Whether the preprocessing is only a guess.
 
 
@@ -45,7 +46,7 @@ def open_source(model: object, options: ModelOptions) -> Source:
     if library in LOADERS and name:
         with loading(spec):
             network, preprocessing = LOADERS[library](name, options.weights is None, options.image_size)
-        return _standard(spec, network, preprocessing, options)
+        return replace(_standard(spec, network, preprocessing, options), from_library=True)
     if library == "hf" and name:
         with loading(spec):
             return _from_transformers(spec, name, options)
@@ -58,7 +59,7 @@ def open_source(model: object, options: ModelOptions) -> Source:
     factory = load_function(spec)
     try:
         made = factory()
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise InputError(f"{spec} raised {type(error).__name__} ({first_line(error)}). Repair it") from error
     source = _from_objects(spec, made, options, copy=False)
     return replace(source, code=source.code + Path(spec.rpartition(":")[0]).read_text(errors="replace"))
@@ -89,7 +90,9 @@ def _from_objects(name: str, made: Any, options: ModelOptions, copy: bool) -> So
         )
     if isinstance(network, nn.DataParallel):
         network = network.module
-    network = deepcopy(network) if copy else network  # The caller's keeps its device, mode and weights.
+    if copy:
+        with suppress(RuntimeError, TypeError):  # Some modules cannot be copied.
+            network = deepcopy(network)  # The caller's keeps its device, mode and weights.
     code = ""
     for kind in dict.fromkeys(type(part) for part in network.modules()):
         with suppress(OSError, TypeError):
@@ -109,6 +112,14 @@ def _standard(name: str, network: nn.Module, usual: Preprocessing, options: Mode
         usual, size=options.image_size or usual.size, mean=options.mean or usual.mean, std=options.std or usual.std
     )
     words = _in_words(f"{own.size} px, the central {own.crop_share:.0%}", own.mean, own.std)
+    first = next((layer for layer in network.modules() if isinstance(layer, nn.Conv2d)), None)
+    if first is not None and first.in_channels == 1:
+        return Source(
+            name,
+            network,
+            lambda image: own.normalise(own.pixels(image.convert("L").convert("RGB"))[None])[0, :1],
+            f"greyscale, {words}",
+        )
     return Source(name, network, lambda image: own.normalise(own.pixels(image)[None])[0], words)
 
 
@@ -139,7 +150,9 @@ def _from_transformers(spec: str, name: str, options: ModelOptions) -> Source:
     words = _in_words(f"{side} px, by its own processor", *(getattr(processor, key, None) or () for key in changes))
     names = tuple(config.id2label[index] for index in range(config.num_labels))
     named = names if any(own != f"LABEL_{index}" for index, own in enumerate(names)) else ()
-    return Source(spec, model, prepare, words, named, config.problem_type == "multi_label_classification")
+    return Source(
+        spec, model, prepare, words, named, config.problem_type == "multi_label_classification", from_library=True
+    )
 
 
 def _in_words(size: str, *statistics: tuple[float, ...]) -> str:

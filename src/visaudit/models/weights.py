@@ -1,10 +1,12 @@
 """Loads weights that were trained elsewhere."""
 
 import re
+from argparse import Namespace
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from safetensors.torch import load_file
 from torch import nn
@@ -16,8 +18,16 @@ from visaudit.models.training import seed_torch
 
 # What data-parallel training, torch.compile and MoCo put in front of a network's own names.
 _WRAPPERS = re.compile(r"^((module|model|backbone|encoder_q|_orig_mod|net)\.)+")
-_HEAD_NAMES = re.compile(r"head|classifier|(^|\.)fc2?$")
 _CONTAINERS = ("state_dict", "model_state_dict", "model_state", "model", "net")
+# Plain values that training scripts save beside the weights: their arguments, and a NumPy metric.
+_INERT: list[Any] = [
+    Namespace,
+    np.float64(0).__reduce__()[0],
+    np.dtype,
+    np.dtypes.Float64DType,
+    np.dtypes.Float32DType,
+    np.dtypes.Int64DType,
+]
 
 State = dict[str, torch.Tensor]
 
@@ -50,17 +60,17 @@ def load_whole_model(network: nn.Module, path: Path, spec: str) -> tuple[str, ..
     layers = [(name, layer) for name, layer in network.named_modules() if isinstance(layer, nn.Linear | nn.Conv2d)]
     if layers and names is not None:
         state = {re.sub(r"^head(?=\.(weight|bias)$)", layers[-1][0], name): tensor for name, tensor in state.items()}
-    # A distilled or an Inception model has a second head, as wide as the last.
-    outputs = len(layers[-1][1].weight) if layers else 0
+    if layers:  # A head that was given dropout, as in Sequential(Dropout, Linear), is the same head.
+        last = layers[-1][0]
+        inner = [name for name, tensor in state.items() if re.fullmatch(rf"{re.escape(last)}\.[0-9]+\.weight", name)]
+        if len(inner) == 1:
+            state = {
+                name.replace(inner[0].removesuffix("weight"), f"{last}."): tensor for name, tensor in state.items()
+            }
+    # Any layer with other outputs may be a head. If it is not, the next layer will not fit, and says so.
     for name, layer in layers:
-        is_head = name == layers[-1][0] or bool(_HEAD_NAMES.search(name))
         weight = state.get(f"{name}.weight".lstrip("."))
-        if (
-            is_head
-            and len(layer.weight) == outputs
-            and weight is not None
-            and weight.shape[1:] == layer.weight.shape[1:]
-        ):
+        if weight is not None and weight.shape[1:] == layer.weight.shape[1:] and len(weight) != len(layer.weight):
             layer.weight = nn.Parameter(layer.weight.new_empty(weight.shape))
             layer.bias = None if layer.bias is None else nn.Parameter(layer.bias.new_empty(len(weight)))
     _load_exactly(network, state, path, spec)
@@ -69,6 +79,12 @@ def load_whole_model(network: nn.Module, path: Path, spec: str) -> tuple[str, ..
 
 def _matching(state: State, network: nn.Module) -> State:
     """Under the network's own names, which may themselves start as a wrapper's do."""
+    # Such as the attribute under which a Lightning module held it.
+    first = next(iter(network.state_dict()), "")
+    prefixes = [name.removesuffix(first) for name in state if name.endswith(f".{first}")]
+    whole = [own for own in prefixes if all(own + name in state for name in network.state_dict())]
+    if first not in state and len(whole) == 1 and _WRAPPERS.sub("", whole[0]):
+        state = {name.removeprefix(whole[0]): tensor for name, tensor in state.items() if name.startswith(whole[0])}
     own = {_WRAPPERS.sub("", name): name for name in network.state_dict()}
     if len(own) < len(network.state_dict()):  # Stripping would confuse two of its layers.
         return {name.removeprefix("module."): tensor for name, tensor in state.items()}
@@ -76,7 +92,7 @@ def _matching(state: State, network: nn.Module) -> State:
 
 
 def _load_exactly(network: nn.Module, state: State, path: Path, spec: str, ignored: str = "\0") -> None:
-    wanted, advice = network.state_dict(), "Name the architecture that it was trained with"
+    wanted, advice = network.state_dict(), "Name the architecture that it was trained with, or build it in a factory"
     for name, tensor in wanted.items():
         if name.endswith("num_batches_tracked"):
             state.setdefault(name, tensor)
@@ -90,7 +106,7 @@ def _load_exactly(network: nn.Module, state: State, path: Path, spec: str, ignor
         if (
             name not in wanted
             and name.partition(".")[0] in parts
-            and name.endswith("weight")
+            and name.endswith(("weight", ".bias"))
             and not name.startswith(ignored)
         ):
             raise InputError(f"{path} does not fit {spec}, which has no layer '{name}'. {advice}")
@@ -104,7 +120,8 @@ def _read_state(path: Path) -> State:
         # weights_only admits tensors and plain containers, and refuses anything that would run code.
         with path.open("rb") as file:
             is_safetensors = file.read(9)[8:] == b"{"
-        content: Any = load_file(path) if is_safetensors else torch.load(path, "cpu", weights_only=True)
+        with torch.serialization.safe_globals(_INERT):
+            content: Any = load_file(path) if is_safetensors else torch.load(path, "cpu", weights_only=True)
         for wrapper in _CONTAINERS:
             if isinstance(content.get(wrapper), Mapping):
                 content = content[wrapper]

@@ -1,13 +1,16 @@
 """What a reader must know before trusting an audit."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from visaudit.audits.own_model.passes import Seen
 from visaudit.audits.own_model.plan import Plan
 from visaudit.reliance.pool import MIN_PHOTOS
+from visaudit.report.audit.sentences import was_tested
 
-_TRUSTED_PER_CLASS, _TRUSTED_FOR_ALIGNMENT, _SUSPECT_AGREEMENT, _POOR_ALIGNMENT = 250, 500, 0.2, 0.5
+_TRUSTED_PER_CLASS, _TRUSTED_FOR_ALIGNMENT, _POOR_ALIGNMENT = 250, 500, 0.5
+_SUSPECT_AGREEMENT = 0.2
 
 
 def cautions(
@@ -28,6 +31,9 @@ def cautions(
             f"No one class of the model has the name of {_listed(unmatched)}, so those photos were grouped by "
             "prediction. Rename the labels, or name the model's classes with --classes."
         )
+    claims = Counter(folder.output for folder in plan.folders if folder.named)
+    if shared := [folder.label for folder in plan.folders if folder.named and claims[folder.output] > 1]:
+        yield f"Several labels match the same class, and were pooled: {_listed(shared)}."
     if not plan.folders:
         yield "The photos have no labels, so they were grouped by prediction. That hides why a class is missed."
     if odd := [
@@ -49,6 +55,18 @@ def cautions(
         yield f"Too few photos to trust the explanations: {_TRUSTED_FOR_ALIGNMENT} or more are advised."
     if alignment and (kept := alignment["prediction_kept"]) < _POOR_ALIGNMENT:
         yield f"Words account for only {kept:.0%} of the model's predictions, so the explanations are rough."
+
+
+def why_no_pass(report: Mapping[str, Any]) -> str | None:
+    """Why finding nothing must not pass a gate."""
+    agreements = [
+        own["agreement"]
+        for own in report["class_match"]
+        if own["matched_by"] not in ("predictions", "none", "ambiguous")
+    ]
+    if agreements and max(agreements) < _SUSPECT_AGREEMENT:
+        return "the model seldom agrees with any label. Check its classes and preprocessing"
+    return None if was_tested(report) else "nothing could be tested. Give more photos"
 
 
 def _listed(names: Sequence[str]) -> str:

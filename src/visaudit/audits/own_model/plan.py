@@ -110,10 +110,12 @@ def _folders(labels: Sequence[str | None], predicted: Ints, aliases: Sequence[Se
     folders = []
     for label, (output, how) in explain_matches(sorted(rows), aliases).items():
         ((commonest, count),) = Counter(predicted[rows[label]].tolist()).most_common(1)
-        guessed = output is None and 2 * count > len(rows[label])
-        folders.append(
-            Folder(label, np.array(rows[label]), commonest if guessed else output, "predictions" if guessed else how)
-        )
+        if output is None and 2 * count > len(rows[label]):
+            # A number that the model's answers bear out is the class's index.
+            numbered = label == str(commonest) and all(own.isdecimal() and int(own) < len(aliases) for own in rows)
+            folders.append(Folder(label, np.array(rows[label]), commonest, "number" if numbered else "predictions"))
+        else:
+            folders.append(Folder(label, np.array(rows[label]), output, how))
     return folders
 
 

@@ -18,7 +18,7 @@ from visaudit.audits.reliance_backends import EncoderVision
 from visaudit.data.encoding import jpeg_bytes
 from visaudit.data.photos import load_photos, printable
 from visaudit.data.word_sources import read_word_list
-from visaudit.data.words import builtin_phrases, builtin_words, with_extra_words
+from visaudit.data.words import audit_phrases, builtin_words, with_extra_words
 from visaudit.errors import InputError
 from visaudit.models.audited import AuditedModel
 from visaudit.models.settings import ModelOptions
@@ -37,7 +37,7 @@ _PHOTO_SIDE, _EXAMPLES, _TOP = 288, 6, 5
 def run_audit(model: object, images: Path, out: Path, options: ModelOptions, settings: AuditSettings) -> Report:
     """Write `report.html` and `report.json`, and return the second. Bad input is refused before the slow passes."""
     require_writable_folder(out)
-    extra = read_word_list(settings.words, fewest=1) if settings.words else []
+    extra = read_word_list(settings.words, fewest=1) if isinstance(settings.words, Path) else list(settings.words or ())
     photos, notes = load_photos(images, settings.labels)
     audited = AuditedModel(model, options, photos)
     chosen_outputs(settings.only, photos.class_names, audited.aliases)
@@ -50,7 +50,7 @@ def run_audit(model: object, images: Path, out: Path, options: ModelOptions, set
             f"none of the {len(photos)} images in {images} can be read, such as {name} ({cause}). Replace them"
         )
 
-    vision, phrases = EncoderVision(settings.encoder, settings.encoder_size), with_extra_words(builtin_phrases(), extra)
+    vision, phrases = EncoderVision(settings.encoder, settings.encoder_size), with_extra_words(audit_phrases(), extra)
     seen = run_passes(audited, vision.encoder, readable, phrases)
     labels = [sample.label for sample in seen.images.samples]
     plan = make_plan(labels, seen.predicted, audited.aliases, settings.only, settings.max_classes)
@@ -116,12 +116,21 @@ def _explainer(
 def _examine(
     seen: Seen, plan: Plan, reliance: RelianceAudit, explainer: explanations.Explainer | None, settings: AuditSettings
 ) -> tuple[list[Report], list[Report]]:
-    subjects, findings = [], []
+    subjects: list[Report] = []
+    findings: list[Report] = []
     with progress_bar("Examining", len(plan.subjects), "classes") as bar:
         for subject in plan.subjects:
             which = {"class": subject.name, "scored_class": subject.output_name, "kind": subject.kind}
             tested, found = reliance.run(subject)
-            findings += [{"study": "reliance", **which, "subject": subject.title, **own} for own in found]
+            # What lowers a class's probability and raises its rival's is one finding, not two.
+            known = {
+                own["attribute"] for own in findings if own["class"] == subject.name and subject.kind == "confusion"
+            }
+            findings += [
+                {"study": "reliance", **which, "subject": subject.title, **own}
+                for own in found
+                if own["attribute"] not in known
+            ]
             predicted = subject.rows[seen.predicted[subject.rows] == subject.output]
             subjects.append(
                 {

@@ -1,6 +1,7 @@
 """What can be changed about an audit."""
 
 from pathlib import Path
+from typing import Annotated
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
@@ -14,7 +15,7 @@ class AuditSettings(Settings):
     level: float = Field(default=0.01, ge=0.001, le=0.5)  # For all the findings together.
     min_effect: NonNegativeFloat = 0.05  # Even a model that is always right wavers in the third decimal.
     pairs: NonNegativeInt = 0
-    words: Path | None = None
+    words: Annotated[tuple[str, ...], Field(max_length=10_000)] | Path | None = None
     bottleneck: Path | None = None
     bottleneck_data: Path | None = None
     encoder: str = "hf:google/siglip-base-patch16-224"
