@@ -11,6 +11,7 @@ from visaudit.audits.own_model import explanations
 from visaudit.audits.own_model.cautions import cautions
 from visaudit.audits.own_model.leakage import audit_bottleneck, open_bottleneck
 from visaudit.audits.own_model.passes import Seen, run_passes
+from visaudit.audits.own_model.pictures import pictures
 from visaudit.audits.own_model.plan import Plan, chosen_outputs, make_plan
 from visaudit.audits.own_model.reliance import RelianceAudit
 from visaudit.audits.own_model.settings import AuditSettings
@@ -31,7 +32,7 @@ from visaudit.store.cache import VectorCache
 from visaudit.store.formats import AUDIT
 
 Report = dict[str, Any]
-_PHOTO_SIDE, _EXAMPLES, _TOP = 288, 6, 5
+_EXAMPLES = 6
 
 
 def run_audit(model: object, images: Path, out: Path, options: ModelOptions, settings: AuditSettings) -> Report:
@@ -87,7 +88,7 @@ def run_audit(model: object, images: Path, out: Path, options: ModelOptions, set
     }
     with atomic_entries(out) as scratch:
         AUDIT.write_json(scratch / "report.json", report)
-        write_page(scratch / "report.html", report, *_photos(report, seen, plan, explainer))
+        write_page(scratch / "report.html", report, *pictures(report, seen, plan, explainer))
     return report
 
 
@@ -165,34 +166,3 @@ def _class_match(seen: Seen, plan: Plan) -> list[Report]:
         }
         for folder in plan.folders
     ]
-
-
-def _photos(
-    report: Report, seen: Seen, plan: Plan, explainer: explanations.Explainer | None
-) -> tuple[list[Photo], Switchboard | None]:
-    """Those that the page shows."""
-    names = {
-        own["file"] for f in report["findings"] for side in ("with", "without") for own in f.get(f"examples_{side}", ())
-    }
-    for subject in report["subjects"]:
-        names.update(subject["examples"], *(rule["examples"] for rule in subject["explanations"] or ()))
-    rows = np.array([row for row, sample in enumerate(seen.images.samples) if sample.name in names], dtype=int)
-    labels = {
-        folder.label: plan.class_names[folder.output]
-        for folder in plan.folders
-        if folder.named and folder.output is not None
-    }
-    photos = []
-    for row in rows:
-        sample, chances = seen.images.samples[row], seen.model.probabilities(seen.model.logits(seen.outputs[[row]]))[0]
-        top = [
-            (plan.class_names[output], float(chances[output])) for output in np.argsort(-chances, kind="stable")[:_TOP]
-        ]
-        jpeg = jpeg_bytes(sample.open(_PHOTO_SIDE), _PHOTO_SIDE)
-        photos.append(Photo(sample.name, labels.get(sample.label or "", sample.label), top, jpeg))
-    if not explainer or not len(rows):
-        return photos, None
-    board = explainer.switchboard(rows)
-    return photos, board._replace(
-        class_names=[plan.class_names[own] for own in board.classes], independent=seen.model.independent
-    )
