@@ -49,7 +49,8 @@ def read_word_list(path: Path, fewest: int = 2) -> list[str]:
         for place, row in enumerate(rows[:_HEADER_WITHIN_ROWS])
         for column, cell in enumerate(row)
         # Below a plain word, "words" is one more of them. Below a title or a gap, it is a header.
-        if cell.casefold() in _HEADERS and (len(row) > 1 or not place or len("".join(rows[place - 1]).split()) != 1)
+        if cell.casefold() in _HEADERS
+        and (sum(map(bool, row)) > 1 or not place or len("".join(rows[place - 1]).split()) != 1)
     ]
     if headers:
         place, column = headers[0]

@@ -1,24 +1,22 @@
 """Any image classifier, as logits and, where it ends in a linear layer, as that layer's inputs."""
 
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import ExitStack, suppress
-from typing import NamedTuple
+from contextlib import suppress
 
 import numpy as np
 import torch
 from PIL import Image
 from scipy.special import expit, logsumexp
-from torch import Tensor, nn
+from torch import Tensor
 
 from visaudit.arrays import Floats
 from visaudit.data.class_names import output_aliases, read_class_names
 from visaudit.data.imageset import ImageSet, Sample
 from visaudit.device import choose_device
-from visaudit.errors import InputError, first_line
+from visaudit.errors import InputError
 from visaudit.models.head_search import find_scores, reproduces
-from visaudit.models.running import Runner
 from visaudit.models.inference import Pass
 from visaudit.models.loading import weights_key
+from visaudit.models.running import Runner
 from visaudit.models.settings import ModelOptions
 from visaudit.models.sources import open_source
 from visaudit.models.weights import load_whole_model
@@ -57,7 +55,9 @@ class AuditedModel:
         # The trial stands for whatever of the user's code cannot be read, such as a lambda or a constant.
         seen = [tensor.cpu().numpy().tobytes() for tensor in (trial.float(), outputs[self._runner.part].half())]
         self.weights_hash = weights_key(network)
-        self._key = content_key(self.weights_hash, self.source.preprocessing, self.source.code, self.head_name or "", *seen)
+        self._key = content_key(
+            self.weights_hash, self.source.preprocessing, self.source.code, self.head_name or "", *seen
+        )
 
     @property
     def name(self) -> str:

@@ -34,7 +34,9 @@ class Scores(NamedTuple):
 
 def find_scores(runner: Runner, batch: Tensor) -> Scores:
     """Of (features, logits) or the reverse, the scores are the narrowest part that a layer accounts for."""
-    found = [_examine(replace(runner, part=index), batch, part.shape[1]) for index, part in enumerate(runner.parts(batch))]
+    found = [
+        _examine(replace(runner, part=index), batch, part.shape[1]) for index, part in enumerate(runner.parts(batch))
+    ]
     return min(found, key=lambda own: (own.head is None, own.width))
 
 

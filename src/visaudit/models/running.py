@@ -54,7 +54,9 @@ class Runner:
             and part.shape[2:].numel() == 1
         ]
         if not parts:
-            raise InputError(f"{self.source.name} does not return a row of class scores for each image. Give a classifier")
+            raise InputError(
+                f"{self.source.name} does not return a row of class scores for each image. Give a classifier"
+            )
         return parts
 
     def watched(self, layers: Iterable[nn.Module], batch: Tensor) -> tuple[dict[nn.Module, Tensor], Tensor]:

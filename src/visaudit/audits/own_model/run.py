@@ -16,7 +16,6 @@ from visaudit.audits.own_model.plan import Plan, chosen_outputs, make_plan
 from visaudit.audits.own_model.reliance import RelianceAudit
 from visaudit.audits.own_model.settings import AuditSettings
 from visaudit.audits.reliance_backends import EncoderVision
-from visaudit.data.encoding import jpeg_bytes
 from visaudit.data.photos import load_photos, printable
 from visaudit.data.word_sources import read_word_list
 from visaudit.data.words import audit_phrases, builtin_words, with_extra_words
@@ -25,7 +24,7 @@ from visaudit.models.audited import AuditedModel
 from visaudit.models.settings import ModelOptions
 from visaudit.models.thumbnails import readable_images
 from visaudit.progress import progress_bar
-from visaudit.report.audit.page import Photo, Switchboard, write_page
+from visaudit.report.audit.page import write_page
 from visaudit.report.audit.sentences import finding_sentence
 from visaudit.store.atomic import atomic_entries, require_writable_folder
 from visaudit.store.cache import VectorCache
