@@ -4,7 +4,7 @@ import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from visaudit.cli import audit, explain, leakage, reliance
+from visaudit.cli import audit, concepts, explain, find, leakage, reliance
 from visaudit.cli.exits import Outcome, Parser, run_command
 from visaudit.cli.options import Study
 
@@ -29,5 +29,7 @@ def _parser() -> Parser:
     reliance.add_commands(Study(studies, "reliance", "which visual attribute does a model rely on?"))
     explain.add_commands(Study(studies, "explain", "which concepts explain its behaviour?"))
     leakage.add_commands(Study(studies, "leakage", "does its concept bottleneck tell the truth?"))
+    concepts.add_commands(Study(studies, "concepts", "does a concept explanation deserve belief?"))
+    find.add_commands(Study(studies, "find", "what does a black-box function compute?"))
     audit.add_doctor(studies)
     return parser

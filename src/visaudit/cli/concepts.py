@@ -1,0 +1,7 @@
+"""`visaudit concepts`."""
+
+from visaudit.cli.options import Study
+
+
+def add_commands(study: Study) -> None:
+    pass

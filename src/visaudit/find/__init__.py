@@ -1,0 +1,1 @@
+"""FIND: interpreting a black-box function by querying it."""
