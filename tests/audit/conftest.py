@@ -8,7 +8,7 @@ import torch
 from PIL import Image
 
 from visaudit.audits.own_model import run
-from visaudit.data.imageset import Sample
+from visaudit.data.imageset import ImageSet, Sample
 from visaudit.models.inference import Pass
 from visaudit.store.cache import VectorCache
 
@@ -52,6 +52,9 @@ class BandEncoder:
             return torch.tensor(np.hstack([np.array(pixels)[:, ::4, 0] / 255, noise]))
 
         return Pass(images.samples, Sample.key, compute, "bands", VectorCache(), "Embedding")
+
+    def images(self, samples):
+        return self.image_pass(ImageSet(tuple(samples))).run()
 
     def text_pass(self, texts, _):
         return Pass(texts[:1], str, lambda batch: torch.ones(len(batch), 1), "words", VectorCache(), "Wording")

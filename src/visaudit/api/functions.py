@@ -15,12 +15,15 @@ from PIL import Image
 from torch import Tensor, nn
 
 from visaudit.api.result import Result, gather
+from visaudit.audits.concepts.commands import concepts_in_images
 from visaudit.audits.explain_folder import ModelChoice, explain_folder
 from visaudit.audits.leakage_arrays import leakage_arrays
 from visaudit.audits.own_model.run import run_audit
 from visaudit.audits.own_model.settings import AuditSettings
 from visaudit.audits.reliance import Setup, audit_scores, audit_subject
+from visaudit.audits.reliance_backends import EncoderVision
 from visaudit.audits.reliance_subjects import function_subject
+from visaudit.concepts.settings import AnalysisName, ConceptsSettings
 from visaudit.data.word_sources import candidate_words
 from visaudit.data.words import builtin_phrases
 from visaudit.errors import InputError
@@ -30,6 +33,7 @@ from visaudit.leakage.settings import LeakageSettings
 from visaudit.models.settings import ModelOptions
 from visaudit.reliance.settings import AgentSettings, PartSettings
 from visaudit.report.audit.sentences import summary
+from visaudit.report.concepts.saved import Saved as SavedConcepts
 from visaudit.report.explain.saved import Saved
 from visaudit.report.explain.summary import against_random
 from visaudit.store.formats import AUDIT, FINDINGS, LEAKAGE, read_result
@@ -57,6 +61,7 @@ def audit(
     pairs: int = 0,
     bottleneck: FilePath | None = None,
     bottleneck_data: FilePath | None = None,
+    probes: FilePath | Sequence[FilePath] = (),
     encoder: str = _ENCODER,
     encoder_size: int | None = None,
     seed: int = 0,
@@ -65,7 +70,7 @@ def audit(
 
     `model` is a name such as "timm:resnet18.a1_in1k", a module, or a module and its preprocessing.
     """
-    given = locals() | {"only": [only] if isinstance(only, str) else list(map(str, only))}
+    given = locals() | {"only": [only] if isinstance(only, str) else list(map(str, only)), "probes": _paths(probes)}
     options, settings = ModelOptions.from_arguments(given), AuditSettings.from_arguments(given)
     with _scratch() as out:
         run_audit(model, _folder(images), out, options, settings)
@@ -202,6 +207,47 @@ def audit_leakage(
         return gather(out, text, tables, data)
 
 
+def audit_concepts(
+    model: Model,
+    probes: FilePath | Sequence[FilePath],
+    *,
+    weights: FilePath | None = None,
+    classes: FilePath | Sequence[str] | Mapping[str, int] | None = None,
+    image_size: int | None = None,
+    mean: Sequence[float] | None = None,
+    std: Sequence[float] | None = None,
+    analyses: Sequence[AnalysisName] | None = None,
+    withhold: Sequence[str] = (),
+    groups: Sequence[int | Mapping[str, Sequence[str]]] = (),
+    class_concepts: bool = False,
+    max_classes: int = 400,
+    min_prevalence: float = 0.02,
+    rank: int = 8,
+    budget: int | None = None,
+    level: float = 0.01,
+    word_images: int = 240,
+    encoder: str = _ENCODER,
+    encoder_size: int | None = None,
+    seed: int = 0,
+) -> Result:
+    """Does a concept explanation of this classifier deserve belief? As `visaudit concepts run`.
+
+    `probes` is the path of images with concept labels, or two to compare. `findings` lists the explanations to doubt.
+    """
+    given = locals()
+    options, settings = ModelOptions.from_arguments(given), ConceptsSettings.from_arguments(given)
+    with _scratch() as out:
+        vision = EncoderVision(encoder, encoder_size)
+        text = concepts_in_images(model, options, _paths(probes), vision, out, settings, seed)
+        saved = SavedConcepts.open(out)
+        measures = [{"measure": name, **own} for name, own in saved.content["measures"].items()]
+        tables = {
+            "findings": _frame(saved.content["doubts"], "test subject why effect low high"),
+            "measures": _frame(measures, "measure value low high"),
+        }
+        return gather(out, text, {**tables, **saved.tables}, saved.content)
+
+
 @contextmanager
 def _scratch() -> Iterator[Path]:
     with TemporaryDirectory(prefix="visaudit-") as folder:
@@ -212,6 +258,13 @@ def _folder(images: object) -> Path:
     if not isinstance(images, str | PathLike):
         raise InputError(f"'images' is a {type(images).__name__}. Give the path of a folder, or of a table of files")
     return Path(images)
+
+
+def _paths(probes: object) -> list[Path]:
+    given = probes if isinstance(probes, list | tuple) else [probes]
+    if odd := [own for own in given if not isinstance(own, str | PathLike)]:
+        raise InputError(f"'probes' has a {type(odd[0]).__name__}. Give the path of a folder, or of a table of files")
+    return [Path(own) for own in given]
 
 
 def _frame(rows: Sequence[Mapping[str, Any]], columns: str) -> pd.DataFrame:

@@ -24,6 +24,13 @@ class Box(NamedTuple):
     height: float
 
 
+class Mask(NamedTuple):
+    """Where a named thing is: a one-bit PNG of any size, stretched over the whole image."""
+
+    name: str
+    png: bytes
+
+
 @dataclass(frozen=True)
 class Sample:
     """One image and all that its dataset says about it."""
@@ -37,6 +44,7 @@ class Sample:
     boxes: tuple[Box, ...] = ()
     crop: Box | None = None
     unseen: frozenset[str] = frozenset()  # Marked absent only because that part was out of view. Not stored.
+    masks: tuple[Mask, ...] = field(default=(), repr=False)
 
     def content(self) -> bytes:
         return self.source if isinstance(self.source, bytes) else read_image_bytes(self.source)

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from visaudit.data.imageset import Box, ImageSet, Sample
+from visaudit.data.imageset import Box, ImageSet, Mask, Sample
 from visaudit.progress import progress_bar
 from visaudit.store.files import Format
 
-_FORMAT = Format("image-set")
+_FORMAT = Format("image-set", 2)  # Version 1 has no masks.
 _BOX = pa.struct([("name", pa.string()), *((side, pa.float64()) for side in Box._fields[1:])])
 _SCHEMA = pa.schema(
     [
@@ -20,6 +20,7 @@ _SCHEMA = pa.schema(
         ("captions", pa.list_(pa.string())),
         ("boxes", pa.list_(_BOX)),
         ("crop", _BOX),
+        ("masks", pa.list_(pa.struct([("name", pa.string()), ("png", pa.binary())]))),
     ]
 )
 
@@ -40,6 +41,7 @@ def write_image_set(path: Path, images: ImageSet) -> None:
                     "captions": list(sample.captions),
                     "boxes": [box._asdict() for box in sample.boxes],
                     "crop": sample.crop._asdict() if sample.crop else None,
+                    "masks": [mask._asdict() for mask in sample.masks],
                 }
             )
             bar.update()
@@ -64,6 +66,7 @@ def read_image_set(path: Path) -> ImageSet:
             tuple(row["captions"]),
             tuple(Box(**box) for box in row["boxes"]),
             Box(**row["crop"]) if row["crop"] else None,
+            masks=tuple(Mask(**mask) for mask in row.get("masks", ())),
         )
         for row in table.to_pylist()
     )

@@ -23,9 +23,12 @@ class Probe:
         return (features - self.mean) / self.scale @ self.weights + self.bias
 
 
-def fit_concept_probes(features: Floats, concepts: Bools, c: float = 1.0) -> Probe:
-    """One L2 logistic regression for each column of `concepts`, all fitted together."""
-    return _fit(features, concepts, Binary(), c)
+def fit_concept_probes(features: Floats, concepts: Bools, c: float = 1.0, one_scale: bool = False) -> Probe:
+    """One L2 logistic regression for each column of `concepts`, all fitted together.
+
+    `one_scale` divides all features by the same number, so that the weights are directions in the features' own space.
+    """
+    return _fit(features, concepts, Binary(), c, one_scale)
 
 
 def fit_label_probe(features: Floats, labels: Ints, c: float = 1.0) -> Probe:
@@ -33,11 +36,13 @@ def fit_label_probe(features: Floats, labels: Ints, c: float = 1.0) -> Probe:
     return _fit(features, labels[:, None] == np.arange(labels.max() + 1), Multinomial(), c)
 
 
-def _fit(features: Floats, targets: Bools, link: Link, c: float) -> Probe:
+def _fit(features: Floats, targets: Bools, link: Link, c: float, one_scale: bool = False) -> Probe:
     # Standardised in double precision, a part at a time, and fitted in single.
     parts = [slice(start, start + _ROWS_AT_ONCE) for start in range(0, len(features), _ROWS_AT_ONCE)]
     mean = features.mean(axis=0, dtype=np.float64)
     spread = np.sqrt(sum(np.square(features[part] - mean).sum(axis=0) for part in parts) / len(features))
+    if one_scale:
+        spread = np.full_like(spread, np.sqrt(np.square(spread).mean()))
     # A column that is constant but for rounding must not have that rounding scaled up into a signal.
     scale = np.where(spread > 1e-12 * np.abs(mean), spread, np.inf)
     standardised = np.empty(features.shape, dtype=np.float32)

@@ -9,6 +9,7 @@ import numpy as np
 from visaudit.audits.leakage_folder import ConceptData
 from visaudit.audits.own_model import explanations
 from visaudit.audits.own_model.cautions import cautions
+from visaudit.audits.own_model.concepts import audit_probes, open_probes
 from visaudit.audits.own_model.leakage import audit_bottleneck, open_bottleneck
 from visaudit.audits.own_model.passes import Seen, run_passes
 from visaudit.audits.own_model.pictures import pictures
@@ -43,6 +44,7 @@ def run_audit(model: object, images: Path, out: Path, options: ModelOptions, set
     chosen_outputs(settings.only, photos.class_names, audited.aliases)
     data = ConceptData(settings.bottleneck_data) if settings.bottleneck_data else ConceptData(images, settings.labels)
     bottleneck = open_bottleneck(settings.bottleneck, data, settings.seed) if settings.bottleneck else None
+    probes = open_probes(settings.probes, settings.seed)
     readable = readable_images(photos, VectorCache())
     if not len(readable.images):
         name, cause = next(iter(readable.faults.items()))
@@ -60,18 +62,22 @@ def run_audit(model: object, images: Path, out: Path, options: ModelOptions, set
         seen, plan, RelianceAudit(seen, vision, phrases, settings, tests), explainer, settings
     )
     leakage, leaks = audit_bottleneck(bottleneck, settings.level, tests, settings.seed) if bottleneck else (None, [])
+    concepts = audit_probes(audited, probes, vision, settings.level, settings.seed)
 
     findings = sorted([*findings, *leaks], key=lambda finding: -abs(finding["effect"]))
     alignment = explainer.alignment if explainer else None
     report = {
         "findings": [{"sentence": finding_sentence(finding), **finding} for finding in findings],
         "warnings": list(cautions(seen, plan, subjects, alignment)),
-        "left_out": [*left_out, *plan.notes, *notes],
-        "skipped_files": [{"file": name, "reason": cause} for name, cause in readable.faults.items()],
+        "left_out": [*left_out, *concepts.left_out, *plan.notes, *notes],
+        "skipped_files": [
+            {"file": name, "reason": cause} for name, cause in {**readable.faults, **probes.faults}.items()
+        ],
         "class_match": _class_match(seen, plan),
         "subjects": subjects,
         "alignment": alignment,
         "leakage": leakage,
+        "concepts": concepts.content,
         "model": {
             "name": printable(audited.name),
             "weights": options.weights and printable(options.weights.name),
@@ -81,13 +87,13 @@ def run_audit(model: object, images: Path, out: Path, options: ModelOptions, set
             "preprocessing": audited.source.preprocessing,
         },
         "images": {"name": printable(images.resolve().name), "photos": len(seen.images)},
-        "settings": settings.model_dump(exclude={"labels", "words", "bottleneck", "bottleneck_data"})
+        "settings": settings.model_dump(exclude={"labels", "words", "bottleneck", "bottleneck_data", "probes"})
         | {"tests": tests},
         "visaudit": version("visaudit"),
     }
     with atomic_entries(out) as scratch:
         AUDIT.write_json(scratch / "report.json", report)
-        write_page(scratch / "report.html", report, *pictures(report, seen, plan, explainer))
+        write_page(scratch / "report.html", report, *pictures(report, seen, plan, explainer), concepts.figures)
     return report
 
 

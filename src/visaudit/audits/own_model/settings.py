@@ -18,6 +18,7 @@ class AuditSettings(Settings):
     words: Annotated[tuple[str, ...], Field(max_length=10_000)] | Path | None = None
     bottleneck: Path | None = None
     bottleneck_data: Path | None = None
+    probes: tuple[Path, ...] = ()
     encoder: str = "hf:google/siglip-base-patch16-224"
     encoder_size: PositiveInt | None = None
     seed: NonNegativeInt = 0

@@ -1,7 +1,7 @@
 """The audit's report: one HTML file that needs no network."""
 
 import base64
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -33,7 +33,14 @@ class Switchboard(NamedTuple):
     independent: bool = False
 
 
-def write_page(path: Path, report: sentences.Record, photos: Sequence[Photo], board: Switchboard | None) -> None:
+def write_page(
+    path: Path,
+    report: sentences.Record,
+    photos: Sequence[Photo],
+    board: Switchboard | None,
+    figures: Mapping[str, bytes],
+) -> None:
+    """`figures` are the concept section's PNG files, by description."""
     environment = Environment(
         loader=PackageLoader("visaudit.report.audit", "."),
         autoescape=True,
@@ -50,7 +57,9 @@ def write_page(path: Path, report: sentences.Record, photos: Sequence[Photo], bo
         photo.name: {"index": index, "url": f"data:image/jpeg;base64,{base64.b64encode(photo.jpeg).decode()}"}
         for index, photo in enumerate(photos)
     }
-    page = environment.get_template("page.html").render(report=report, say=sentences, photos=sources, data=data)
+    drawn = {about: f"data:image/png;base64,{base64.b64encode(png).decode()}" for about, png in figures.items()}
+    template = environment.get_template("page.html")
+    page = template.render(report=report, say=sentences, photos=sources, data=data, figures=drawn)
     path.write_text(page, encoding="utf-8")
 
 

@@ -79,6 +79,8 @@ def summary(report: Record) -> str:
     if match := report["class_match"]:
         shown = ", ".join(f"{own['label']} → {own['class'] or 'no match'}" for own in match[:12])
         lines.append(f"Labels: {shown}{', ...' * (len(match) > 12)}")
+    if concepts := report["concepts"]:
+        lines.append(f"Concept explanations to doubt: {len(concepts['doubts'])}. {concepts['verdict'][0]}")
     lines += [*(f"Warning: {text}" for text in report["warnings"]), *report["left_out"]]
     if skipped:
         lines.append(

@@ -1,0 +1,1 @@
+"""Runs the concepts study on a model and its probe sets, or on saved arrays."""

@@ -1,0 +1,71 @@
+"""`visaudit concepts run` and `arrays`, from a user's paths to a folder of results and figures."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from visaudit.audits.concepts.arrays import examine_arrays
+from visaudit.audits.concepts.case import Examined, examine
+from visaudit.audits.concepts.inputs import Subject, read_labels
+from visaudit.concepts.settings import ConceptsSettings
+from visaudit.data.photos import printable
+from visaudit.data.probe_sets import load_probe_set
+from visaudit.errors import InputError
+from visaudit.models.audited import AuditedModel
+from visaudit.models.settings import ModelOptions
+from visaudit.reliance.parts import Vision
+from visaudit.report.concepts.all import report_concepts
+from visaudit.report.concepts.saved import CONCEPTS
+from visaudit.store.atomic import atomic_entries, require_writable_folder
+
+
+def concepts_in_images(
+    model: object,
+    options: ModelOptions,
+    paths: Sequence[Path],
+    vision: Vision,
+    out: Path,
+    settings: ConceptsSettings,
+    seed: int,
+) -> str:
+    require_writable_folder(out)
+    sets = {name: load_probe_set(path) for name, path in named(paths, settings).items()}
+    read_labels(sets, settings, seed)  # Before a model is downloaded.
+    subject = Subject.of_model(AuditedModel(model, options, next(iter(sets.values()))))
+    return _write(examine(subject, sets, vision, settings, seed), out)
+
+
+def concepts_in_arrays(paths: Sequence[Path], out: Path, settings: ConceptsSettings, seed: int) -> str:
+    require_writable_folder(out)
+    if settings.class_concepts:
+        raise InputError("--class-concepts is for images. Add the classes to 'concept_labels'")
+    return _write(examine_arrays(named(paths, settings), settings, seed), out)
+
+
+def named(paths: Sequence[Path], settings: ConceptsSettings) -> dict[str, Path]:
+    """By as much of the end of each path as tells them apart."""
+    if not 1 <= len(paths) <= 2:
+        raise InputError(f"{len(paths)} probe sets were given. Give one, or two to compare")
+    if "dependence" in (settings.analyses or ()) and len(paths) == 1:
+        raise InputError("'dependence' compares two probe sets. Give a second one")
+    whole = [path.resolve().parts for path in paths]
+    if len(set(whole)) < len(paths):
+        raise InputError(f"{paths[0]} is given twice. Give two different probe sets")
+    least = 2 if any(parts[-1] == "labels.csv" for parts in whole) else 1
+    depth = next(n for n in range(least, max(map(len, whole)) + 2) if len({own[-n:] for own in whole}) == len(paths))
+    return {printable(Path(*parts[-depth:]).as_posix()): path for parts, path in zip(whole, paths, strict=True)}
+
+
+def _write(examined: Examined, out: Path) -> str:
+    with atomic_entries(out, _earlier_files(out)) as scratch:
+        examined.write(scratch)
+        report_concepts({"": scratch}, scratch / "figures")
+        files = sorted(path.relative_to(scratch).as_posix() for path in scratch.rglob("*") if path.is_file())
+        CONCEPTS.write_json(scratch / "concepts.json", examined.content | {"files": files})
+    lines = ("".join(c if c.isprintable() else repr(c)[1:-1] for c in line) for line in examined.content["verdict"])
+    return "\n".join([*lines, f"Written to {out}"])
+
+
+def _earlier_files(out: Path) -> list[str]:
+    """What an earlier run wrote here, which must not be left to pass for this one's."""
+    listed = CONCEPTS.read_json(out / "concepts.json").get("files", []) if (out / "concepts.json").is_file() else []
+    return [name for name in listed if (out / name).resolve().is_relative_to(out.resolve())]

@@ -1,0 +1,63 @@
+"""What every analysis returns, and the intervals that they share."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from visaudit.arrays import Bools, Floats
+from visaudit.stats.inference import mean_interval, share_interval
+
+HUMAN_LIMIT = 32  # Most of the participants in Overlooked Factors wanted no more concepts than this.
+
+Row = dict[str, Any]
+
+
+class Estimate(NamedTuple):
+    """With a 95% interval. A count or a verdict, which has none, is its own bounds."""
+
+    value: float
+    low: float
+    high: float
+
+    def columns(self, name: str) -> dict[str, float]:
+        return {name: self.value, f"{name}_low": self.low, f"{name}_high": self.high}
+
+
+@dataclass(frozen=True)
+class Analysis:
+    tables: Mapping[str, Sequence[Row]]
+    measures: Mapping[str, Estimate]
+    left_out: tuple[str, ...] = ()
+
+    def __or__(self, other: "Analysis") -> "Analysis":
+        """Tables of one name are joined."""
+        names = {**self.tables, **other.tables}
+        tables = {name: [*self.tables.get(name, ()), *other.tables.get(name, ())] for name in names}
+        return Analysis(tables, {**self.measures, **other.measures}, self.left_out + other.left_out)
+
+
+def exact(value: float) -> Estimate:
+    return Estimate(float(value), float(value), float(value))
+
+
+def share(hits: Bools) -> Estimate:
+    return Estimate(float(hits.mean()), *share_interval(int(hits.sum()), hits.size))
+
+
+def mean(values: Floats, low: float = -np.inf, high: float = np.inf) -> Estimate:
+    """Within the range that the measure can take. One value says nothing of the spread, and gets all of it."""
+    bounds = np.clip(mean_interval(values), low, high) if len(values) > 1 else (low, high)
+    return Estimate(float(values.mean()), float(bounds[0]), float(bounds[1]))
+
+
+def gain(after: Bools | Floats, before: Bools | Floats) -> Estimate:
+    """The difference of two shares on the same rows."""
+    return mean(after.astype(float) - before, -1, 1)
+
+
+def resampled(value: float, draws: Floats) -> Estimate:
+    """The bootstrap's percentiles, widened to hold the value itself."""
+    low, high = np.nanquantile(draws, [0.025, 0.975])
+    return Estimate(float(value), float(min(low, value)), float(max(high, value)))
