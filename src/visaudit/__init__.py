@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 from visaudit.errors import InputError
 
-__all__ = ["InputError", "Result", "audit", "audit_explanations", "audit_leakage", "audit_reliance"]
+__all__ = ["InputError", "Result", "audit", "audit_concepts", "audit_explanations", "audit_leakage", "audit_reliance"]
 
 if TYPE_CHECKING:
-    from visaudit.api.functions import audit, audit_explanations, audit_leakage, audit_reliance
+    from visaudit.api.functions import audit, audit_concepts, audit_explanations, audit_leakage, audit_reliance
     from visaudit.api.result import Result
 else:
 

@@ -1,0 +1,78 @@
+"""Works on several functions at once, in threads that take turns.
+
+Only waiting, for a hosted model or another process, overlaps. So the log and local models need no locks.
+"""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError, ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import TypeVar
+
+from visaudit.progress import progress_bar
+
+_Item, _Result = TypeVar("_Item"), TypeVar("_Result")
+_THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+
+
+class Turns:
+    def __init__(self) -> None:
+        self._turn, self._stopped = threading.Lock(), False
+
+    def map(self, work: Callable[[_Item], _Result], items: Sequence[_Item], at_once: int) -> list[_Result]:
+        def in_turn(item: _Item) -> _Result:
+            with self._turn:
+                return work(item)
+
+        threads, results = ThreadPoolExecutor(at_once), []
+        try:
+            with progress_bar("Interpreting", len(items), "functions") as bar:
+                for result in threads.map(in_turn, items):
+                    results.append(result)
+                    bar.update()
+        finally:
+            self._stopped = True
+            threads.shutdown(cancel_futures=True)
+        return results
+
+    def waiting(self, slow: Callable[[], _Result]) -> _Result:
+        """Give up the turn meanwhile. After an error or an interrupt, nothing more is started, or paid for."""
+        if self._stopped:
+            raise CancelledError
+        self._turn.release()
+        try:
+            return slow()
+        finally:
+            self._turn.acquire()
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def processes(count: int) -> Iterator[ProcessPoolExecutor]:
+    """Each has one thread, which they learn from the environment as they start."""
+    unset = [name for name in _THREAD_LIMITS if name not in os.environ]
+    os.environ.update(dict.fromkeys(unset, "1"))
+    try:
+        with ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _follow_parent) as pool:
+            yield pool
+    finally:
+        for name in unset:
+            del os.environ[name]
+
+
+def _follow_parent() -> None:
+    """The parent handles interrupts. If it is killed, a worker would otherwise wait for ever."""
+
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()

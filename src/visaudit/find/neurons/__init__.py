@@ -1,0 +1,1 @@
+"""Synthetic neurons: functions of a word, computed by a language model."""

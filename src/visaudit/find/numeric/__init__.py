@@ -1,0 +1,1 @@
+"""Functions of a number: their families, the default interpreter and the scores."""

@@ -1,0 +1,1 @@
+"""Functions of a string: their operations, the default interpreter and the scores."""
