@@ -1,9 +1,9 @@
 PROFILE ?= demo
-DATA ?=
 PYTHON ?= python3
 VENV ?= .venv
 
-known_variables := PROFILE DATA PYTHON VENV
+passed_on := DATA RAY REMOTE FIGURE BASE_IMAGE
+known_variables := PROFILE $(passed_on) PYTHON VENV
 given_variables := $(foreach name,$(.VARIABLES),$(if $(filter command line,$(origin $(name))),$(name)))
 unknown_variables := $(filter-out $(known_variables),$(given_variables))
 ifneq ($(unknown_variables),)
@@ -12,35 +12,59 @@ endif
 
 # Passed through the environment, so that the shell never reads them as code.
 export PROFILE
-ifneq ($(value DATA),)
-export VISAUDIT_DATA := $(value DATA)
-endif
+$(foreach name,$(passed_on),$(if $(value $(name)),$(eval export VISAUDIT_$(name) := $$(value $(name)))))
 export DVC_NO_ANALYTICS := 1
 
 # Without bytecode, every stage would compile PyTorch again. Inside .venv, it leaves the sources clean.
 unexport PYTHONDONTWRITEBYTECODE
-in_venv := PATH="$$(cd "$(VENV)" && pwd)/bin:$$PATH" PYTHONPYCACHEPREFIX="$$(cd "$(VENV)" && pwd)/bytecode"
+in_venv := PATH="$$(cd "$(VENV)" && pwd)/bin:$$PATH" PYTHONPYCACHEPREFIX="$${PYTHONPYCACHEPREFIX:-$$(cd "$(VENV)" && pwd)/bytecode}"
+pytest := $(in_venv) OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 pytest --numprocesses 2
+# Named by content and not by date, so that a checkout mounted into the image installs nothing again.
+installed := $(VENV)/.installed-$(firstword $(shell cat requirements.lock pyproject.toml | cksum))
+
+pipeline_targets := reproduce reliance explain leakage find concepts figures claims redraw preflight push pull
+docker_targets := docker-build docker-reproduce docker-shell
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help setup reproduce reliance explain leakage figures test notebook lint bench lock pin-scenes
+.PHONY: help setup $(pipeline_targets) $(docker_targets) buildah
+.PHONY: test test-slow faults notebook lint bench lock pin-scenes
 
 help: ## List the targets
-	@echo 'make TARGET [PROFILE=demo|cpu|paper] [DATA=DIR]'
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-11s %s\n", $$1, $$2}' Makefile
+	@echo 'make TARGET [PROFILE=demo|cpu|paper] [DATA=DIR] [RAY=ADDRESS]'
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-17s %s\n", $$1, $$2}' Makefile
 
-setup: $(VENV)/.installed ## Create .venv from the lock file (every target below does this first)
+setup: $(installed) ## Create .venv from the lock file (every target below does this first)
 
-reproduce: ## Run all three studies, draw the figures and check the results
+reproduce: ## Run every study, draw the figures and check the results
 reliance: ## Run the reliance study and draw its figures
 explain: ## Run the explanation study and draw its figures
 leakage: ## Run the leakage study and draw its figures
+find: ## Run the FIND benchmark and draw its figures
+concepts: ## Run the concept-explanation study and draw its figures
 figures: ## Draw every figure, running whatever is out of date
-reproduce reliance explain leakage figures: setup
+claims: ## Judge the published claims by the figures that are here
+redraw: ## Draw from stored results, running nothing: everything, or FIGURE=STUDY/NAME
+preflight: ## List what the profile lacks here, and estimate its time and cost
+push: ## Send the profile's data, checkpoints and results to the DVC remote, or to REMOTE=NAME
+pull: ## Fetch them from it
+docker-build: ## Build the image, on CUDA or on BASE_IMAGE=NAME
+docker-reproduce: docker-build ## Run 'make reproduce' in it
+docker-shell: docker-build ## Open a shell in it
+$(pipeline_targets) $(docker_targets): setup
 	@$(in_venv) visaudit-pipeline make $@ "$$PROFILE"
 
+buildah: setup ## Build the image with no Docker engine, and run the demo in it (needs root)
+	@docker/check_with_buildah.sh
+
 test: setup ## Run the tests
-	@$(in_venv) OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 pytest --numprocesses 2 --dist worksteal
+	@$(pytest) --dist worksteal
+
+test-slow: setup ## Run each profile's whole pipeline with tiny models, on Ray too
+	@$(pytest) --dist loadfile -m slow
+
+faults: reproduce ## Kill a copy of the demo ten times, fill its disk and damage its caches
+	@$(in_venv) pytest -m faults --capture no
 
 notebook: setup ## Run docs/tour.ipynb, which uses the demo's scenes and models
 	@$(in_venv) visaudit-pipeline make figures demo
@@ -56,6 +80,7 @@ bench: setup ## Time the fast paths beside plain implementations
 	@$(in_venv) python benchmarks/explain.py "$${VISAUDIT_TEST_DATA:-../shared}/reference/eurosat_herbaceous.npz"
 	@$(in_venv) python benchmarks/probes.py
 	@$(in_venv) python benchmarks/reliance.py
+	@$(in_venv) python benchmarks/concepts.py
 	@$(in_venv) python benchmarks/audit.py "$${VISAUDIT_TEST_DATA:-../shared}/data/imagenette"
 
 lock: setup ## Rewrite the lock file after a change to pyproject.toml
@@ -67,9 +92,10 @@ pin-scenes: setup ## Redraw the demo's scenes and pin them, after a change to th
 	@$(in_venv) visaudit-pipeline stage data demo
 	@$(in_venv) dvc commit --force data.dvc
 
-$(VENV)/.installed: requirements.lock pyproject.toml
+$(installed):
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "visaudit needs Python 3.11 or newer. Name one: make setup PYTHON=python3.11")'
 	$(PYTHON) -m venv "$(VENV)"
 	"$(VENV)/bin/pip" install --no-deps --no-compile --requirement requirements.lock
 	"$(VENV)/bin/pip" install --no-deps --no-build-isolation --quiet --editable .
+	@rm -f "$(VENV)"/.installed*
 	@touch "$@"

@@ -14,6 +14,7 @@ stages:
     do:
       cmd: ${pipeline} stage data ${key}
       deps:
+        - subsets
         - ${src}/pipeline/stages/data.py
         - ${src}/data
         - ${src}/arrays.py
@@ -27,6 +28,7 @@ stages:
         - results/${key}/data/explain
         - results/${key}/data/leakage
         - results/${key}/data/reliance
+        - results/${key}/provenance/data.json
 
   # Which concepts explain a behaviour?
   train_explain:
@@ -54,6 +56,7 @@ stages:
         - profiles.${key}.explain.classifiers
       outs:
         - results/${key}/train_explain
+        - results/${key}/provenance/train_explain.json
 
   embed_explain:
     foreach: ${profiles}
@@ -76,6 +79,7 @@ stages:
         - profiles.${key}.explain.cases
       outs:
         - results/${key}/embed_explain
+        - results/${key}/provenance/embed_explain.json
 
   explain:
     foreach: ${profiles}
@@ -98,6 +102,7 @@ stages:
         - profiles.${key}.explain.study
       outs:
         - results/${key}/explain
+        - results/${key}/provenance/explain.json
 
   plot_explain:
     foreach: ${profiles}
@@ -146,6 +151,7 @@ stages:
         - profiles.${key}.leakage.bottleneck
       outs:
         - results/${key}/train_leakage
+        - results/${key}/provenance/train_leakage.json
 
   embed_leakage:
     foreach: ${profiles}
@@ -179,6 +185,7 @@ stages:
         - profiles.${key}.seed
       outs:
         - results/${key}/embed_leakage
+        - results/${key}/provenance/embed_leakage.json
 
   leakage:
     foreach: ${profiles}
@@ -208,6 +215,7 @@ stages:
         - profiles.${key}.leakage.validation
       outs:
         - results/${key}/leakage
+        - results/${key}/provenance/leakage.json
 
   leakage_variants:
     foreach: ${profiles}
@@ -245,6 +253,7 @@ stages:
         - profiles.${key}.leakage.variants
       outs:
         - results/${key}/leakage_variants
+        - results/${key}/provenance/leakage_variants.json
 
   plot_leakage:
     foreach: ${profiles}
@@ -288,6 +297,7 @@ stages:
         - profiles.${key}.reliance.classifiers
       outs:
         - results/${key}/train_reliance
+        - results/${key}/provenance/train_reliance.json
 
   embed_reliance:
     foreach: ${profiles}
@@ -314,6 +324,7 @@ stages:
         - profiles.${key}.reliance.planted_in
       outs:
         - results/${key}/embed_reliance
+        - results/${key}/provenance/embed_reliance.json
 
   reliance:
     foreach: ${profiles}
@@ -350,6 +361,7 @@ stages:
         - profiles.${key}.reliance.planted
       outs:
         - results/${key}/reliance
+        - results/${key}/provenance/reliance.json
 
   reliance_systems:
     foreach: ${profiles}
@@ -380,6 +392,7 @@ stages:
         - profiles.${key}.reliance.systems
       outs:
         - results/${key}/reliance_systems
+        - results/${key}/provenance/reliance_systems.json
 
   plot_reliance:
     foreach: ${profiles}
@@ -397,7 +410,7 @@ stages:
         - figures/${key}/reliance:
             cache: false
 
-  # All three studies.
+  # Which published claims hold?
   figures:
     foreach: ${profiles}
     do:
@@ -406,13 +419,17 @@ stages:
         - figures/${key}/explain
         - figures/${key}/leakage
         - figures/${key}/reliance
-        - ${src}/pipeline/stages/figures.py
+        - ${src}/pipeline/stages/ledger.py
         - ${src}/report
         - ${src}/explain/settings.py
         - ${src}/stats/inference.py
         - ${src}/arrays.py
       outs:
         - figures/${key}/README.md:
+            cache: false
+        - figures/${key}/claims.csv:
+            cache: false
+        - figures/${key}/claims.md:
             cache: false
 
   check:

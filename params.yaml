@@ -113,6 +113,7 @@ profiles:
         imagenette:
           format: folders
           path: imagenette
+          only: subsets/imagenette.txt
           train_per_class: 120
           test_per_class: 30
           rename: &imagenette_names
@@ -127,7 +128,13 @@ profiles:
             n03445777: golf ball
             n03888257: parachute
         eurosat_few: {format: folders, path: eurosat, train_per_class: 30, test_per_class: 0, rename: *eurosat_names}
-        imagenette_few: {format: folders, path: imagenette, train_per_class: 30, test_per_class: 0, rename: *imagenette_names}
+        imagenette_few:
+          format: folders
+          path: imagenette
+          only: subsets/imagenette.txt
+          train_per_class: 30
+          test_per_class: 0
+          rename: *imagenette_names
       classifiers:
         eurosat:
           model: timm:resnet18.a1_in1k
@@ -198,13 +205,22 @@ profiles:
         label_schedule: *label_phase
       validation: &planted_leaks {cases: 100, gains: [0, 1, 2, 3, 4, 5, 7, 10]}
     reliance:
-      datasets: &reliance_photos
-        dogs: {format: coco, path: dogs, images: images, annotations: [captions.json], attributes: attributes.json}
+      datasets:
+        dogs:
+          format: coco
+          path: dogs
+          optional: true  # It needs a manual download.
+          images: images
+          annotations: [captions.json]
+          attributes: attributes.json
+          train_per_class: 800
+          test_per_class: 200
         coco:
           format: coco
           path: coco
+          only: subsets/coco.txt
           images: val2017
-          annotations: [annotations/instances_val2017.json, annotations/captions_val2017.json]
+          annotations: &coco_labels [annotations/instances_val2017.json, annotations/captions_val2017.json]
       selections: &shortcut_selections
         dogs_on_grass:
           - {dataset: dogs, label: dog, half: first, having: grass, limit: 120}
@@ -257,6 +273,14 @@ profiles:
 
   paper:
     only_by_name: true
+    needs:
+      # The agent's 20 GB, dollars and minutes are the published ones. The other sizes are our estimates.
+      gpu_gigabytes: {reliance: 20, explain: 8, leakage: 16}
+      disk_gigabytes: 150
+      gated_models: ["diffusers:black-forest-labs/FLUX.1-dev"]
+      dollars_per_round: 0.3
+      minutes_per_round: [10, 20]
+      dollars_per_million_tokens: 5
     seed: 42
     encoder: {model: "open_clip:ViT-B-32-quickgelu/openai"}
     explain:
@@ -312,7 +336,9 @@ profiles:
       variants: {seeds: 3, frozen: false, head_width: 512, schedule: *concept_phase, label_schedule: *label_phase}
       validation: *planted_leaks
     reliance:
-      datasets: *reliance_photos
+      datasets:
+        dogs: {format: coco, path: dogs, images: images, annotations: [captions.json], attributes: attributes.json}
+        coco: {format: coco, path: coco, images: val2017, annotations: *coco_labels}
       selections: *shortcut_selections
       classifiers:
         imagenet: {model: "torchvision:resnet18"}

@@ -11,16 +11,20 @@ import torch
 from huggingface_hub import constants
 
 from visaudit.audits.own_model.settings import AuditSettings
+from visaudit.data.catalogue import DATASETS
 from visaudit.device import choose_device
 from visaudit.errors import InputError
 from visaudit.store.cache import default_cache_folder
 
 _KEYS = ("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "HF_TOKEN")
-_DATASETS = ("scenes", "cub", "eurosat", "imagenette", "coco", "dogs", "rival10")
+_DATASETS = ("scenes", *DATASETS)
 _EXTRAS = {
     "pipeline": ("dvc", "psutil", "ruamel.yaml"),
     "llm": ("anthropic", "openai"),
     "generate": ("diffusers", "accelerate"),
+    "s3": ("dvc-s3",),
+    "docker": ("docker",),
+    "ray": ("ray",),
 }
 _WEIGHTS = (".safetensors", ".bin", ".pth", ".pt")
 
@@ -68,7 +72,7 @@ def _datasets(folder: Path) -> Iterator[str]:
     present = [name for name in _DATASETS if any((folder / name).glob("*"))]
     yield f"in {folder}: {', '.join(present) or 'none'}"
     if missing := [name for name in _DATASETS if name not in present]:
-        yield f"missing: {', '.join(missing)}. Only the pipeline needs them"
+        yield f"missing: {', '.join(missing)}. Only the pipeline needs them: see visaudit data fetch"
 
 
 def _extra(name: str) -> str:

@@ -1,6 +1,7 @@
 """Runs the explanation study and saves all that its report needs."""
 
 import re
+import shutil
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -18,7 +19,7 @@ from visaudit.explain.explanations import Explanations
 from visaudit.explain.relevance import judge_by_language_model, judge_by_similarity
 from visaudit.explain.settings import ExplainSettings, SearchSettings
 from visaudit.explain.study import explain_behaviour
-from visaudit.store.formats import EXPLANATIONS, Row, write_result
+from visaudit.store.formats import EXPLANATIONS, Row, read_rows, write_result
 from visaudit.store.replies import ReplyCache
 
 
@@ -28,6 +29,24 @@ def write_explanations(
     details = {"eraser": settings.eraser, "algorithm": settings.algorithm, "concept_names": list(concept_names)}
     run = {"images": found.images, "seconds": found.seconds, "partial": bool(found.unfinished)}
     EXPLANATIONS.write_table(path, found.to_table(), details | run | about)
+
+
+def gather_studies(parts: Sequence[Path], out: Path) -> None:
+    """Join the folders of writers that had one behaviour each, as if one writer had done them all."""
+    tables: defaultdict[str, list[Row]] = defaultdict(list)
+    about: dict[str, Any] = {}
+    for part in parts:
+        (behaviour,), details = read_rows(part, "behaviours")
+        if behaviour in tables["behaviours"]:  # Two descriptions can come to the same behaviour.
+            continue
+        for name in (file.stem for file in part.glob("*.parquet")):
+            if name != "alignment" or behaviour["classifier"] not in about:
+                tables[name] += read_rows(part, name)[0]
+        about |= details["classifiers"]
+        if (part / "explanations").exists():
+            shutil.copytree(part / "explanations", out / "explanations", dirs_exist_ok=True)
+    for name, rows in tables.items():
+        write_result(out, name, rows, details | {"classifiers": about})
 
 
 @dataclass(frozen=True)

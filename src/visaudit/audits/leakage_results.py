@@ -61,9 +61,17 @@ def write_trajectory(out: Path, embedded: Embedded, settings: LeakageSettings, s
     points: list[Content] = []
     with progress_bar("Measuring checkpoints", len(embedded.details["epochs"]), "epochs") as bar:
         for epoch, sha256 in embedded.details["epochs"]:
-            static = static_leakage(as_problem(embedded, settings.probe_c, f"{epoch}."), seed, settings.remove)
-            points.append({"epoch": epoch, "sha256": sha256, **static_content(static)})
+            points.append(measure_checkpoint(embedded, epoch, sha256, settings, seed))
             bar.update()
+    write_points(out, points, embedded, settings, seed)
+
+
+def measure_checkpoint(embedded: Embedded, epoch: int, sha256: str, settings: LeakageSettings, seed: int) -> Content:
+    static = static_leakage(as_problem(embedded, settings.probe_c, f"{epoch}."), seed, settings.remove)
+    return {"epoch": epoch, "sha256": sha256, **static_content(static)}
+
+
+def write_points(out: Path, points: list[Content], embedded: Embedded, settings: LeakageSettings, seed: int) -> None:
     epochs = [point["epoch"] for point in points]
     soft, hard, residual = ([point["accuracy"][name] for point in points] for name in ("soft", "hard", "residual"))
     crossover = {

@@ -62,16 +62,17 @@ class EncoderVision:
 class Backends:
     def __init__(self, settings: PartSettings, journal: Journal) -> None:
         self.settings, self.journal = settings, journal
-        hosted = settings.reasoner != "vocabulary"
-        self.reasoner: Reasoner = LanguageReasoner() if hosted else VocabularyReasoner()
-        self._chat = self.hosted(settings.reasoner) if hosted else None
+        self.reasoner: Reasoner = VocabularyReasoner() if settings.reasoner == "vocabulary" else LanguageReasoner()
         self._describes_locally = str(settings.describer).startswith("hf:")
-        self._describer_chat = (
-            self.hosted(settings.describer) if settings.describer and not self._describes_locally else None
-        )
+        self._open_chats()
         if str(settings.generator).startswith("openai") and not journal.replaying:
             settings.key("openai")
         self._diffusion = cache(self._load_diffusion)
+
+    def branch(self, name: str) -> None:
+        """Go on in a log of this name, as if nothing had been asked yet, so that it resumes whatever ran before it."""
+        self.journal.branch(name)
+        self._open_chats()
 
     def parts(self, name: str, subject: Subject | None) -> Parts:
         """`name` tells this subject's scores from any other's in the journal."""
@@ -91,6 +92,11 @@ class Backends:
         if not self.journal.replaying:
             self.settings.key(chat.provider)  # Missed now, and not after the photos have been embedded.
         return RecordedChat(self.journal, chat.spec, chat)
+
+    def _open_chats(self) -> None:
+        reasoner, describer = self.settings.reasoner, self.settings.describer
+        self._chat = None if reasoner == "vocabulary" else self.hosted(reasoner)
+        self._describer_chat = self.hosted(describer) if describer and not self._describes_locally else None
 
     def _generate(self, prompt: str, seed: int) -> Sample | None:
         library, _, name = str(self.settings.generator).partition(":")

@@ -50,16 +50,22 @@ class Bench:
         self._backends, self._vision = setup.open()
         self._rig = build_rig(detecting, settings, self._backends.journal)
         self._examiner = Examiner(self._backends.reasoner, setup.agent)
-        self._referee = settings.referee and language_judge(self._backends.hosted(settings.referee))
+        self._open_referee()
         self._photos = cache(lambda name: photos_of(name, collections))
         self._lens = cache(lambda name: Lens(self._vision, name, setup.words))
         self.tables: defaultdict[str, list[Row]] = defaultdict(list)
 
+    def start_afresh(self, pages: Path, log_name: str) -> None:
+        """Keep the loaded models, and begin new tables, pages and a new log."""
+        self._pages, self.tables = pages, defaultdict(list)
+        self._backends.branch(log_name)
+        self._open_referee()
+
     def run_systems(self, systems: Sequence[System]) -> None:
-        runs = [(s, alpha) for s in systems for alpha in (self._settings.discounts if s.conditions else [0.0])]
+        runs = system_runs(systems, self._settings)
         with progress_bar("Auditing", len(runs), "systems") as bar:
             for system, discount in runs:
-                self._run_system(system, discount)
+                self.run_system(system, discount)
                 bar.update()
 
     def run_real(self, kind: RealKind, concept: str, clip: str, clip_size: int | None = None) -> None:
@@ -101,7 +107,7 @@ class Bench:
             if rows:
                 write_result(folder, name, rows, details)
 
-    def _run_system(self, system: System, discount: float) -> None:
+    def run_system(self, system: System, discount: float) -> None:
         if isinstance(photos := self._usable(system), str):
             if (row := _skip(system.category, system.object, system.bias, photos)) not in self.tables["skipped"]:
                 self.tables["skipped"].append(row)
@@ -125,6 +131,9 @@ class Bench:
         }
         self.tables["systems"].append(which | graded.outcome)
         self.tables["system_methods"] += (which | row for row in graded.methods)
+
+    def _open_referee(self) -> None:
+        self._referee = self._settings.referee and language_judge(self._backends.hosted(self._settings.referee))
 
     def _scores(self, system: System, discount: float, photos: Sequence[Sample], samples: Sequence[Sample]) -> Floats:
         if system.conditions:
@@ -182,6 +191,10 @@ class Bench:
         return (
             {"subject": subject} | self._setup.described() | self._detecting.model_dump() | self._settings.model_dump()
         )
+
+
+def system_runs(systems: Sequence[System], settings: SystemSettings) -> list[tuple[System, float]]:
+    return [(system, alpha) for system in systems for alpha in (settings.discounts if system.conditions else [0.0])]
 
 
 def _skip(category: str, name: str, bias: str, reason: str) -> Row:

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from visaudit.cli import audit, concepts, explain, find, leakage, reliance
+from visaudit.cli import audit, concepts, data, explain, find, leakage, reliance
 from visaudit.cli.exits import Outcome, Parser, run_command
 from visaudit.cli.options import Study
 
@@ -31,5 +31,6 @@ def _parser() -> Parser:
     leakage.add_commands(Study(studies, "leakage", "does its concept bottleneck tell the truth?"))
     concepts.add_commands(Study(studies, "concepts", "does a concept explanation deserve belief?"))
     find.add_commands(Study(studies, "find", "what does a black-box function compute?"))
+    data.add_commands(Study(studies, "data", "get the real datasets"))
     audit.add_doctor(studies)
     return parser

@@ -37,7 +37,7 @@ def add_command(
         parser.add_argument(*names, help=help + " (default: %(default)s)" * shown, **options)
 
     if writes:
-        where = "folder for the results" + f" (default: {out_default})" * bool(out_default)
+        where = "folder to write to" + f" (default: {out_default})" * bool(out_default)
         add("--out", *out_aliases, type=Path, required=not out_default, metavar="DIR", help=where)
     add("--seed", type=at_least(0), default=0, help="of everything that is random")
     return add

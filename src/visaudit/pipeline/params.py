@@ -3,8 +3,9 @@
 from collections.abc import Collection, Iterable
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, NonNegativeInt, PositiveInt, model_validator
+from pydantic import AfterValidator, Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
 
+from visaudit.data.systems import System, benchmark_systems
 from visaudit.errors import unknown_name
 from visaudit.explain.behaviours import Behaviour
 from visaudit.explain.settings import ExplainSettings
@@ -17,6 +18,17 @@ from visaudit.settings import Settings
 # These become parts of file names.
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]
 Share = Annotated[float, Field(ge=0, le=1)]
+
+
+PLANTED = "the planted reliances"
+
+
+def audit_of(classifier: str) -> str:
+    return f"the reliance audit of '{classifier}'"
+
+
+def _named(system: System) -> str:
+    return f"{system.object} {system.bias}"
 
 
 def _has_placeholder(template: str) -> str:
@@ -34,6 +46,8 @@ def _require_known(what: str, used: Iterable[str], known: Collection[str]) -> No
 class DatasetParams(Settings):
     format: Literal["scenes", "folders", "labelled", "cub", "coco", "rival10"]
     path: str
+    optional: bool = False
+    only: str | None = None
     images: str = "."
     annotations: tuple[str, ...] = ()
     attributes: str | None = None
@@ -42,6 +56,17 @@ class DatasetParams(Settings):
     classes: PositiveInt | None = None
     train_per_class: NonNegativeInt | None = None
     test_per_class: NonNegativeInt | None = None
+
+
+class SelectionParams(Settings):
+    """Some of a dataset's images, given one label. `half` takes every second image, from the first or the second."""
+
+    dataset: Name
+    label: str | None = None
+    having: str | None = None
+    lacking: str | None = None
+    half: Literal["first", "second"] | None = None
+    limit: PositiveInt | None = None
 
 
 class EncoderParams(Settings):
@@ -64,12 +89,14 @@ class ClassifierParams(NetworkSettings):
 class ClassifierStudy(Settings):
     datasets: dict[Name, DatasetParams]
     classifiers: dict[Name, ClassifierParams] = Field(min_length=1)
+    selections: dict[Name, tuple[SelectionParams, ...]] = Field(default_factory=dict)
 
     def image_sets(self) -> list[str]:
-        return list(self.datasets)
+        return [*self.datasets, *self.selections]
 
     @model_validator(mode="after")
     def _training_sets_exist(self) -> Self:
+        _require_known("dataset", (part.dataset for parts in self.selections.values() for part in parts), self.datasets)
         _require_known("dataset", (c.train_on for c in self.classifiers.values() if c.train_on), self.image_sets())
         return self
 
@@ -122,17 +149,6 @@ class LeakageParams(Settings):
         return next(iter(self.datasets))
 
 
-class SelectionParams(Settings):
-    """Some of a dataset's images, given one label. `half` takes every second image, from the first or the second."""
-
-    dataset: Name
-    label: str | None = None
-    having: str | None = None
-    lacking: str | None = None
-    half: Literal["first", "second"] | None = None
-    limit: PositiveInt | None = None
-
-
 class AuditParams(Settings):
     pool: Name
     target: str
@@ -148,6 +164,7 @@ class PlantedInParams(Settings):
 
 class SystemsParams(Settings):
     photos: tuple[Name, ...] = Field(min_length=1)
+    only: tuple[str, ...] = ()
     agent: AgentSettings
     parts: PartSettings = PartSettings()
     detector: DetectorSettings
@@ -155,9 +172,17 @@ class SystemsParams(Settings):
     real_subjects: tuple[str, ...] = ()
     clip: str = "hf:google/siglip-base-patch16-224"
 
+    def chosen_systems(self) -> list[System]:
+        """All, or those that `only` names by object and attribute, such as "bus red"."""
+        return [system for system in benchmark_systems() if not self.only or _named(system) in self.only]
+
+    @model_validator(mode="after")
+    def _systems_exist(self) -> Self:
+        _require_known("system", self.only, [_named(system) for system in benchmark_systems()])
+        return self
+
 
 class RelianceParams(ClassifierStudy):
-    selections: dict[Name, tuple[SelectionParams, ...]]
     concept: str = Field(min_length=1)
     audits: dict[Name, AuditParams] = Field(min_length=1)
     agent: AgentSettings
@@ -165,12 +190,23 @@ class RelianceParams(ClassifierStudy):
     planted: PlantedSettings
     systems: SystemsParams | None
 
-    def image_sets(self) -> list[str]:
-        return [*self.datasets, *self.selections]
+    def uses(self) -> dict[str, list[str]]:
+        """Each piece of the study that can be skipped, and the image sets that it needs."""
+
+        def training(name: str | None) -> list[str]:
+            return [train_on] if name and (train_on := self.classifiers[name].train_on) else []
+
+        return {
+            **{audit_of(name): [audit.pool, *training(name)] for name, audit in self.audits.items()},
+            PLANTED: [self.planted_in.pool, *training(self.planted_in.classifier)],
+            **{
+                f"the benchmark's photos from '{name}'": [name]
+                for name in (self.systems.photos if self.systems else ())
+            },
+        }
 
     @model_validator(mode="after")
     def _names_exist(self) -> Self:
-        _require_known("dataset", (part.dataset for parts in self.selections.values() for part in parts), self.datasets)
         pools = [self.planted_in.pool, *(audit.pool for audit in self.audits.values())]
         _require_known("dataset", [*pools, *(self.systems.photos if self.systems else ())], self.image_sets())
         _require_known("classifier", self.audits, self.classifiers)
@@ -186,8 +222,20 @@ class CheckParams(Settings):
     max_false_alarms: Share
 
 
+class Needs(Settings):
+    """What the preflight asks of the machine, and the rates that it cannot measure."""
+
+    gpu_gigabytes: dict[Name, NonNegativeFloat]
+    disk_gigabytes: NonNegativeFloat
+    gated_models: tuple[str, ...] = ()
+    dollars_per_round: NonNegativeFloat = 0
+    minutes_per_round: tuple[NonNegativeFloat, NonNegativeFloat] = (0, 0)
+    dollars_per_million_tokens: NonNegativeFloat = 0
+
+
 class Profile(Settings):
     only_by_name: bool = False
+    needs: Needs | None = None
     seed: NonNegativeInt
     encoder: EncoderParams
     explain: ExplainParams
@@ -201,6 +249,12 @@ class Profile(Settings):
             names = (self.check.shortcut_classifier, self.check.control_classifier)
             _require_known("classifier", names, self.explain.cases)
             _require_known("classifier", names, self.reliance.audits)
+        return self
+
+    @model_validator(mode="after")
+    def _only_reliance_can_skip(self) -> Self:
+        if any(dataset.optional for study in (self.explain, self.leakage) for dataset in study.datasets.values()):
+            raise ValueError("the explain and leakage studies need all their datasets. Remove 'optional'")
         return self
 
     def datasets(self) -> dict[str, dict[str, DatasetParams]]:

@@ -10,6 +10,7 @@ from visaudit.models.settings import NetworkSettings
 from visaudit.pipeline.load_params import load_profile
 from visaudit.pipeline.params import Profile
 from visaudit.store.atomic import atomic_folder
+from visaudit.store.formats import CONTENTS
 
 _Network = TypeVar("_Network", bound=NetworkSettings)
 
@@ -39,9 +40,24 @@ class Run:
     def dataset_file(self, study: str, name: str) -> Path:
         return self.results / "data" / study / f"{name}.parquet"
 
+    def has_dataset(self, study: str, name: str) -> bool:
+        """False for an optional dataset that was absent, and for whatever is selected from it."""
+        return self.dataset_file(study, name).exists()
+
+    def skipped(self) -> dict[str, str]:
+        """What the run left out for want of a dataset, and why."""
+        files = sorted((self.results / "data").glob("*/contents.json"))
+        return {what: why for file in files for what, why in CONTENTS.read_json(file)["skipped"].items()}
+
+    def provenance(self, stage: str) -> Path:
+        return self.results / "provenance" / f"{stage}.json"
+
     def located(self, network: _Network) -> _Network:
         """With any weights file named from the checkout, whichever folder the stage runs in."""
         return network.model_copy(update={"weights": network.weights and str(self.root / network.weights)})
+
+    def weight_files(self, network: NetworkSettings) -> list[Path]:
+        return [self.root / network.weights] if network.weights else []
 
     def log(self, stage: str) -> Path:
         """Outside the stage's output, which DVC deletes first, so that a killed stage pays for nothing twice."""

@@ -1,52 +1,81 @@
-"""Drives DVC for the make targets."""
+"""Drives DVC for the make targets that run experiments."""
 
-import logging
-import os
+import re
 from collections.abc import Sequence
 
-from visaudit.errors import InputError, first_line
-from visaudit.pipeline.guard import NAMED_PROFILE
+from visaudit.errors import InputError
+from visaudit.pipeline.graph import Graph
+from visaudit.pipeline.objects import drop_damaged, locked_objects, refill
+from visaudit.pipeline.repository import Repository, open_repository
 from visaudit.pipeline.run import Run
 from visaudit.pipeline.scenes import scenes_are_pinned
 from visaudit.pipeline.sources import Sources
+from visaudit.pipeline.stages import STUDIES
+from visaudit.progress import announce
 
 TARGETS = {
     "reproduce": ("figures", "check"),
     "figures": ("figures",),
-    "explain": ("plot_explain",),
-    "leakage": ("plot_leakage",),
-    "reliance": ("plot_reliance",),
+    **{study: (f"plot_{study}",) for study in STUDIES},
 }
+_STATUSES_WITH_A_MESSAGE = ("1", "2", "130")
 
 
 def reproduce(run: Run, stages: Sequence[str]) -> int:
-    """Bring the stages up to date. Returns the exit status of the first that fails, which has said why."""
-    sources = Sources.locate(run)
-    os.environ.update({"DVC_NO_ANALYTICS": "1", NAMED_PROFILE: run.profile})
-    from dvc.exceptions import DvcException
-    from dvc.repo import Repo
-    from dvc.stage.exceptions import StageCmdFailedError
+    """Bring the stages up to date. If one fails, it has said why."""
+    graph, sources = Graph.of(run), Sources.choose(run)
+    with open_repository(run) as repo:
+        from dvc.exceptions import ReproductionError
+        from dvc.stage.exceptions import StageCmdFailedError
 
-    for handler in logging.getLogger("dvc").handlers:
-        handler.addFilter(_is_news)
-    # An unpacked archive or a container image has no git repository.
-    config = {"core": {"no_scm": not (run.root / ".git").exists()}}
-    try:
-        with Repo(str(run.root), config=config) as repo:
-            # DVC's run cache would bring back outputs made from another copy of the datasets.
-            changed = sources.changed()
-            ran = repo.reproduce([f"data@{run.profile}"], force=changed, run_cache=False)
-            if changed and sources.uses_scenes() and scenes_are_pinned(run.root):
-                repo.commit(str(run.root / "data.dvc"), force=True)
-            ran += repo.reproduce([f"{stage}@{run.profile}" for stage in stages])
-    except DvcException as error:
-        if isinstance(error.__cause__, StageCmdFailedError):
-            return 2
-        raise InputError(f"DVC stopped: {first_line(error.__cause__ or error)}") from error
+        stale = {name.partition("@")[0] for name in repo.status(_targets(run, stages), with_deps=True)}
+        # Datasets that were pulled, already prepared, need no sources.
+        prepares = "data" in stale or not sources.can_be_left_out()
+        if prepares and sources.changed():
+            stale.add("data")
+        to_run = [name for name in graph.experiments(*stages) if stale & set(graph.upstream(name))]
+        if run.params.needs and to_run:
+            from visaudit.pipeline.preflight.report import preflight
+
+            preflight(run, to_run)
+        if stale:
+            _mend_cache(repo, _targets(run, graph.experiments(*stages)))
+        try:
+            ran = _prepare_data(run, repo, sources) if prepares else []
+            ran += repo.reproduce(_targets(run, stages))
+        except ReproductionError as error:
+            if not isinstance(error.__cause__, StageCmdFailedError):
+                raise
+            if (status := re.findall(r"-?\d+", str(error.__cause__))[-1]) in _STATUSES_WITH_A_MESSAGE:
+                return 2
+            raise InputError(
+                f"{error}: it was killed (status {status}), perhaps for want of memory. "
+                "Finished work is kept; run the command again to go on"
+            ) from error
+    for what, why in run.skipped().items():
+        print(f"Skipped {what}: {why}.")
     figures = run.figures.relative_to(run.root)
     print(f"Done: see {figures}/" if ran else f"Nothing to do: {figures}/ is up to date.")
     return 0
 
 
-def _is_news(record: logging.LogRecord) -> bool:
-    return not any(phrase in record.getMessage() for phrase in ("didn't change, skipping", "git add", "core.autostage"))
+def _targets(run: Run, stages: Sequence[str]) -> list[str]:
+    return [f"{stage}@{run.profile}" for stage in stages]
+
+
+def _mend_cache(repo: Repository, targets: Sequence[str]) -> None:
+    """All of it, since DVC may also bring back an older run's outputs."""
+    if damaged := drop_damaged(repo):
+        announce(f"note: removed {len(damaged)} damaged file(s) from DVC's cache. They will be restored or made again.")
+        refill(repo, locked_objects(repo, targets))
+
+
+def _prepare_data(run: Run, repo: Repository, sources: Sources) -> list[object]:
+    sources.download_missing()
+    sources.require()
+    changed = sources.changed()
+    # DVC's run cache would bring back outputs made from another copy of the datasets.
+    ran: list[object] = repo.reproduce(_targets(run, ["data"]), force=changed, run_cache=False)
+    if changed and sources.uses_scenes() and scenes_are_pinned(run.root):
+        repo.commit(str(run.root / "data.dvc"), force=True)
+    return ran

@@ -8,14 +8,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from visaudit.data.catalogue import DATASETS, Dataset
 from visaudit.errors import InputError
 from visaudit.pipeline.params import DatasetParams
 from visaudit.pipeline.run import Run
 from visaudit.pipeline.scenes import SCENES, ensure_scenes
+from visaudit.progress import announce
 from visaudit.store.cache import content_key
 from visaudit.store.files import Format
 
-_STAMP = Format("sources")
+_STAMP, _DATA = Format("sources"), "VISAUDIT_DATA"
 
 
 @dataclass(frozen=True)
@@ -24,19 +26,42 @@ class Sources:
     folder: Path
 
     @classmethod
-    def locate(cls, run: Run) -> Self:
-        """In `VISAUDIT_DATA`, or else where this profile last found them, or else in `data/`."""
-        chosen = os.environ.get("VISAUDIT_DATA") or _last_stamp(run).get("folder", "data")
-        sources = cls(run, (run.root / Path(chosen).expanduser()).resolve())
-        if sources.uses_scenes():
-            ensure_scenes(run.root)
-        if missing := [str(path) for path in sources._paths() if not path.exists()]:
+    def choose(cls, run: Run) -> Self:
+        """`VISAUDIT_DATA`, or else where this profile last found them, or else `data/`."""
+        chosen = os.environ.get(_DATA) or _last_stamp(run).get("folder", "data")
+        return cls(run, (run.root / Path(chosen).expanduser()).resolve())
+
+    def require(self) -> None:
+        if self.uses_scenes():
+            ensure_scenes(self.run.root)
+        if missing := [str(path) for path in self.missing()]:
             raise InputError(
-                f"the {run.profile} profile needs {', '.join(missing)}, which "
-                f"{'is' if len(missing) == 1 else 'are'} missing. Lay the datasets out as in docs/datasets.md, "
-                f"then name their folder: make reproduce PROFILE={run.profile} DATA=FOLDER"
+                f"the {self.run.profile} profile needs {', '.join(missing)}, which "
+                f"{'is' if len(missing) == 1 else 'are'} missing. Get the datasets with 'visaudit data fetch', "
+                f"then name their folder: make reproduce PROFILE={self.run.profile} DATA=FOLDER"
             )
-        return sources
+
+    def missing(self) -> list[Path]:
+        """Of what the profile cannot do without."""
+        return [path for path in self._paths(optional=False) if not path.exists()]
+
+    def downloads(self) -> list[Dataset]:
+        """Only into the checkout's own `data/`: a folder that the user names is never written to."""
+        if os.environ.get(_DATA) or self.folder != (self.run.root / "data").resolve():
+            return []
+        absent = (path for path in self._paths() if not path.exists() and path.is_relative_to(self.folder))
+        names = {path.relative_to(self.folder).parts[0] for path in absent}
+        return [dataset for name, dataset in DATASETS.items() if name in names and dataset.archives]
+
+    def download_missing(self) -> None:
+        from visaudit.audits.fetch import fetch_datasets
+
+        if wanted := self.downloads():
+            announce(fetch_datasets([dataset.name for dataset in wanted], self.folder))
+
+    def can_be_left_out(self) -> bool:
+        """Nobody has named a folder, and there is no copy here to compare the prepared datasets with."""
+        return not os.environ.get(_DATA) and (not _last_stamp(self.run) or bool(self.missing()))
 
     def path(self, dataset: DatasetParams) -> Path:
         return (self.run.root / SCENES if dataset.format == "scenes" else self.folder) / dataset.path
@@ -57,8 +82,9 @@ class Sources:
     def _datasets(self) -> list[DatasetParams]:
         return [dataset for named in self.run.params.datasets().values() for dataset in named.values()]
 
-    def _paths(self) -> list[Path]:
-        return sorted({*map(self.path, self._datasets()), *self.vocabulary_files().values()})
+    def _paths(self, optional: bool = True) -> list[Path]:
+        datasets = (dataset for dataset in self._datasets() if optional or not dataset.optional)
+        return sorted({*map(self.path, datasets), *self.vocabulary_files().values()})
 
     def _listing(self) -> str:
         files = sorted(file for path in self._paths() for file in (path, *path.rglob("*")) if file.is_file())

@@ -13,6 +13,15 @@ def _partial(path: Path) -> Path:
     return path.with_name(f".{path.name}.partial-{os.getpid()}")
 
 
+def remove_scratch(folder: Path, depth: int = 5) -> None:
+    """Clear what killed processes left behind. The caller makes sure that none is still writing there."""
+    for scratch in [path for level in range(depth) for path in folder.glob("*/" * level + ".*.partial-*")]:
+        if scratch.is_dir():
+            shutil.rmtree(scratch, ignore_errors=True)
+        else:
+            scratch.unlink(missing_ok=True)
+
+
 @contextmanager
 def atomic_file(path: Path) -> Iterator[Path]:
     """Yield a scratch path that replaces `path` once the block has succeeded."""

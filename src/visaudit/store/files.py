@@ -89,6 +89,18 @@ def file_hash(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def file_hashes(path: Path) -> dict[str, str]:
+    """Of a file, or of every file below a folder, by relative name. Bytecode and hidden files do not count."""
+    files = (file for file in sorted(path.rglob("[!.]*")) if file.is_file() and "__pycache__" not in file.parts)
+    if path.is_file():
+        return {path.name: file_hash(path)}
+    return {file.relative_to(path).as_posix(): file_hash(file) for file in files}
+
+
+def tree_hash(path: Path) -> str:
+    return hashlib.sha256(json.dumps(file_hashes(path)).encode()).hexdigest()
+
+
 @contextmanager
 def _reading(path: Path) -> Iterator[None]:
     try:

@@ -20,6 +20,8 @@ TRAJECTORY = Format("leakage-trajectory")
 VARIANTS = Format("leakage-variants")
 WORDS = Format("words")
 CHECKS = Format("checks")
+PROVENANCE = Format("provenance")
+CONTENTS = Format("dataset-contents")
 _RESULT_TABLE = Format("result-table")
 
 Row = dict[str, Any]
@@ -46,3 +48,9 @@ def write_result(folder: Path, name: str, rows: Sequence[Row], details: Mapping[
 def read_result(folder: Path, name: str) -> Result:
     table, details = _RESULT_TABLE.read_table(folder / f"{name}.parquet")
     return Result(table.to_pandas(), details)
+
+
+def read_rows(folder: Path, name: str) -> tuple[list[Row], dict[str, Any]]:
+    """The rows as they were written, which pandas would change where some are empty."""
+    table, details = _RESULT_TABLE.read_table(folder / f"{name}.parquet")
+    return table.to_pylist(), details

@@ -28,6 +28,14 @@ class Journal:
             raise InputError(f"there is no log in {folder} to replay. Name the --out folder of a finished run")
         if self._log.exists():
             self._read()
+        self._shared = dict(self._answers)
+
+    def branch(self, name: str) -> None:
+        """Go on in a log of this name, so that processes which share the folder never write to one file."""
+        self._log, self._intact = self._folder / f"steps-{name}.jsonl", None
+        self._answers = dict(self._shared)
+        if self._log.exists():
+            self._read()
 
     def call(self, kind: str, request: Any, compute: Callable[[], Any], *, paid: bool) -> Any:
         """The answer to `request`, as JSON data. One that is not `paid` for is worked out afresh, unless replaying."""

@@ -1,5 +1,10 @@
 """The DVC stages. Each is a function of the same name that reads, calls and writes."""
 
+import importlib
+from collections.abc import Callable
+from typing import Any
+
+STUDIES = ("reliance", "explain", "leakage")
 STAGE_MODULES = {
     "data": "data",
     "train_explain": "train",
@@ -16,6 +21,11 @@ STAGE_MODULES = {
     "plot_explain": "figures",
     "plot_leakage": "figures",
     "plot_reliance": "figures",
-    "figures": "figures",
+    "figures": "ledger",
     "check": "check",
 }
+
+
+def stage_function(stage: str, suffix: str = "") -> Callable[..., Any]:
+    """Imported on demand, since most stages need neither torch nor matplotlib."""
+    return getattr(importlib.import_module(f"{__name__}.{STAGE_MODULES[stage]}"), stage + suffix)

@@ -1,10 +1,11 @@
 """Loads each study's datasets, checks every image and stores the chosen subsets."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from visaudit.data.attributes import define_attributes
+from visaudit.data.catalogue import DATASETS
 from visaudit.data.class_level import vote_by_class
 from visaudit.data.coco import load_coco
 from visaudit.data.cub import load_cub
@@ -14,27 +15,48 @@ from visaudit.data.labelled import load_labelled_folder
 from visaudit.data.prepared import read_image_set, write_image_set
 from visaudit.data.rival10 import load_rival10
 from visaudit.data.subsets import choose_subset
+from visaudit.data.text import read_text
 from visaudit.data.word_sources import candidate_words
 from visaudit.errors import InputError, unknown_name
 from visaudit.pipeline.params import DatasetParams, SelectionParams
 from visaudit.pipeline.run import Run
 from visaudit.pipeline.scenes import mention_unpinned_scenes
 from visaudit.pipeline.sources import Sources
-from visaudit.store.formats import WORDS
+from visaudit.store.files import file_hash
+from visaudit.store.formats import CONTENTS, WORDS
 
 
 def data(run: Run) -> None:
-    sources = Sources.locate(run)
+    sources = Sources.choose(run)
+    sources.require()
     if sources.uses_scenes():
         mention_unpinned_scenes(run.root)
     with run.output("data") as out:
         for study, datasets in run.params.datasets().items():
-            for name, params in datasets.items():
-                write_image_set(out / study / f"{name}.parquet", _load(sources.path(params), params))
-        for name, parts in run.params.reliance.selections.items():
-            write_image_set(out / "reliance" / f"{name}.parquet", _select(out / "reliance", parts))
+            _prepare(sources, study, datasets, out / study)
         WORDS.write_json(out / "explain" / "words.json", {"words": candidate_words(**sources.vocabulary_files())})
     sources.remember()
+
+
+def _prepare(sources: Sources, study: str, datasets: Mapping[str, DatasetParams], out: Path) -> None:
+    params, contents = getattr(sources.run.params, study), {}
+    absent = {name: _why_absent(own) for name, own in datasets.items() if not sources.path(own).exists()}
+    for name in (name for name in datasets if name not in absent):
+        write_image_set(out / f"{name}.parquet", images := _load(sources, datasets[name]))
+        contents[name] = {"images": len(images), "note": images.note, "sha256": file_hash(out / f"{name}.parquet")}
+    for name, parts in getattr(params, "selections", {}).items():
+        if reasons := [absent[part.dataset] for part in parts if part.dataset in absent]:
+            absent[name] = reasons[0]
+        else:
+            write_image_set(out / f"{name}.parquet", _select(out, parts))
+    uses = params.uses() if absent else {}
+    skipped = {use: absent[name] for use, names in uses.items() for name in names if name in absent}
+    CONTENTS.write_json(out / "contents.json", {"datasets": contents, "skipped": skipped})
+
+
+def _why_absent(params: DatasetParams) -> str:
+    name = Path(params.path).parts[0]
+    return f"the dataset '{name}' is absent" + f" (see: visaudit data fetch {name})" * (name in DATASETS)
 
 
 def _select(folder: Path, parts: Sequence[SelectionParams]) -> ImageSet:
@@ -50,7 +72,8 @@ def _select(folder: Path, parts: Sequence[SelectionParams]) -> ImageSet:
     return ImageSet(tuple(samples), tuple(dict.fromkeys(part.label for part in parts if part.label)))
 
 
-def _load(path: Path, params: DatasetParams) -> ImageSet:
+def _load(sources: Sources, params: DatasetParams) -> ImageSet:
+    path = sources.path(params)
     match params.format:
         case "scenes":
             images = replace(load_labelled_folder(path), note="generated scenes")
@@ -64,6 +87,9 @@ def _load(path: Path, params: DatasetParams) -> ImageSet:
             images = load_rival10(path)
         case "coco":
             images = load_coco(path / params.images, [path / file for file in params.annotations])
+    if params.only:
+        listed = set(read_text(sources.run.root / params.only).split())
+        images = replace(images, samples=tuple(s for s in images.samples if Path(s.name).stem in listed))
     if params.attributes:
         images = define_attributes(images, path / params.attributes)
     images = choose_subset(images, params.classes, params.train_per_class, params.test_per_class)

@@ -1,18 +1,42 @@
 """Aligns each classifier with the encoder, builds its vocabulary and explains its behaviours."""
 
-from visaudit.audits.explain_results import StudyWriter
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Any
+
+from visaudit.audits.explain_results import StudyWriter, gather_studies
+from visaudit.explain.behaviours import Behaviour
 from visaudit.explain.case import Case
+from visaudit.pipeline.cells import Cell, run_cells
 from visaudit.pipeline.run import Run
 from visaudit.store.formats import EMBEDDINGS
 
 
 def explain(run: Run) -> None:
-    params, seed = run.params.explain, run.params.seed
+    cells = run_cells(run, "explain", explain_cells(run))
     with run.output("explain") as out:
-        writer = StudyWriter(out, params.study, seed)
-        for name, wanted in params.cases.items():
-            arrays, details = EMBEDDINGS.read_arrays(run.results / "embed_explain" / f"{name}.safetensors")
-            case = Case.build(arrays, details["words"], details["classes"], params.study, seed)
-            about = {key: details[key] for key in ("source", "attribute_words")}
-            writer.add(name, case, wanted.behaviours, details["files"], about)
+        gather_studies(list(cells.values()), out)
+
+
+def explain_cells(run: Run) -> list[Cell]:
+    study, seed = run.params.explain.study, run.params.seed
+
+    def embeddings(name: str) -> Path:
+        return run.results / "embed_explain" / f"{name}.safetensors"
+
+    @lru_cache(maxsize=1)
+    def built(name: str) -> tuple[Case, dict[str, Any]]:
+        arrays, details = EMBEDDINGS.read_arrays(embeddings(name))
+        return Case.build(arrays, details["words"], details["classes"], study, seed), details
+
+    def work(name: str, behaviour: Behaviour, out: Path) -> None:
+        (case, details), writer = built(name), StudyWriter(out, study, seed)
+        about = {key: details[key] for key in ("source", "attribute_words")}
+        writer.add(name, case, [behaviour], details["files"], about)
         writer.finish()
+
+    return [
+        Cell(f"{name} {behaviour.model_dump_json()}", [study, seed], [embeddings(name)], partial(work, name, behaviour))
+        for name, case in run.params.explain.cases.items()
+        for behaviour in case.behaviours
+    ]

@@ -1,29 +1,59 @@
-"""Draws each study's figures from its saved results, and the page that shows them all."""
+"""Draws each study's figures from its saved results."""
 
+import shutil
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from visaudit.errors import InputError, unknown_name
+from visaudit.pipeline.graph import Graph
+from visaudit.pipeline.provenance import gather_provenance
 from visaudit.pipeline.run import Run
 from visaudit.report.explain.all import report_explain
-from visaudit.report.index import write_index
 from visaudit.report.leakage.all import report_leakage, report_variants
 from visaudit.report.reliance.all import report_reliance, report_systems
-from visaudit.store.atomic import atomic_folder
+from visaudit.store.atomic import atomic_file, atomic_folder
+
+# For each study, the stages whose results it shows, and what draws each.
+_REPORTS: dict[str, dict[str, Callable[[Path, Path], object]]] = {
+    "reliance": {"reliance": report_reliance, "reliance_systems": report_systems},
+    "explain": {"explain": report_explain},
+    "leakage": {"leakage": report_leakage, "leakage_variants": report_variants},
+}
 
 
-def plot_explain(run: Run) -> None:
-    with atomic_folder(run.figures / "explain") as out:
-        report_explain(run.results / "explain", out)
+def plot(study: str, run: Run) -> None:
+    with atomic_folder(run.figures / study) as out:
+        _draw(run, study, out)
 
 
-def plot_leakage(run: Run) -> None:
-    with atomic_folder(run.figures / "leakage") as out:
-        report_leakage(run.results / "leakage", out)
-        report_variants(run.results / "leakage_variants", out)
+def redraw_one(run: Run, figure: str) -> list[Path]:
+    """Replace the files of one figure or table, named as STUDY/NAME, and no others."""
+    study, _, name = figure.partition("/")
+    if study not in _REPORTS:
+        raise unknown_name("study", study, _REPORTS)
+    with tempfile.TemporaryDirectory() as folder:
+        _draw(run, study, Path(folder))
+        drawn = [file.relative_to(folder) for file in sorted(Path(folder).rglob("*.*"))]
+        if not (chosen := [file for file in drawn if file.stem == name]):
+            raise unknown_name("figure", figure, dict.fromkeys(f"{study}/{file.stem}" for file in drawn))
+        for file in chosen:
+            with atomic_file(run.figures / study / file) as scratch:
+                shutil.copyfile(folder / file, scratch)
+    return [run.figures / study / file for file in chosen]
 
 
-def plot_reliance(run: Run) -> None:
-    with atomic_folder(run.figures / "reliance") as out:
-        report_reliance(run.results / "reliance", out)
-        report_systems(run.results / "reliance_systems", out)
+def _draw(run: Run, study: str, out: Path) -> None:
+    for path in Graph.of(run).stages[f"plot_{study}"].inputs:
+        if not (run.root / path).is_dir():
+            raise InputError(
+                f"{path} is missing, so there is nothing to draw from. "
+                f"Run 'make pull PROFILE={run.profile}' or 'make {study} PROFILE={run.profile}'"
+            )
+    for stage, report in _REPORTS[study].items():
+        report(run.results / stage, out)
+    gather_provenance(run, f"plot_{study}", out)
 
 
-def figures(run: Run) -> None:
-    write_index(run.figures, run.profile)
+plot_reliance, plot_explain, plot_leakage = (partial(plot, study) for study in _REPORTS)

@@ -1,39 +1,66 @@
 """Probes the backbones, measures the bottleneck's leakage over training, and tests the verdict on planted cases."""
 
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 from visaudit.audits.leakage_measures import as_problem
-from visaudit.audits.leakage_results import write_leakage, write_probes, write_trajectory
+from visaudit.audits.leakage_results import measure_checkpoint, write_leakage, write_points, write_probes
 from visaudit.audits.leakage_showcase import write_showcase
 from visaudit.data.prepared import read_image_set
 from visaudit.leakage.planted import known_cases, planted_verdicts
 from visaudit.leakage.settings import ValidationSettings
 from visaudit.leakage.soft_scores import LEVEL, soft_score_test
+from visaudit.pipeline.cells import Cell, copy_files, run_cells
 from visaudit.pipeline.run import Run
 from visaudit.progress import progress_bar
-from visaudit.store.formats import EMBEDDINGS, Embedded, write_result
+from visaudit.store.formats import EMBEDDINGS, TRAJECTORY, Embedded, write_result
+
+_POINT = "point.json"
 
 
 def leakage(run: Run) -> None:
-    params, seed = run.params.leakage, run.params.seed
-    final, epochs = (
-        Embedded(*EMBEDDINGS.read_arrays(run.results / "embed_leakage" / f"{name}.safetensors"))
-        for name in ("features", "epochs")
-    )
+    cells = run_cells(run, "leakage", leakage_cells(run)).values()
+    points = [TRAJECTORY.read_json(folder / _POINT) for folder in cells if (folder / _POINT).exists()]
+    epochs = Embedded(*EMBEDDINGS.read_arrays(_embedded(run, "epochs")))
     with run.output("leakage") as out:
-        write_probes(out, final, params.study, seed)
-        write_leakage(out, final, params.study, seed)
-        write_trajectory(out, epochs, params.study, seed)
-        write_showcase(out, final, read_image_set(run.dataset_file("leakage", params.dataset)), seed)
-        problem = as_problem(final, params.study.probe_c)
+        for folder in cells:
+            copy_files(folder, out, without=[_POINT])
+        write_points(out, points, epochs, run.params.leakage.study, run.params.seed)
+
+
+def leakage_cells(run: Run) -> list[Cell]:
+    params, seed, study = run.params.leakage, run.params.seed, run.params.leakage.study
+    final, epochs = (Embedded(*EMBEDDINGS.read_arrays(_embedded(run, name))) for name in ("features", "epochs"))
+    dataset = run.dataset_file("leakage", params.dataset)
+
+    def verdict(out: Path) -> None:
+        write_leakage(out, final, study, seed)
+        write_showcase(out, final, read_image_set(dataset), seed)
+        problem = as_problem(final, study.probe_c)
         cases = {"bottleneck": problem, **known_cases(problem, seed)}
         verdicts = [{"scores": name, **asdict(soft_score_test(case, seed))} for name, case in cases.items()]
         write_result(out, "soft_scores", verdicts)
-        _write_detection(out, params.validation, seed)
+
+    def checkpoint(epoch: int, sha256: str, out: Path) -> None:
+        TRAJECTORY.write_json(out / _POINT, measure_checkpoint(epochs, epoch, sha256, study, seed))
+
+    return [
+        Cell("probes", [study, seed], [_embedded(run, "features")], lambda out: write_probes(out, final, study, seed)),
+        Cell("verdict", [study, seed], [_embedded(run, "features"), dataset], verdict),
+        *(
+            Cell(f"epoch {epoch}", [study, seed], [_embedded(run, "epochs")], partial(checkpoint, epoch, sha256))
+            for epoch, sha256 in epochs.details["epochs"]
+        ),
+        Cell("planted", [params.validation, seed], [], partial(_write_detection, params.validation, seed)),
+    ]
 
 
-def _write_detection(out: Path, settings: ValidationSettings, seed: int) -> None:
+def _embedded(run: Run, name: str) -> Path:
+    return run.results / "embed_leakage" / f"{name}.safetensors"
+
+
+def _write_detection(settings: ValidationSettings, seed: int, out: Path) -> None:
     rows = []
     with progress_bar("Planted cases", settings.cases * len(settings.gains), "cases") as bar:
         for points, test in planted_verdicts(settings, seed):

@@ -1,35 +1,59 @@
 """Compares the kinds of bottleneck, over datasets and seeds."""
 
-import shutil
+from functools import lru_cache, partial
 from itertools import product
+from pathlib import Path
 
 from visaudit.audits.leakage_variants import FAMILIES, Comparison
 from visaudit.data.prepared import read_image_set
+from visaudit.models.settings import NetworkSettings, Variant
+from visaudit.pipeline.cells import Cell, run_cells
 from visaudit.pipeline.run import Run
-from visaudit.progress import progress_bar
 from visaudit.store.cache import content_key
 from visaudit.store.formats import VARIANTS
 
 
 def leakage_variants(run: Run) -> None:
-    params, unfinished = run.params.leakage, run.log("leakage_variants")
-    network, seeds = run.located(params.bottleneck), range(run.params.seed, run.params.seed + params.variants.seeds)
-    models, sources = [], {}
-    with progress_bar("Comparing bottlenecks", len(params.datasets) * len(seeds) * len(FAMILIES), "runs") as bar:
-        for name in params.datasets:
-            images = read_image_set(run.dataset_file("leakage", name))
-            sources[name] = images.describe(name)
-            comparison = Comparison(images, network, params.variants, params.variants.frozen, params.study)
-            for seed, family in product(seeds, FAMILIES):
-                # Kept as each finishes, under all that decides it, so that a killed stage repeats none.
-                cell = unfinished / content_key(sources[name], params.model_dump_json(), str(seed), family[0])[:16]
-                done, state = cell.with_suffix(".json"), cell.with_suffix(".safetensors")
-                if not done.exists():
-                    VARIANTS.write_json(done, {"models": comparison.run(family, seed, state)})
-                state.unlink(missing_ok=True)
-                models += [{"dataset": name, **model} for model in VARIANTS.read_json(done)["models"]]
-                bar.update()
-    about = {"sources": sources, "backbone": network.model, "frozen": params.variants.frozen, "seeds": len(seeds)}
+    params, cells = run.params.leakage, run_cells(run, "leakage_variants", leakage_variants_cells(run))
+    parts = [VARIANTS.read_json(folder / "variants.json") for folder in cells.values()]
+    content = {
+        "sources": {name: source for part in parts for name, source in part["sources"].items()},
+        "backbone": params.bottleneck.model,
+        "frozen": params.variants.frozen,
+        "seeds": params.variants.seeds,
+        "models": [model for part in parts for model in part["models"]],
+    }
     with run.output("leakage_variants") as out:
-        VARIANTS.write_json(out / "variants.json", about | {"models": models})
-    shutil.rmtree(unfinished)
+        VARIANTS.write_json(out / "variants.json", content)
+
+
+def leakage_variants_cells(run: Run) -> list[Cell]:
+    params = run.params.leakage
+    # Without the number of seeds, so that one more seed repeats none of the others.
+    decided_by = [
+        params.bottleneck.model_dump_json(include=set(NetworkSettings.model_fields)),
+        params.variants.model_dump_json(exclude={"seeds"}),
+        params.study.model_dump_json(),
+    ]
+    images = lru_cache(maxsize=1)(lambda name: read_image_set(run.dataset_file("leakage", name)))
+
+    def work(name: str, seed: int, family: tuple[Variant, ...], out: Path) -> None:
+        source, network = images(name).describe(name), run.located(params.bottleneck)
+        comparison = Comparison(images(name), network, params.variants, params.variants.frozen, params.study)
+        # Outside the cell's folder, which a kill discards, and under all that decides it.
+        key = content_key(source, *decided_by, str(seed), family[0])[:16]
+        state = run.log("leakage_variants") / f"{key}.safetensors"
+        models = [{"dataset": name, **model} for model in comparison.run(family, seed, state)]
+        VARIANTS.write_json(out / "variants.json", {"sources": {name: source}, "models": models})
+        state.unlink(missing_ok=True)
+
+    seeds = range(run.params.seed, run.params.seed + params.variants.seeds)
+    return [
+        Cell(
+            f"{name} {family[0]} {seed}",
+            decided_by,
+            [run.dataset_file("leakage", name), *run.weight_files(params.bottleneck)],
+            partial(work, name, seed, family),
+        )
+        for name, seed, family in product(params.datasets, seeds, FAMILIES)
+    ]

@@ -1,5 +1,7 @@
 """Embeds and scores the pool that reliances are planted in."""
 
+from pathlib import Path
+
 import numpy as np
 
 from visaudit.arrays import Bools, Floats, Ints
@@ -9,6 +11,7 @@ from visaudit.audits.reliance_subjects import head_subject
 from visaudit.data.prepared import read_image_set
 from visaudit.errors import InputError
 from visaudit.models.classifiers import load_classifier
+from visaudit.pipeline.params import PLANTED
 from visaudit.pipeline.run import Run
 from visaudit.reliance.parts import Subject
 from visaudit.reliance.pool import PhotoPool
@@ -18,6 +21,12 @@ from visaudit.store.journal import Journal
 
 
 def embed_reliance(run: Run) -> None:
+    with run.output("embed_reliance") as out:
+        if PLANTED not in run.skipped():
+            _embed_pool(run, out)
+
+
+def _embed_pool(run: Run, out: Path) -> None:
     params = run.params.reliance
     images = read_image_set(run.dataset_file("reliance", params.planted_in.pool))
     if not images.attribute_words:
@@ -45,8 +54,7 @@ def embed_reliance(run: Run) -> None:
         "attribute_words": dict(images.attribute_words),
         "base": base,
     }
-    with run.output("embed_reliance") as out:
-        EMBEDDINGS.write_arrays(out / "pool.safetensors", arrays, details)
+    EMBEDDINGS.write_arrays(out / "pool.safetensors", arrays, details)
 
 
 def classifier_subject(run: Run, name: str) -> Subject:

@@ -1,24 +1,71 @@
 """Sets the agent on the benchmark's systems, and on a real detector and image–text model."""
 
+from collections import defaultdict
+from collections.abc import Callable
+from functools import cache, partial
+from pathlib import Path
+
 from visaudit.audits.reliance import Setup
-from visaudit.audits.reliance_bench import Bench
+from visaudit.audits.reliance_bench import Bench, RealKind, system_runs
 from visaudit.data.prepared import read_image_set
-from visaudit.data.systems import benchmark_systems
 from visaudit.data.words import builtin_phrases
+from visaudit.pipeline.cells import Cell, copy_files, run_cells
 from visaudit.pipeline.run import Run
+from visaudit.store.cache import content_key
+from visaudit.store.formats import Row, read_rows, write_result
+
+_REAL_KINDS: tuple[RealKind, ...] = ("detector", "image-text")
 
 
 def reliance_systems(run: Run) -> None:
-    params, encoder = run.params.reliance.systems, run.params.encoder
+    tables: defaultdict[str, list[Row]] = defaultdict(list)
+    cells = run_cells(run, "reliance_systems", reliance_systems_cells(run))
     with run.output("reliance_systems") as out:
-        if params is None:
-            return
-        collections = {name: read_image_set(run.dataset_file("reliance", name)) for name in params.photos}
-        log, words = run.log("reliance_systems"), builtin_phrases()
-        setup = Setup(log, words, params.agent, params.parts, encoder.model, encoder.image_size, run.params.seed)
-        bench = Bench(setup, params.detector, params.benchmark, list(collections.values()), out / "runs")
-        bench.run_systems(benchmark_systems())
-        for concept in params.real_subjects:
-            bench.run_real("detector", concept, params.clip)
-            bench.run_real("image-text", concept, params.clip)
-        bench.write(out, "; ".join(images.describe(name) for name, images in collections.items()))
+        for folder in cells.values():
+            copy_files(folder, out, without=["*.parquet"])
+            for name in (file.stem for file in folder.glob("*.parquet")):
+                rows, details = read_rows(folder, name)
+                # A system with too few photos is skipped once, whatever the discounts.
+                tables[name] += [row for row in rows if name != "skipped" or row not in tables[name]]
+        for name, rows in tables.items():
+            write_result(out, name, rows, details)
+
+
+def reliance_systems_cells(run: Run) -> list[Cell]:
+    params, encoder, seed = run.params.reliance.systems, run.params.encoder, run.params.seed
+    if params is None:
+        return []
+    files = {name: run.dataset_file("reliance", name) for name in params.photos if run.has_dataset("reliance", name)}
+
+    @cache
+    def opened() -> tuple[Bench, str]:
+        collections, log = {name: read_image_set(file) for name, file in files.items()}, run.log("reliance_systems")
+        setup = Setup(log, builtin_phrases(), params.agent, params.parts, encoder.model, encoder.image_size, seed)
+        bench = Bench(setup, params.detector, params.benchmark, list(collections.values()), log)
+        return bench, "; ".join(images.describe(name) for name, images in collections.items())
+
+    def cell(name: str, audit: Callable[[Bench], None]) -> Cell:
+        def work(out: Path) -> None:
+            bench, sources = opened()
+            bench.start_afresh(out / "runs", content_key(name)[:16])
+            audit(bench)
+            bench.write(out, sources)
+
+        return Cell(
+            name, [params.model_dump(exclude={"only", "real_subjects"}), encoder, seed], [*files.values()], work
+        )
+
+    return [
+        *(
+            cell(
+                f"{system.category} {system.object} {system.bias} {discount:g}",
+                partial(Bench.run_system, system=system, discount=discount),
+            )
+            for system, discount in system_runs(params.chosen_systems(), params.benchmark)
+        ),
+        *(
+            cell(f"{kind} {concept}", partial(Bench.run_real, kind=kind, concept=concept, clip=params.clip))
+            for concept in params.real_subjects
+            for kind in _REAL_KINDS
+        ),
+    ]

@@ -1,35 +1,52 @@
-"""Trains the classifiers that the explanation and reliance studies examine."""
+"""Trains the classifiers that the studies examine."""
 
+from functools import partial
 from pathlib import Path
 
 from visaudit.data.prepared import read_image_set
 from visaudit.models.classifiers import save_classifier
 from visaudit.models.training import fine_tune, train_head
 from visaudit.models.weights import build_classifier
+from visaudit.pipeline.cells import Cell, copy_files, run_cells
 from visaudit.pipeline.params import ClassifierParams, ClassifierStudy
 from visaudit.pipeline.run import Run
 
 
-def train_explain(run: Run) -> None:
-    _train_classifiers(run, "explain", run.params.explain)
-
-
-def train_reliance(run: Run) -> None:
-    _train_classifiers(run, "reliance", run.params.reliance)
-
-
-def _train_classifiers(run: Run, study: str, params: ClassifierStudy) -> None:
+def _train_classifiers(study: str, run: Run) -> None:
+    cells = run_cells(run, f"train_{study}", _cells(study, run))
     with run.output(f"train_{study}") as out:
-        for name, classifier in params.classifiers.items():
-            _train_classifier(run, study, run.located(classifier), out / f"{name}.safetensors")
+        for folder in cells.values():
+            copy_files(folder, out)
 
 
-def _train_classifier(run: Run, study: str, params: ClassifierParams, path: Path) -> None:
+def _cells(study: str, run: Run) -> list[Cell]:
+    params: ClassifierStudy = getattr(run.params, study)
+    return [
+        Cell(
+            name,
+            [classifier, run.params.seed],
+            [
+                *run.weight_files(classifier),
+                *([run.dataset_file(study, classifier.train_on)] if classifier.train_on else []),
+            ],
+            partial(_train_classifier, run, study, run.located(classifier), name),
+        )
+        for name, classifier in params.classifiers.items()
+        if classifier.train_on is None or run.has_dataset(study, classifier.train_on)
+    ]
+
+
+def _train_classifier(run: Run, study: str, params: ClassifierParams, name: str, out: Path) -> None:
+    path = out / f"{name}.safetensors"
     if params.train_on is None or params.schedule is None:
         save_classifier(path, build_classifier(params, None, run.params.seed), ())
         return
     images = read_image_set(run.dataset_file(study, params.train_on))
     classifier = build_classifier(params, len(images.class_names), run.params.seed)
     train = train_head if params.head_only else fine_tune
-    train(classifier, images.where(images.train_mask()), params.schedule, f"Training {path.stem}")
+    train(classifier, images.where(images.train_mask()), params.schedule, f"Training {name}")
     save_classifier(path, classifier, images.class_names)
+
+
+train_explain, train_explain_cells = partial(_train_classifiers, "explain"), partial(_cells, "explain")
+train_reliance, train_reliance_cells = partial(_train_classifiers, "reliance"), partial(_cells, "reliance")

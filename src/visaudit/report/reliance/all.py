@@ -11,6 +11,14 @@ from visaudit.store.formats import read_result
 
 
 def report_reliance(results: Path, out: Path) -> None:
+    if (results / "subjects.parquet").exists():
+        _report_planted(results, out)
+    if (results / "classifiers.parquet").exists():
+        classifiers, about = read_result(results, "classifiers")
+        plot_findings(out, "classifiers", classifiers, "What the classifiers rely on", f"Data: {about['source']}.")
+
+
+def _report_planted(results: Path, out: Path) -> None:
     subjects, details = read_result(results, "subjects")
     write_csv(out, "subjects", subjects)
     plot_recovery(out, subjects, details)
@@ -20,8 +28,6 @@ def report_reliance(results: Path, out: Path) -> None:
         note = f"One attribute at a time, in the scores of {details['base']}. 2AFC judge: text similarity. "
         note += f"Data: {details['source']}."
         plot_methods(out, "planted", read_result(results, "methods").table, "from captions or labels", note)
-    classifiers, about = read_result(results, "classifiers")
-    plot_findings(out, "classifiers", classifiers, "What the classifiers rely on", f"Data: {about['source']}.")
 
 
 def report_systems(results: Path, out: Path) -> str:

@@ -1,0 +1,109 @@
+"""Rough times and costs, each with the sum that gave it."""
+
+import time
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+from torch.utils.flop_counter import FlopCounterMode
+
+from visaudit.audits.leakage_variants import FAMILIES
+from visaudit.audits.reliance_bench import system_runs
+from visaudit.data.catalogue import DATASETS
+from visaudit.device import choose_device
+from visaudit.models.classifiers import Classifier
+from visaudit.models.settings import NetworkSettings
+from visaudit.pipeline.params import ClassifierStudy, DatasetParams, Needs, Profile, SystemsParams
+
+_PASSES_PER_STEP, _SHARE_OF_PEAK = 3, (0.5, 0.1)
+_BASELINE_ROUNDS, _FEWEST_ROUNDS = 11, 2  # Ten for the best of ten, and one without reflection.
+
+
+class Estimate(NamedTuple):
+    stage: str
+    hours: tuple[float, float]
+    dollars: tuple[float, float]
+    how: str
+
+
+def estimates(params: Profile, stages: Sequence[str]) -> Iterator[Estimate]:
+    for stage, runs in _trainings(params).items():
+        if stage in stages and runs:
+            operations = sum(images * _PASSES_PER_STEP * _operations(n.model, n.image_size) for n, images in runs)
+            low, high = (operations / (share * _operations_per_second()) / 3600 for share in _SHARE_OF_PEAK)
+            how = (
+                f"at most {sum(images for _, images in runs):,} images seen × {_PASSES_PER_STEP} × the network's "
+                f"counted operations, at 50% to 10% of the {_operations_per_second() / 1e12:.2g} TFLOP/s "
+                f"just timed on {choose_device()}"
+            )
+            yield Estimate(stage, (low, high), (0, 0), how)
+    systems, needs = params.reliance.systems, params.needs
+    if "reliance_systems" in stages and needs and systems and systems.parts.reasoner != "vocabulary":
+        yield _agent_runs(systems, needs)
+
+
+def _trainings(params: Profile) -> dict[str, list[tuple[NetworkSettings, int]]]:
+    """For each stage, the networks that it trains and how many images each is shown."""
+
+    def classifiers(study: ClassifierStudy) -> list[tuple[NetworkSettings, int]]:
+        def size(name: str) -> int:
+            if name in study.datasets:
+                return _images(study.datasets[name])
+            return sum(part.limit or size(part.dataset) for part in study.selections[name])
+
+        trained = study.classifiers.values()
+        return [(own, size(own.train_on) * own.schedule.epochs) for own in trained if own.train_on and own.schedule]
+
+    leakage, variants = params.leakage, params.leakage.variants
+    sizes = [_images(dataset) for dataset in leakage.datasets.values()]
+    repeats = 0 if variants.frozen else variants.seeds * len(FAMILIES) * variants.schedule.epochs
+    return {
+        "train_explain": classifiers(params.explain),
+        "train_reliance": classifiers(params.reliance),
+        "train_leakage": [(leakage.bottleneck, sizes[0] * leakage.bottleneck.schedule.epochs)] * 2,
+        "leakage_variants": [(leakage.bottleneck, size * repeats) for size in sizes if repeats],
+    }
+
+
+def _images(dataset: DatasetParams) -> int:
+    """The whole release, since the data may not be here yet."""
+    known = DATASETS.get(Path(dataset.path).parts[0])
+    return known.images if known else 1000
+
+
+def _agent_runs(systems: SystemsParams, needs: Needs) -> Estimate:
+    runs = system_runs(systems.chosen_systems(), systems.benchmark)
+    audits, graded = len(runs) + 2 * len(systems.real_subjects), sum(bool(system.conditions) for system, _ in runs)
+    fewest, most = min(_FEWEST_ROUNDS, systems.agent.rounds), systems.agent.rounds
+    low, high = (audits * rounds + graded * _BASELINE_ROUNDS for rounds in (fewest, most))
+    quick, slow = needs.minutes_per_round
+    how = (
+        f"{audits} audits × {fewest} to {most} rounds, and {graded} × {_BASELINE_ROUNDS} for the baselines, at the "
+        f"published {quick:g} to {slow:g} minutes and ${needs.dollars_per_round:.2f} a round"
+    )
+    dollars = (low * needs.dollars_per_round, high * needs.dollars_per_round)
+    return Estimate("reliance_systems", (low * quick / 60, high * slow / 60), dollars, how)
+
+
+@cache
+def _operations(model: str, image_size: int | None) -> int:
+    classifier = Classifier(model, pretrained=False, classes=2, image_size=image_size)
+    with torch.no_grad(), FlopCounterMode(display=False) as counter:
+        classifier(torch.zeros(1, 3, classifier.preprocessing.size, classifier.preprocessing.size))
+    return counter.get_total_flops()
+
+
+@cache
+def _operations_per_second() -> float:
+    on_cpu = (device := choose_device()).type == "cpu"
+    side = 1024 if on_cpu else 8192
+    matrix = torch.rand(side, side, device=device, dtype=torch.float16 if device.type == "cuda" else torch.float32)
+
+    def seconds() -> float:
+        start = time.perf_counter()
+        (matrix @ matrix)[0, 0].item()  # Reading a value waits for the GPU.
+        return time.perf_counter() - start
+
+    return 2 * side**3 / min(seconds() for _ in range(4))
