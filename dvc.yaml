@@ -24,10 +24,15 @@ stages:
         - profiles.${key}.leakage.datasets
         - profiles.${key}.reliance.datasets
         - profiles.${key}.reliance.selections
+        - profiles.${key}.find.official
+        - profiles.${key}.concepts.datasets
+        - profiles.${key}.concepts.selections
       outs:
         - results/${key}/data/explain
         - results/${key}/data/leakage
         - results/${key}/data/reliance
+        - results/${key}/data/find
+        - results/${key}/data/concepts
         - results/${key}/provenance/data.json
 
   # Which concepts explain a behaviour?
@@ -51,6 +56,8 @@ stages:
         - ${src}/models/settings.py
         - ${src}/models/training.py
         - ${src}/models/weights.py
+        - ${src}/data/class_names.py
+        - ${src}/data/text.py
       params:
         - profiles.${key}.seed
         - profiles.${key}.explain.classifiers
@@ -115,6 +122,8 @@ stages:
         - ${src}/explain/settings.py
         - ${src}/stats/inference.py
         - ${src}/arrays.py
+        - ${src}/concepts/results.py
+        - ${src}/find/results.py
       outs:
         - figures/${key}/explain:
             cache: false
@@ -267,6 +276,8 @@ stages:
         - ${src}/explain/settings.py
         - ${src}/stats/inference.py
         - ${src}/arrays.py
+        - ${src}/concepts/results.py
+        - ${src}/find/results.py
       outs:
         - figures/${key}/leakage:
             cache: false
@@ -292,6 +303,8 @@ stages:
         - ${src}/models/settings.py
         - ${src}/models/training.py
         - ${src}/models/weights.py
+        - ${src}/data/class_names.py
+        - ${src}/data/text.py
       params:
         - profiles.${key}.seed
         - profiles.${key}.reliance.classifiers
@@ -308,7 +321,6 @@ stages:
         - results/${key}/train_reliance
         - ${src}/pipeline/stages/reliance_inputs.py
         - ${src}/audits/recorded.py
-        - ${src}/audits/reliance_backends.py
         - ${src}/audits/reliance_rig.py
         - ${src}/audits/reliance_subjects.py
         - ${src}/reliance
@@ -317,6 +329,7 @@ stages:
         - ${src}/data
         - ${src}/stats
         - ${src}/arrays.py
+        - ${src}/audits/vision.py
       params:
         - profiles.${key}.encoder
         - profiles.${key}.reliance.concept
@@ -343,7 +356,6 @@ stages:
         - ${src}/audits/reliance.py
         - ${src}/audits/reliance_records.py
         - ${src}/report/reliance/page.py
-        - ${src}/report/reliance/page.html
         - ${src}/report/reliance/sentences.py
         - ${src}/reliance
         - ${src}/agents
@@ -351,6 +363,7 @@ stages:
         - ${src}/data
         - ${src}/stats
         - ${src}/arrays.py
+        - ${src}/audits/vision.py
       params:
         - profiles.${key}.seed
         - profiles.${key}.encoder
@@ -378,7 +391,6 @@ stages:
         - ${src}/audits/reliance.py
         - ${src}/audits/reliance_records.py
         - ${src}/report/reliance/page.py
-        - ${src}/report/reliance/page.html
         - ${src}/report/reliance/sentences.py
         - ${src}/reliance
         - ${src}/agents
@@ -386,6 +398,7 @@ stages:
         - ${src}/data
         - ${src}/stats
         - ${src}/arrays.py
+        - ${src}/audits/vision.py
       params:
         - profiles.${key}.seed
         - profiles.${key}.encoder
@@ -406,8 +419,133 @@ stages:
         - ${src}/explain/settings.py
         - ${src}/stats/inference.py
         - ${src}/arrays.py
+        - ${src}/concepts/results.py
+        - ${src}/find/results.py
       outs:
         - figures/${key}/reliance:
+            cache: false
+
+  # What does a black-box function compute?
+  find:
+    foreach: ${profiles}
+    do:
+      cmd: ${pipeline} stage find ${key}
+      deps:
+        - results/${key}/data/find
+        - ${src}/pipeline/stages/find.py
+        - ${src}/audits/find
+        - ${src}/audits/recorded.py
+        - ${src}/find
+        - ${src}/agents
+        - ${src}/arrays.py
+        - ${src}/data/encoding.py
+        - ${src}/data/find_records.py
+        - ${src}/data/find_types.py
+        - ${src}/data/images.py
+        - ${src}/data/imageset.py
+        - ${src}/data/text.py
+        - ${src}/models/inference.py
+        - ${src}/models/loading.py
+        - ${src}/models/text.py
+        - ${src}/stats/inference.py
+      params:
+        - profiles.${key}.seed
+        - profiles.${key}.find.parts
+      outs:
+        - results/${key}/find
+        - results/${key}/provenance/find.json
+
+  plot_find:
+    foreach: ${profiles}
+    do:
+      cmd: ${pipeline} stage plot_find ${key}
+      deps:
+        - results/${key}/find
+        - ${src}/pipeline/stages/figures.py
+        - ${src}/report
+        - ${src}/arrays.py
+        - ${src}/concepts/results.py
+        - ${src}/explain/settings.py
+        - ${src}/find/results.py
+        - ${src}/stats/inference.py
+      outs:
+        - figures/${key}/find:
+            cache: false
+
+  # Does a concept explanation deserve belief?
+  train_concepts:
+    foreach: ${profiles}
+    do:
+      cmd: ${pipeline} stage train_concepts ${key}
+      deps:
+        - results/${key}/data/concepts
+        - ${src}/pipeline/stages/train.py
+        - ${src}/arrays.py
+        - ${src}/data/class_names.py
+        - ${src}/data/images.py
+        - ${src}/data/imageset.py
+        - ${src}/data/prepared.py
+        - ${src}/data/text.py
+        - ${src}/models/classifiers.py
+        - ${src}/models/inference.py
+        - ${src}/models/loading.py
+        - ${src}/models/resume.py
+        - ${src}/models/schedule.py
+        - ${src}/models/settings.py
+        - ${src}/models/training.py
+        - ${src}/models/weights.py
+        - ${src}/stats/regression.py
+      params:
+        - profiles.${key}.seed
+        - profiles.${key}.concepts.classifiers
+      outs:
+        - results/${key}/train_concepts
+        - results/${key}/provenance/train_concepts.json
+
+  concepts:
+    foreach: ${profiles}
+    do:
+      cmd: ${pipeline} stage concepts ${key}
+      deps:
+        - results/${key}/data/concepts
+        - results/${key}/train_concepts
+        - ${src}/pipeline/stages/concepts.py
+        - ${src}/audits/concepts
+        - ${src}/concepts
+        - ${src}/models
+        - ${src}/data
+        - ${src}/stats
+        - ${src}/arrays.py
+        - ${src}/agents/messages.py
+        - ${src}/audits/recorded.py
+        - ${src}/audits/vision.py
+        - ${src}/report/concepts/saved.py
+        - ${src}/report/concepts/verdict.py
+        - ${src}/report/style.py
+        - ${src}/report/tables.py
+      params:
+        - profiles.${key}.seed
+        - profiles.${key}.encoder
+        - profiles.${key}.concepts.cases
+      outs:
+        - results/${key}/concepts
+        - results/${key}/provenance/concepts.json
+
+  plot_concepts:
+    foreach: ${profiles}
+    do:
+      cmd: ${pipeline} stage plot_concepts ${key}
+      deps:
+        - results/${key}/concepts
+        - ${src}/pipeline/stages/figures.py
+        - ${src}/report
+        - ${src}/arrays.py
+        - ${src}/concepts/results.py
+        - ${src}/explain/settings.py
+        - ${src}/find/results.py
+        - ${src}/stats/inference.py
+      outs:
+        - figures/${key}/concepts:
             cache: false
 
   # Which published claims hold?
@@ -419,9 +557,10 @@ stages:
         - figures/${key}/explain
         - figures/${key}/leakage
         - figures/${key}/reliance
+        - figures/${key}/find
+        - figures/${key}/concepts
         - ${src}/pipeline/stages/ledger.py
         - ${src}/report
-        - ${src}/explain/settings.py
         - ${src}/stats/inference.py
         - ${src}/arrays.py
       outs:
@@ -440,6 +579,8 @@ stages:
         - results/${key}/explain
         - results/${key}/leakage
         - results/${key}/reliance
+        - results/${key}/find
+        - results/${key}/concepts
         - ${src}/pipeline/stages/check.py
         - ${src}/reliance
         - ${src}/agents/messages.py

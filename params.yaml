@@ -82,7 +82,41 @@ profiles:
       planted_in: {pool: cars, classifier: control}
       planted: {discounts: [0.9, 0.5], repeats: 2, unbiased_subjects: 50}
       systems: null
+    find:
+      official: null
+      parts:
+        numeric: {family: numeric, functions: 30}
+        strings: {family: strings, functions: 20}
+        entities: {family: entities, functions: 6, judge: "encoder:sentence-transformers/all-MiniLM-L12-v2"}
+    concepts:
+      datasets:
+        shortcut: {format: scenes, path: shortcut}
+        clean: {format: scenes, path: clean}
+      selections: {}
+      classifiers:
+        shortcut:
+          model: timm:resnet18.a1_in1k
+          image_size: 64
+          train_on: shortcut
+          schedule: {epochs: 3, optimiser: adamw, learning_rate: 0.001, decay: cosine}
+      cases:
+        labelled:
+          classifier: shortcut
+          probes: [clean, shortcut]
+          class_concepts: true
+          analyses: [explanations, dependence, learnability, fidelity, ufo]
+          halvings: 1
+          budget: 8
+        # All five settings, since any four of them would give the fifth away.
+        withheld:
+          classifier: shortcut
+          probes: [clean]
+          class_concepts: true
+          analyses: [elude]
+          withhold: [beach, city, grass, night, snow]
+          directions: 2
     check:
+      withheld_case: withheld
       shortcut_classifier: shortcut
       control_classifier: control
       attribute: snow
@@ -269,13 +303,60 @@ profiles:
         detector: {detector: "hf:google/owlvit-base-patch32", detector_size: 384, threshold: 0.1}
         benchmark: {judge: "hf:google/siglip-base-patch16-224", judge_size: 128, discounts: [0.9, 0.5], min_photos: 15}
         real_subjects: [dog, car, bus]
+    find:
+      official: find
+      parts:
+        numeric: {family: numeric, source: official}
+        numeric_withheld: {family: numeric, source: withheld, functions: 100}
+        strings: {family: strings, functions: 300}
+        strings_withheld: {family: strings, source: withheld, functions: 60}
+        entities: {family: entities, source: official, functions: 50}
+        relations: {family: relations, source: official, functions: 20}
+    concepts:
+      datasets:
+        cub: {format: cub, path: cub, classes: 50}
+        coco: {format: coco, path: coco, only: subsets/coco.txt, images: val2017, annotations: *coco_labels}
+        coco_captions:
+          format: coco
+          path: coco
+          only: subsets/coco.txt
+          images: val2017
+          annotations: [annotations/captions_val2017.json]
+          caption_concepts: subsets/caption_concepts.json
+        dog_captions:
+          format: coco
+          path: dogs
+          optional: true
+          images: images
+          annotations: [captions.json]
+          caption_concepts: subsets/caption_concepts.json
+          train_per_class: 800
+          test_per_class: 200
+      selections:
+        with_cars: [{dataset: coco, having: car}]
+        without_cars: [{dataset: coco, lacking: car}]
+      classifiers:
+        birds:
+          model: timm:resnet18.a1_in1k
+          train_on: cub
+          head_only: true
+          schedule: {epochs: 100, optimiser: adamw, learning_rate: 0.01, weight_decay: 0.01, decay: cosine}
+        imagenet: {model: "timm:resnet18.a1_in1k"}
+      cases:
+        cub: &bird_case
+          classifier: birds
+          probes: [cub]
+          analyses: [explanations, learnability, fidelity, elude, ufo]
+          groups: [2, 8]
+        captions: {classifier: imagenet, probes: [coco_captions, dog_captions], analyses: [dependence]}
+        objects: {classifier: imagenet, probes: [without_cars, with_cars], analyses: [explanations, dependence]}
     check: null
 
   paper:
     only_by_name: true
     needs:
       # The agent's 20 GB, dollars and minutes are the published ones. The other sizes are our estimates.
-      gpu_gigabytes: {reliance: 20, explain: 8, leakage: 16}
+      gpu_gigabytes: {reliance: 20, explain: 8, leakage: 16, find: 30, concepts: 4}
       disk_gigabytes: 150
       gated_models: ["diffusers:black-forest-labs/FLUX.1-dev"]
       dollars_per_round: 0.3
@@ -368,4 +449,39 @@ profiles:
           discounts: [0.9, 0.5]
         real_subjects: [teacher, scientist, wine glass]
         clip: open_clip:ViT-L-14-quickgelu/openai
+    find:
+      official: find
+      parts:
+        numeric: {family: numeric, source: official, interpreters: [agent, search, control], llm: &gpt4 "openai:gpt-4"}
+        numeric_withheld: {family: numeric, source: withheld, functions: 200}
+        strings: {family: strings, interpreters: [agent, search, control], llm: *gpt4, judge: *gpt4}
+        strings_withheld: {family: strings, source: withheld, functions: 200}
+        entities:
+          family: entities
+          source: official
+          interpreters: &neuron_interpreters [agent, exemplars, seeded, search, control]
+          llm: *gpt4
+          neuron: &vicuna hf:lmsys/vicuna-13b-v1.1
+          judge: *gpt4
+        relations:
+          {family: relations, source: official, interpreters: *neuron_interpreters, llm: *gpt4, neuron: *vicuna, judge: *gpt4}
+    concepts:
+      datasets:
+        cub: {format: cub, path: cub, concept_labels: class}
+        ade20k: {format: broden, path: broden, source: ade20k}
+        pascal: {format: broden, path: broden, source: pascal}
+      selections: {}
+      classifiers:
+        birds:
+          model: torchvision:resnet18
+          train_on: cub
+          head_only: true
+          schedule: {epochs: 100, optimiser: adamw, learning_rate: 0.01, weight_decay: 0.01, decay: cosine}
+        places:
+          model: torchvision:resnet18
+          weights: data/places365/resnet18_places365.pth.tar
+          class_names: data/places365/categories_places365.txt
+      cases:
+        cub: *bird_case
+        scenes: {classifier: places, probes: [ade20k, pascal], groups: [2, 16], min_prevalence: 0.002}
     check: null

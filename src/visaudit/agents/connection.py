@@ -17,6 +17,10 @@ _CLIENTS = {"anthropic": "Anthropic", "openai": "OpenAI"}
 _SHORTEST_SECRET = 8
 
 
+def is_hosted(spec: str) -> bool:
+    return spec.partition(":")[0] in _CLIENTS
+
+
 class NoKeyError(InputError):
     def __init__(self, variable: str) -> None:
         super().__init__(f"{variable} is not set. Set it, or choose a model that needs no key")

@@ -21,8 +21,8 @@ from visaudit.audits.leakage_arrays import leakage_arrays
 from visaudit.audits.own_model.run import run_audit
 from visaudit.audits.own_model.settings import AuditSettings
 from visaudit.audits.reliance import Setup, audit_scores, audit_subject
-from visaudit.audits.reliance_backends import EncoderVision
 from visaudit.audits.reliance_subjects import function_subject
+from visaudit.audits.vision import EncoderVision
 from visaudit.concepts.settings import AnalysisName, ConceptsSettings
 from visaudit.data.word_sources import candidate_words
 from visaudit.data.words import builtin_phrases
@@ -261,7 +261,7 @@ def _folder(images: object) -> Path:
 
 
 def _paths(probes: object) -> list[Path]:
-    given = probes if isinstance(probes, list | tuple) else [probes]
+    given: Sequence[Any] = probes if isinstance(probes, list | tuple) else [probes]
     if odd := [own for own in given if not isinstance(own, str | PathLike)]:
         raise InputError(f"'probes' has a {type(odd[0]).__name__}. Give the path of a folder, or of a table of files")
     return [Path(own) for own in given]

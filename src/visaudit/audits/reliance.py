@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from visaudit.arrays import Floats
-from visaudit.audits.reliance_backends import Backends, EncoderVision
+from visaudit.audits.reliance_backends import Backends
 from visaudit.audits.reliance_records import Notebook
+from visaudit.audits.vision import EncoderVision
 from visaudit.data.images import image_files
 from visaudit.data.imageset import Sample
 from visaudit.data.labelled import load_scored_images

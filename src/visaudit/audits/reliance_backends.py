@@ -1,6 +1,6 @@
 """Builds the reliance agent's parts. Each model is loaded when it is first needed, and so never in a replay."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
@@ -9,8 +9,7 @@ from PIL import Image
 from visaudit.agents.images_api import DEFAULT_IMAGE_MODEL, HostedGenerator
 from visaudit.agents.messages import Chat
 from visaudit.agents.providers import HostedChat
-from visaudit.arrays import Floats
-from visaudit.audits.recorded import RecordedChat, plain, recorded_array, recorded_image, recorded_scores
+from visaudit.audits.recorded import RecordedChat, plain, recorded_image, recorded_scores
 from visaudit.data.imageset import Box, ImageSet, Sample
 from visaudit.reliance.agent import Reasoner
 from visaudit.reliance.language_reasoner import LanguageReasoner
@@ -24,39 +23,6 @@ if TYPE_CHECKING:
     from visaudit.models.captioner import Captioner
     from visaudit.models.detectors import Detector
     from visaudit.models.diffusion import Diffusion
-    from visaudit.models.encoders import Encoder
-
-TEMPLATE = "a photo of {}."
-
-
-class EncoderVision:
-    def __init__(self, spec: str, image_size: int | None, journal: Journal | None = None) -> None:
-        self._name, self._journal = (spec, image_size), journal
-
-    @cached_property
-    def encoder(self) -> "Encoder":
-        from visaudit.models.encoders import Encoder
-
-        return Encoder(self._name[0], VectorCache(), self._name[1])
-
-    def images(self, samples: Sequence[Sample], /) -> Floats:
-        return self._recorded("image embeddings", samples, lambda: self.encoder.embed_images(ImageSet(tuple(samples))))
-
-    def thumbnails(self, samples: Sequence[Sample], /) -> Floats:
-        def compute() -> Floats:
-            from visaudit.models.thumbnails import thumbnails
-
-            return thumbnails(ImageSet(tuple(samples)), VectorCache())
-
-        return self._recorded("thumbnails", samples, compute)
-
-    def texts(self, phrases: Sequence[str], /) -> Floats:
-        return self._recorded("text embeddings", phrases, lambda: self.encoder.embed_texts(phrases, [TEMPLATE]))
-
-    def _recorded(self, what: str, items: object, compute: Callable[[], Floats]) -> Floats:
-        if self._journal is None:
-            return compute()
-        return recorded_array(self._journal, what, [self._name, items], compute)
 
 
 class Backends:

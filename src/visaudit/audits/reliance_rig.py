@@ -8,7 +8,7 @@ import numpy as np
 
 from visaudit.arrays import Floats
 from visaudit.audits.recorded import plain, recorded_array
-from visaudit.audits.reliance_backends import EncoderVision
+from visaudit.audits.vision import EncoderVision
 from visaudit.data.imageset import Box, ImageSet, Sample
 from visaudit.data.systems import benchmark_objects
 from visaudit.reliance.settings import DetectorSettings, SystemSettings

@@ -85,7 +85,7 @@ def _run(options: argparse.Namespace) -> str:
     use_device(options.device)
 
     from visaudit.audits.concepts.commands import concepts_in_images
-    from visaudit.audits.reliance_backends import EncoderVision
+    from visaudit.audits.vision import EncoderVision
 
     vision = EncoderVision(options.encoder, options.encoder_size)
     return concepts_in_images(options.model, model, options.probes, vision, options.out, settings, options.seed)

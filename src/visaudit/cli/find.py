@@ -22,7 +22,9 @@ def add_commands(study: Study) -> None:
         help="agent, exemplars and seeded are a language model",
     )
     _budget_options(add)
-    add("--neuron", metavar="MODEL", help="behind the neurons: hf:NAME, encoder:NAME, anthropic[:MODEL], openai[:MODEL]")
+    add(
+        "--neuron", metavar="MODEL", help="behind the neurons: hf:NAME, encoder:NAME, anthropic[:MODEL], openai[:MODEL]"
+    )
     add("--judge", metavar="MODEL", help="of unit tests: code, encoder:NAME, anthropic[:MODEL] or openai[:MODEL]")
     add("--as-written", action="store_true", help="rebuild official formulas without their scripts' two deviations")
     add("--workers", type=at_least(1), metavar="N", help="processes, or conversations at once")
@@ -52,8 +54,9 @@ def _run(options: argparse.Namespace) -> str:
     from visaudit.audits.find.run import run_part
     from visaudit.errors import InputError
     from visaudit.find.settings import FindPart
-    from visaudit.report.find.all import report_find
+    from visaudit.report.find.all import OPTIONAL_FILES, report_find
     from visaudit.report.find.sentences import part_sentences
+    from visaudit.store.atomic import atomic_entries
     from visaudit.store.journal import Journal
 
     if options.official and options.withheld:
@@ -66,14 +69,15 @@ def _run(options: argparse.Namespace) -> str:
     part = FindPart.from_flags(vars(options) | derived)
     use_device(options.device)
     summary = run_part(part, options.official, options.out, Journal(options.out / "log", options.replay), options.seed)
-    report_find({f"{part.source} {part.family}": options.out}, options.out)
+    with atomic_entries(options.out / "figures", OPTIONAL_FILES) as figures:
+        report_find({f"{part.source} {part.family}": options.out}, figures)
     return "\n".join([*part_sentences(summary), f"Answers, figures and summary.json are in {options.out}"])
 
 
 def _describe(options: argparse.Namespace) -> str:
     from visaudit.audits.find.own_function import interpret_own
     from visaudit.find.settings import OwnFunction
-    from visaudit.report.find.sentences import interpretation_sentences
+    from visaudit.report.find.interpretation import interpretation_sentences
 
     result = interpret_own(options.function, OwnFunction.from_flags(vars(options)), options.seed, options.out)
     return "\n".join([*interpretation_sentences(result), f"Written to {options.out / 'interpretation.json'}"])

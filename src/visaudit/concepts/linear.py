@@ -52,7 +52,7 @@ def forward_order(inputs: Floats | Bools, targets: Floats | Bools, most: int) ->
     """Columns in the order that least squares would add them, one at a time. Redundant ones come last."""
     centred = inputs - inputs.mean(axis=0)
     gram, cross = centred.T @ centred, centred.T @ (targets - targets.mean(axis=0))
-    floor, order = 1e-8 * gram.diagonal() + 1e-30, []
+    floor, order = 1e-8 * gram.diagonal() + 1e-30, list[int]()
     for _ in range(min(most, len(gram))):
         fresh = gram.diagonal() > floor
         gains = np.where(fresh, np.square(cross).sum(axis=1) / np.maximum(gram.diagonal(), floor), -1.0)

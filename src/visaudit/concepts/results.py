@@ -57,7 +57,7 @@ def gain(after: Bools | Floats, before: Bools | Floats) -> Estimate:
     return mean(after.astype(float) - before, -1, 1)
 
 
-def resampled(value: float, draws: Floats) -> Estimate:
+def resampled(value: float | np.floating[Any], draws: Floats) -> Estimate:
     """The bootstrap's percentiles, widened to hold the value itself."""
     low, high = np.nanquantile(draws, [0.025, 0.975])
-    return Estimate(float(value), float(min(low, value)), float(max(high, value)))
+    return Estimate(float(value), min(float(low), float(value)), max(float(high), float(value)))

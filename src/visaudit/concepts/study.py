@@ -43,7 +43,7 @@ def run_study(sets: Sequence[ProbeSet], settings: ConceptsSettings, seed: int) -
         found |= Analysis(
             {}, {}, ("No linear head was found in the model, so all that needs its features was left out.",)
         )
-    levels = {own.task.ways: own for grouping in settings.groups if (own := group_classes(probes.task, grouping))}
+    levels = {coarse.task.ways: coarse for own in settings.groups if (coarse := group_classes(probes.task, own))}
     if len(levels) < len(settings.groups):
         found |= Analysis({}, {}, (f"A grouping was left out: it gives no new task among {probes.task.ways} classes.",))
     with progress_bar("Testing explanations", len(names), "analyses") as bar:

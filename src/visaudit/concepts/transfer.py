@@ -29,7 +29,7 @@ def carry_over(probes: ProbeSet, groups: Groups, coarse: Residual, rank: int, se
     for name, head in heads.items():
         rows = np.concatenate(head.split)
         offsets[np.ix_(rows, groups.members[name])] = explained[name][rows]
-    together = replace(task, split=task.split.within((offsets > _IMPOSSIBLE).any(axis=1)))
+    together = replace(task, split=task.split.within(offsets.max(axis=1) > _IMPOSSIBLE))
     given = {"joint": learn_residual(features, offsets, together, rank).directions, "reused": coarse.directions[:rank]}
     # Only the span is handed on, so that no source gains from its scale.
     bases = {source: [np.linalg.qr(own.T)[0].T] for source, own in given.items()}

@@ -112,6 +112,14 @@ _DATASETS = (
         ),
     ),
     Dataset(
+        "broden",
+        "Broden",
+        ("index.csv", "label.csv", "images/ade20k/*", "images/pascal/*"),
+        images=63_000,
+        gigabytes=1,
+        archives=(Archive("http://netdissect.csail.mit.edu/data/broden1_224.zip", None, "index.csv"),),
+    ),
+    Dataset(
         "rival10",
         "RIVAL10",
         (

@@ -1,6 +1,7 @@
 """Reads the records of FIND's official release. The scripts and weights beside them are never opened."""
 
 import math
+import shutil
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
@@ -43,6 +44,16 @@ def read_neurons(root: Path, family: str) -> list[NeuronRecord]:
         )
 
     return list(_read(folder / "data.json", "dir", neuron).values())
+
+
+def copy_records(root: Path, out: Path) -> int:
+    """All that the readers above use, once they have checked it. Returns the number of functions."""
+    count = len(read_numeric(root)) + sum(len(read_neurons(root, own)) for own in ("entities", "relations"))
+    for name in ("numeric", "neurons_entities", "neurons_relations"):
+        (out / name).mkdir(parents=True)
+        for file in ("data.json", "func_name_dict.json" if name == "numeric" else "unit_test_data.json"):
+            shutil.copyfile(_folder(root, name) / file, out / name / file)
+    return count
 
 
 def _folder(root: Path, name: str) -> Path:

@@ -10,8 +10,8 @@ from visaudit.agents.budget import Budget, BudgetedChat, OverBudgetError
 from visaudit.agents.messages import Chat
 from visaudit.agents.tools import Arguments, Tool, Watch, converse
 from visaudit.find import prompts
-from visaudit.find.numeric.scoring import SPAN
 from visaudit.find.probe import Answer, Observation, Probe, Span
+from visaudit.find.results import SPAN
 from visaudit.find.settings import Interpreter, Interpreting
 
 _TURNS_TO_DESCRIBE, _LONGEST_SHOWN = 3, 300
@@ -55,7 +55,12 @@ class DescribeFormula(DescribeProgram):
     corrupted_to: float | None = Field(None, description="Where it ends, if it has an end.")
 
 
-_ANSWERS = {"numeric": DescribeFormula, "strings": DescribeProgram, "entities": Describe, "relations": DescribeRelation}
+_ANSWERS: dict[str, type[Describe]] = {
+    "numeric": DescribeFormula,
+    "strings": DescribeProgram,
+    "entities": Describe,
+    "relations": DescribeRelation,
+}
 
 
 def interpret_by_agent(
@@ -85,7 +90,11 @@ def interpret_by_agent(
         )
     except OverBudgetError as error:
         return Answer("", failure=str(error))
-    return Answer("", failure="the language model refused, or gave no answer in its turns") if said is None else _answer(said)
+    return (
+        Answer("", failure="the language model refused, or gave no answer in its turns")
+        if said is None
+        else _answer(said)
+    )
 
 
 def _answer(said: Describe) -> Answer:

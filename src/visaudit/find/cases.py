@@ -10,8 +10,9 @@ from visaudit.data.find_types import NeuronRecord, Trial
 from visaudit.find.neurons.boxes import own_ratings
 from visaudit.find.neurons.functions import true_description
 from visaudit.find.numeric.functions import NumericFunction
-from visaudit.find.numeric.scoring import FOUND_FROM, GRID, PASS_BELOW, errors, overlap
+from visaudit.find.numeric.scoring import FOUND_FROM, errors, overlap
 from visaudit.find.probe import Answer, BlackBox, RefusedError, stream
+from visaudit.find.results import GRID, PASS_BELOW
 from visaudit.find.strings.functions import StringFunction
 from visaudit.find.strings.operations import OPERATIONS
 from visaudit.find.strings.programs import code_of, parse_program, run, words_of

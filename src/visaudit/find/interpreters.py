@@ -4,8 +4,8 @@ import numpy as np
 
 from visaudit.find.neurons.interpreter import interpret_entity, interpret_relation
 from visaudit.find.numeric.interpreter import guess_constant, interpret_numeric
-from visaudit.find.numeric.scoring import SPAN
 from visaudit.find.probe import Answer, Probe, Span
+from visaudit.find.results import SPAN
 from visaudit.find.settings import Family
 from visaudit.find.strings.interpreter import interpret_string
 

@@ -32,7 +32,7 @@ class Observation(NamedTuple):
 
 @dataclass(frozen=True)
 class Answer:
-    """`code` is text in the family's answer language. `interval` is where a numeric function is said to be corrupted."""
+    """`code` is text in the family's answer language. `interval` is where it says a function is corrupted."""
 
     description: str
     code: str = ""

@@ -10,6 +10,8 @@ import numpy as np
 from visaudit.arrays import Floats
 from visaudit.stats.inference import mean_interval, share_interval
 
+SPAN, GRID = (-128.0, 128.0), np.arange(-127.5, 128)  # Where numeric functions are queried, and scored.
+PASS_BELOW = 0.1
 ALL, KIND = "all", "kind: "
 HEADLINE = {"numeric": "success", "strings": "exact_match", "entities": "unit_test", "relations": "unit_test"}
 _RATES = (

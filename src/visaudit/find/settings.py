@@ -12,15 +12,12 @@ Interpreter = Literal["search", "control", "agent", "exemplars", "seeded"]
 
 NEURONS = ("entities", "relations")
 USES_LANGUAGE_MODEL = ("agent", "exemplars", "seeded")
+CONVERSATIONS_AT_ONCE = 4
 _HOSTED = r"(anthropic|openai)(:.+)?"
 _PUBLISHED_COUNTS = {"numeric": 1000, "strings": 1000, "entities": 200, "relations": 75}
 _NEURON_MODELS = {"entities": "encoder:sentence-transformers/all-MiniLM-L6-v2", "relations": "hf:google/flan-t5-base"}
 # Not the neuron's own encoder, which would agree with itself.
 _NEURON_JUDGE = "encoder:sentence-transformers/all-mpnet-base-v2"
-
-
-def is_hosted(model: str) -> bool:
-    return model.partition(":")[0] in ("anthropic", "openai")
 
 
 class Interpreting(Connection):
@@ -45,7 +42,9 @@ class OwnFunction(Interpreting):
     def _span_is_usable(self) -> Self:
         low, high = self.span
         if not (1e-6 <= high - low <= 1e9 and max(abs(low), abs(high)) <= 1e6 * (high - low)):
-            raise ValueError("the span needs its low end first, and a width from 1e-6 to 1e9 that its ends do not dwarf")
+            raise ValueError(
+                "the span needs its low end first, and a width from 1e-6 to 1e9 that its ends do not dwarf"
+            )
         return self
 
 
@@ -91,6 +90,11 @@ class FindPart(Interpreting):
         return self.functions or _PUBLISHED_COUNTS[self.family]
 
     @property
+    def conversations(self) -> int:
+        """With a language model, if the source has as many functions as FIND."""
+        return self.generated_count * len(set(self.interpreters) & set(USES_LANGUAGE_MODEL))
+
+    @property
     def neuron_model(self) -> str | None:
         return self.neuron or _NEURON_MODELS.get(self.family)
 
@@ -101,5 +105,5 @@ class FindPart(Interpreting):
     @property
     def models(self) -> tuple[str, ...]:
         """Every model that a run calls, hosted or local."""
-        llm = self.llm if set(self.interpreters) & set(USES_LANGUAGE_MODEL) else None
+        llm = self.llm if self.conversations else None
         return tuple(dict.fromkeys(own for own in (llm, self.neuron_model, self.judge_name) if own and own != "code"))

@@ -47,6 +47,8 @@ class MapReader:
                 hooks.enter_context(layer.register_forward_hook(note))
             self._runner.parts(self._runner.batch([image]))
         mapped = [(layer, shape) for layer, shape in shapes.items() if shape]
+        self.layer: nn.Module | None
+        self.shape: tuple[int, ...]
         self.layer, self.shape = mapped[-1] if mapped and self._keeps_places(image.size) else (None, ())
 
     def read(self, images: ImageSet, cache: VectorCache) -> Mapped:

@@ -38,7 +38,9 @@ class _TextModel:
         self._key = content_key(weights_key(self._model), str(self._tokenizer.chat_template))
         self._model.eval().to(self._device)
 
-    def _rows(self, purpose: str, texts: Sequence[str], compute: Callable[[Any], torch.Tensor], **options: Any) -> Floats:
+    def _rows(
+        self, purpose: str, texts: Sequence[str], compute: Callable[[Any], torch.Tensor], **options: Any
+    ) -> Floats:
         def batch(own: list[str]) -> torch.Tensor:
             limits = {"padding": True, "truncation": True, "max_length": _MOST_INPUT_TOKENS}
             return compute(self._tokenizer(own, return_tensors="pt", **limits, **options).to(self._device))
@@ -87,7 +89,9 @@ class LocalLanguageModel(_TextModel):
         def replies(tokens: Any) -> torch.Tensor:
             made = self._generate(tokens, _MOST_NEW_TOKENS)
             new = made.sequences[:, -len(made.logits) :]
-            return torch.nn.functional.pad(new, (0, _MOST_NEW_TOKENS - new.shape[1]), value=self._tokenizer.pad_token_id)
+            return torch.nn.functional.pad(
+                new, (0, _MOST_NEW_TOKENS - new.shape[1]), value=self._tokenizer.pad_token_id
+            )
 
         rows = self._asked(f"{_MOST_NEW_TOKENS} tokens", questions, replies).astype(int).tolist()
         return [self._tokenizer.decode(row, skip_special_tokens=True).strip().partition("\n")[0] for row in rows]

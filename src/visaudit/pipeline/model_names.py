@@ -7,16 +7,19 @@ from pathlib import Path
 
 from huggingface_hub import constants
 
+from visaudit.agents.connection import is_hosted
+from visaudit.find.settings import FindPart
 from visaudit.store.files import tree_hash
 
-HOSTED = ("anthropic", "openai")
-_SPEC = re.compile(r"(hf|timm|torchvision|open_clip|diffusers):.+|(anthropic|openai)(:.+)?")
+_SPEC = re.compile(r"(hf|timm|torchvision|open_clip|diffusers|encoder):.+|(anthropic|openai)(:.+)?")
 
 
 def named_models(params: object) -> list[str]:
     """A network that starts from random weights, or from a file, downloads nothing and is left out."""
 
     def walk(value: object) -> Iterator[str]:
+        if isinstance(value, dict) and "interpreters" in value:  # Its defaults depend on its family.
+            value = list(FindPart.model_validate(value).models)
         if isinstance(value, dict):
             own_weights = value.get("pretrained") is False or value.get("weights")
             value = [inner for name, inner in value.items() if not (own_weights and name == "model")]
@@ -29,10 +32,6 @@ def named_models(params: object) -> list[str]:
     return sorted(set(walk(params)))
 
 
-def is_hosted(spec: str) -> bool:
-    return spec.partition(":")[0] in HOSTED
-
-
 def hub_repository(spec: str) -> str | None:
     library, _, name = spec.partition(":")
     if library == "open_clip" and "/" in name and ":" not in name:
@@ -41,7 +40,7 @@ def hub_repository(spec: str) -> str | None:
         return "/".join(open_clip.get_pretrained_cfg(*name.split("/", 1)).get("hf_hub", "").split("/")[:2]) or None
     if library == "timm":
         return f"timm/{name}"
-    return name.removeprefix("hf-hub:") if library in ("hf", "diffusers", "open_clip") else None
+    return name.removeprefix("hf-hub:") if library in ("hf", "diffusers", "open_clip", "encoder") else None
 
 
 def revision(spec: str) -> str | None:

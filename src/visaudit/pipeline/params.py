@@ -5,10 +5,12 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
 
+from visaudit.concepts.settings import ConceptsCase
 from visaudit.data.systems import System, benchmark_systems
 from visaudit.errors import unknown_name
 from visaudit.explain.behaviours import Behaviour
 from visaudit.explain.settings import ExplainSettings
+from visaudit.find.settings import FindPart
 from visaudit.leakage.settings import LeakageSettings, ValidationSettings
 from visaudit.models.schedule import Schedule
 from visaudit.models.settings import BottleneckSettings, HeadSettings, NetworkSettings
@@ -44,13 +46,15 @@ def _require_known(what: str, used: Iterable[str], known: Collection[str]) -> No
 
 
 class DatasetParams(Settings):
-    format: Literal["scenes", "folders", "labelled", "cub", "coco", "rival10"]
+    format: Literal["scenes", "folders", "labelled", "cub", "coco", "rival10", "broden"]
     path: str
     optional: bool = False
     only: str | None = None
     images: str = "."
     annotations: tuple[str, ...] = ()
+    source: str | None = None
     attributes: str | None = None
+    caption_concepts: str | None = None
     concept_labels: Literal["image", "class"] = "image"
     rename: dict[str, str] = Field(default_factory=dict)
     classes: PositiveInt | None = None
@@ -78,6 +82,7 @@ class ClassifierParams(NetworkSettings):
     train_on: Name | None = None
     schedule: Schedule | None = None
     head_only: bool = False
+    class_names: str | None = None
 
     @model_validator(mode="after")
     def _trained_fully_or_not_at_all(self) -> Self:
@@ -93,6 +98,9 @@ class ClassifierStudy(Settings):
 
     def image_sets(self) -> list[str]:
         return [*self.datasets, *self.selections]
+
+    def training_sets(self, classifier: str | None) -> list[str]:
+        return [train_on] if classifier and (train_on := self.classifiers[classifier].train_on) else []
 
     @model_validator(mode="after")
     def _training_sets_exist(self) -> Self:
@@ -192,13 +200,9 @@ class RelianceParams(ClassifierStudy):
 
     def uses(self) -> dict[str, list[str]]:
         """Each piece of the study that can be skipped, and the image sets that it needs."""
-
-        def training(name: str | None) -> list[str]:
-            return [train_on] if name and (train_on := self.classifiers[name].train_on) else []
-
         return {
-            **{audit_of(name): [audit.pool, *training(name)] for name, audit in self.audits.items()},
-            PLANTED: [self.planted_in.pool, *training(self.planted_in.classifier)],
+            **{audit_of(name): [audit.pool, *self.training_sets(name)] for name, audit in self.audits.items()},
+            PLANTED: [self.planted_in.pool, *self.training_sets(self.planted_in.classifier)],
             **{
                 f"the benchmark's photos from '{name}'": [name]
                 for name in (self.systems.photos if self.systems else ())
@@ -214,9 +218,39 @@ class RelianceParams(ClassifierStudy):
         return self
 
 
+class FindParams(Settings):
+    """`official` is the folder of FIND's records, below the datasets' own."""
+
+    official: str | None
+    parts: dict[Name, FindPart] = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _records_are_named(self) -> Self:
+        if self.official is None and any(part.source == "official" for part in self.parts.values()):
+            raise ValueError("a part's source is 'official'. Name the records' folder in 'official'")
+        return self
+
+
+class ConceptsParams(ClassifierStudy):
+    cases: dict[Name, ConceptsCase] = Field(min_length=1)
+
+    def uses(self) -> dict[str, list[str]]:
+        return {
+            f"the concepts case '{name}'": [*case.probes, *self.training_sets(case.classifier)]
+            for name, case in self.cases.items()
+        }
+
+    @model_validator(mode="after")
+    def _names_exist(self) -> Self:
+        _require_known("classifier", (case.classifier for case in self.cases.values()), self.classifiers)
+        _require_known("dataset", (name for case in self.cases.values() for name in case.probes), self.image_sets())
+        return self
+
+
 class CheckParams(Settings):
     shortcut_classifier: Name
     control_classifier: Name
+    withheld_case: Name
     attribute: str
     min_recovery: Share
     max_false_alarms: Share
@@ -241,6 +275,8 @@ class Profile(Settings):
     explain: ExplainParams
     leakage: LeakageParams
     reliance: RelianceParams
+    find: FindParams
+    concepts: ConceptsParams
     check: CheckParams | None
 
     @model_validator(mode="after")
@@ -249,17 +285,18 @@ class Profile(Settings):
             names = (self.check.shortcut_classifier, self.check.control_classifier)
             _require_known("classifier", names, self.explain.cases)
             _require_known("classifier", names, self.reliance.audits)
+            _require_known("case", [self.check.withheld_case], self.concepts.cases)
         return self
 
     @model_validator(mode="after")
-    def _only_reliance_can_skip(self) -> Self:
+    def _only_some_studies_can_skip(self) -> Self:
         if any(dataset.optional for study in (self.explain, self.leakage) for dataset in study.datasets.values()):
             raise ValueError("the explain and leakage studies need all their datasets. Remove 'optional'")
         return self
 
     def datasets(self) -> dict[str, dict[str, DatasetParams]]:
         """By study, then by name."""
-        return {study: getattr(self, study).datasets for study in ("explain", "leakage", "reliance")}
+        return {study: getattr(self, study).datasets for study in ("explain", "leakage", "reliance", "concepts")}
 
 
 class Params(Settings):

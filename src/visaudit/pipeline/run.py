@@ -57,7 +57,8 @@ class Run:
         return network.model_copy(update={"weights": network.weights and str(self.root / network.weights)})
 
     def weight_files(self, network: NetworkSettings) -> list[Path]:
-        return [self.root / network.weights] if network.weights else []
+        """With any file that names its classes."""
+        return [self.root / name for name in (network.weights, getattr(network, "class_names", None)) if name]
 
     def log(self, stage: str) -> Path:
         """Outside the stage's output, which DVC deletes first, so that a killed stage pays for nothing twice."""

@@ -70,6 +70,10 @@ class Sources:
         named = self.run.params.explain.vocabulary.model_dump(exclude_none=True)
         return {role: self.folder / name for role, name in named.items()}
 
+    def records(self) -> Path | None:
+        """FIND's."""
+        return self.folder / official if (official := self.run.params.find.official) else None
+
     def uses_scenes(self) -> bool:
         return any(dataset.format == "scenes" for dataset in self._datasets())
 
@@ -84,7 +88,7 @@ class Sources:
 
     def _paths(self, optional: bool = True) -> list[Path]:
         datasets = (dataset for dataset in self._datasets() if optional or not dataset.optional)
-        return sorted({*map(self.path, datasets), *self.vocabulary_files().values()})
+        return sorted({*map(self.path, datasets), *self.vocabulary_files().values(), *filter(None, [self.records()])})
 
     def _listing(self) -> str:
         files = sorted(file for path in self._paths() for file in (path, *path.rglob("*")) if file.is_file())

@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from visaudit.arrays import Floats
+from visaudit.arrays import Bools, Floats
 
 
 class AffineMap(NamedTuple):
     weight: Floats  # Outputs × inputs.
     bias: Floats
 
-    def __call__(self, rows: Floats) -> Floats:
+    def __call__(self, rows: Floats | Bools) -> Floats:
         return rows @ self.weight.T + self.bias
 
     def after(self, first: "AffineMap") -> "AffineMap":

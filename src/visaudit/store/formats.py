@@ -11,9 +11,11 @@ from numpy.typing import NDArray
 from visaudit.store.files import Format
 
 AUDIT = Format("audit")
+CONCEPTS = Format("concepts")
 EMBEDDINGS = Format("embeddings")
 EXPLANATIONS = Format("explanations")
 EXPLANATION_SUMMARY = Format("explanation-summary")
+FIND_SUMMARY = Format("find-summary")
 FINDINGS = Format("findings")
 LEAKAGE = Format("leakage")
 TRAJECTORY = Format("leakage-trajectory")

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from visaudit.audits.concepts.inputs import Subject, embed, read_labels
 from visaudit.audits.concepts.showcase import name_directions, picture_directions
-from visaudit.audits.reliance_backends import EncoderVision
+from visaudit.audits.vision import EncoderVision
 from visaudit.concepts.groups import require_known_classes
 from visaudit.concepts.problem import ProbeSet
 from visaudit.concepts.results import Analysis, Row
@@ -15,10 +15,9 @@ from visaudit.concepts.settings import ConceptsCase, ConceptsSettings
 from visaudit.concepts.study import chosen_analyses, run_study
 from visaudit.data.imageset import ImageSet
 from visaudit.models.classifiers import Classifier
-from visaudit.reliance.parts import Vision
-from visaudit.report.concepts.saved import CONCEPTS, Saved
+from visaudit.report.concepts.saved import Saved
 from visaudit.report.concepts.verdict import doubts, verdict
-from visaudit.store.formats import write_result
+from visaudit.store.formats import CONCEPTS, write_result
 
 # Consecutive cases share the encoder, which is loaded only if there is a direction to name.
 _vision = lru_cache(maxsize=1)(EncoderVision)
@@ -51,7 +50,7 @@ def run_case(
 
 
 def examine(
-    subject: Subject, sets: Mapping[str, ImageSet], vision: Vision, settings: ConceptsSettings, seed: int
+    subject: Subject, sets: Mapping[str, ImageSet], vision: EncoderVision, settings: ConceptsSettings, seed: int
 ) -> Examined:
     require_known_classes(settings.groups, subject.class_names)
     probes = [embed(subject, labels, sets[labels.name], settings) for labels in read_labels(sets, settings, seed)]

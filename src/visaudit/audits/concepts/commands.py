@@ -6,23 +6,24 @@ from pathlib import Path
 from visaudit.audits.concepts.arrays import examine_arrays
 from visaudit.audits.concepts.case import Examined, examine
 from visaudit.audits.concepts.inputs import Subject, read_labels
+from visaudit.audits.vision import EncoderVision
 from visaudit.concepts.settings import ConceptsSettings
 from visaudit.data.photos import printable
 from visaudit.data.probe_sets import load_probe_set
+from visaudit.data.text import on_one_line
 from visaudit.errors import InputError
 from visaudit.models.audited import AuditedModel
 from visaudit.models.settings import ModelOptions
-from visaudit.reliance.parts import Vision
 from visaudit.report.concepts.all import report_concepts
-from visaudit.report.concepts.saved import CONCEPTS
 from visaudit.store.atomic import atomic_entries, require_writable_folder
+from visaudit.store.formats import CONCEPTS
 
 
 def concepts_in_images(
     model: object,
     options: ModelOptions,
     paths: Sequence[Path],
-    vision: Vision,
+    vision: EncoderVision,
     out: Path,
     settings: ConceptsSettings,
     seed: int,
@@ -61,8 +62,7 @@ def _write(examined: Examined, out: Path) -> str:
         report_concepts({"": scratch}, scratch / "figures")
         files = sorted(path.relative_to(scratch).as_posix() for path in scratch.rglob("*") if path.is_file())
         CONCEPTS.write_json(scratch / "concepts.json", examined.content | {"files": files})
-    lines = ("".join(c if c.isprintable() else repr(c)[1:-1] for c in line) for line in examined.content["verdict"])
-    return "\n".join([*lines, f"Written to {out}"])
+    return "\n".join([*map(on_one_line, examined.content["verdict"]), f"Written to {out}"])
 
 
 def _earlier_files(out: Path) -> list[str]:

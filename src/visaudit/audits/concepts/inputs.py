@@ -85,8 +85,12 @@ def embed(subject: Subject, labels: Labels, images: ImageSet, settings: Concepts
         outputs = subject.outputs(images)
     matched = match_classes(sorted({sample.label for sample in images.samples if sample.label}), model.aliases)
     classes = np.array([matched.get(sample.label or "", OTHER) for sample in images.samples])
-    head = (outputs, model.head().weight) if model.head_name else (np.zeros((len(images), 0)), np.zeros((0, 0)))
-    return as_probe_set(labels, *head, model.logits(outputs), subject.class_names, classes, regions, settings)
+    features, weight = (
+        (outputs, model.head().weight) if model.head_name else (np.zeros((len(images), 0)), np.zeros((0, 0)))
+    )
+    return as_probe_set(
+        labels, features, weight, model.logits(outputs), subject.class_names, classes, regions, settings
+    )
 
 
 def as_probe_set(

@@ -6,6 +6,7 @@ import numpy as np
 
 from visaudit.arrays import Floats, Ints
 from visaudit.audits.concepts.inputs import Subject
+from visaudit.audits.vision import EncoderVision
 from visaudit.concepts.directions import nearest_words
 from visaudit.concepts.problem import ProbeSet
 from visaudit.concepts.residual import Residual
@@ -14,7 +15,6 @@ from visaudit.data.encoding import jpeg_bytes
 from visaudit.data.imageset import ImageSet
 from visaudit.data.words import builtin_words
 from visaudit.models.maps import MapReader
-from visaudit.reliance.parts import Vision
 from visaudit.store.cache import VectorCache
 
 _SHOWN, _SIDE = {"high": 5, "low": 3}, 160
@@ -22,7 +22,7 @@ _SIGNS = {"high": 1, "low": -1}
 
 
 def name_directions(
-    probes: ProbeSet, images: ImageSet, residual: Residual, vision: Vision, most: int, seed: int
+    probes: ProbeSet, images: ImageSet, residual: Residual, vision: EncoderVision, most: int, seed: int
 ) -> Analysis:
     """The built-in words nearest to either end, on images that the directions were not fitted to."""
     rng, words = np.random.default_rng(seed), [word.text for word in builtin_words()]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+from visaudit.agents.connection import is_hosted
 from visaudit.agents.messages import Chat, Reply, Request, ask
 from visaudit.agents.providers import HostedChat
 from visaudit.audits.find.turns import Turns
@@ -12,7 +13,7 @@ from visaudit.audits.recorded import RecordedChat
 from visaudit.data.find_types import NeuronRecord
 from visaudit.find.neurons.boxes import Oracle, asked_entity, asked_relation, encoded_entity
 from visaudit.find.probe import BlackBox
-from visaudit.find.settings import FindPart, Interpreter, is_hosted
+from visaudit.find.settings import FindPart, Interpreter
 from visaudit.find.trials import Judge, Similarities, language_judge, similarity_judge
 from visaudit.store.cache import VectorCache
 from visaudit.store.journal import Journal
@@ -56,7 +57,9 @@ class Backends:
 
             if model not in self._loaded:
                 kind, _, name = model.partition(":")
-                self._loaded[model] = (SentenceEncoder if kind == "encoder" else LocalLanguageModel)(name, VectorCache())
+                self._loaded[model] = (SentenceEncoder if kind == "encoder" else LocalLanguageModel)(
+                    name, VectorCache()
+                )
             return getattr(self._loaded[model], method)(*texts)
 
         return self.log.call(method, [model, self.function, *texts], compute, paid=False)

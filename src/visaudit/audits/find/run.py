@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import visaudit.find
+from visaudit.agents.connection import is_hosted
 from visaudit.audits.find.backends import Backends, full_name
 from visaudit.audits.find.turns import Turns, cores, processes
 from visaudit.data.find_records import read_neurons, read_numeric
@@ -14,15 +15,14 @@ from visaudit.errors import InputError
 from visaudit.find.cases import Function
 from visaudit.find.numeric.functions import rebuild_numeric
 from visaudit.find.results import ALL, HEADLINE, Attempt, summarise
-from visaudit.find.settings import USES_LANGUAGE_MODEL, FindPart, is_hosted
+from visaudit.find.settings import CONVERSATIONS_AT_ONCE, FindPart
 from visaudit.find.study import evaluate, generate
 from visaudit.store.atomic import atomic_entries, require_writable_folder
-from visaudit.store.files import Format, tree_hash
-from visaudit.store.formats import write_result
+from visaudit.store.files import tree_hash
+from visaudit.store.formats import FIND_SUMMARY, write_result
 from visaudit.store.journal import Journal
 
-_SUMMARY = Format("find-summary")
-_CONVERSATIONS, _FEWEST_FOR_PROCESSES = 4, 100
+_FEWEST_FOR_PROCESSES = 100
 
 
 def run_part(part: FindPart, official: Path | None, out: Path, log: Journal, seed: int) -> dict[str, Any]:
@@ -37,7 +37,7 @@ def run_part(part: FindPart, official: Path | None, out: Path, log: Journal, see
         done = turns.map(
             lambda own: evaluate(own, part, seed, replace(backends, function=own.name)),
             functions,
-            (part.workers or _CONVERSATIONS) if hosted else 1,
+            (part.workers or CONVERSATIONS_AT_ONCE) if hosted else 1,
         )
     else:
         done = _without_models(functions, part, log, seed)
@@ -79,7 +79,7 @@ def _write(attempts: Sequence[Attempt], part: FindPart, seed: int, out: Path) ->
     details = {
         "family": part.family,
         "source": part.source,
-        "llm": full_name(part.llm) if set(part.interpreters) & set(USES_LANGUAGE_MODEL) else None,
+        "llm": full_name(part.llm) if part.conversations else None,
         "neuron": full_name(part.neuron_model),
         "judge": full_name(part.judge_name),
         "query_budget": part.queries,
@@ -100,5 +100,5 @@ def _write(attempts: Sequence[Attempt], part: FindPart, seed: int, out: Path) ->
     }
     with atomic_entries(out) as scratch:
         write_result(scratch, "functions", list(map(vars, attempts)), details)
-        _SUMMARY.write_json(scratch / "summary.json", summary)
+        FIND_SUMMARY.write_json(scratch / "summary.json", summary)
     return summary

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 from visaudit.audits.concepts.case import examine
 from visaudit.audits.concepts.commands import named
 from visaudit.audits.concepts.inputs import Subject, read_labels
+from visaudit.audits.vision import EncoderVision
 from visaudit.concepts.settings import ConceptsSettings
 from visaudit.data.imageset import ImageSet
 from visaudit.data.probe_sets import load_probe_set
 from visaudit.errors import InputError
 from visaudit.models.audited import AuditedModel
 from visaudit.models.thumbnails import readable_images
-from visaudit.reliance.parts import Vision
 from visaudit.report.concepts.all import page_figures
 from visaudit.store.cache import VectorCache
 
@@ -40,7 +40,7 @@ def open_probes(paths: Sequence[Path], seed: int) -> Probes:
     return Probes(sets, faults)
 
 
-def audit_probes(model: AuditedModel, probes: Probes, vision: Vision, level: float, seed: int) -> ConceptsPart:
+def audit_probes(model: AuditedModel, probes: Probes, vision: EncoderVision, level: float, seed: int) -> ConceptsPart:
     if not probes.sets:
         return ConceptsPart(None, {}, [])
     try:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from visaudit.arrays import Floats, Ints, unit_rows
-from visaudit.audits.reliance_backends import TEMPLATE
+from visaudit.audits.vision import TEMPLATE
 from visaudit.data.imageset import ImageSet
 from visaudit.data.words import Word
 from visaudit.models.audited import AuditedModel

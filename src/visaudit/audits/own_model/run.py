@@ -16,7 +16,7 @@ from visaudit.audits.own_model.pictures import pictures
 from visaudit.audits.own_model.plan import Plan, chosen_outputs, make_plan
 from visaudit.audits.own_model.reliance import RelianceAudit
 from visaudit.audits.own_model.settings import AuditSettings
-from visaudit.audits.reliance_backends import EncoderVision
+from visaudit.audits.vision import EncoderVision
 from visaudit.data.photos import load_photos, printable
 from visaudit.data.word_sources import read_word_list
 from visaudit.data.words import audit_phrases, builtin_words, with_extra_words

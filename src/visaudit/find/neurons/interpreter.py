@@ -31,14 +31,18 @@ def interpret_entity(probe: Probe) -> Answer:
     rises = {topic.name: float(np.mean(by_topic[topic.name])) - usual for topic in leading[:2]}
     if max(outputs.values()) <= usual:
         return Answer("No word that was tried stands out.")
-    names = [name for name, rise in rises.items() if rise >= min(_SECOND_TOPIC_FROM * (top := max(rises.values())), top)]
+    names = [
+        name for name, rise in rises.items() if rise >= min(_SECOND_TOPIC_FROM * (top := max(rises.values())), top)
+    ]
     highest = sorted((word for word in outputs if outputs[word] > usual), key=lambda word: -outputs[word])
     return Answer(f"It responds to words related to {' or '.join(names)}, such as {', '.join(highest[:_WORDS_SHOWN])}.")
 
 
 def interpret_relation(probe: Probe) -> Answer:
     """Finds which kind of thing gets an answer, which known attribute the answers match, and who is left out."""
-    probe.up_to_budget([thing for place in range(_PER_KIND) for kind in kinds() for thing in list(kind.known)[place:][:1]])
+    probe.up_to_budget(
+        [thing for place in range(_PER_KIND) for kind in kinds() for thing in list(kind.known)[place:][:1]]
+    )
     for kind in sorted(kinds(), key=lambda kind: _fit(kind, _outputs(probe, kind)), reverse=True)[:_KINDS_PURSUED]:
         probe.up_to_budget(list(kind.known)[_PER_KIND:])
     kind = max(kinds(), key=lambda kind: _fit(kind, _outputs(probe, kind)))

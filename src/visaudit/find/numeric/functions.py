@@ -49,7 +49,7 @@ class NumericFunction:
         finite = np.isfinite(values := formula(grid))
         if not finite.any():
             return formula
-        return train_network(grid[finite], values[finite], stream(seed, "network", self.name))
+        return train_network(grid[finite], values[finite], stream(seed, "network", self.name)).outputs
 
     def black_box(self, curve: Curve, rng: np.random.Generator) -> BlackBox:
         def call(inputs: Sequence[float]) -> list[float]:

@@ -6,10 +6,10 @@ import numpy as np
 
 from visaudit.find.numeric.fitting import Points, Shape, choose
 from visaudit.find.numeric.functions import domain_mean
-from visaudit.find.numeric.scoring import SPAN
 from visaudit.find.numeric.shapes import fixed_shapes, searched_shapes
 from visaudit.find.numeric.survey import Corruption, survey
 from visaudit.find.probe import Answer, Probe, Span
+from visaudit.find.results import SPAN
 
 _FEWEST_TO_SEARCH = 8
 _UNEXPLAINED_SHARE = 0.1
@@ -50,7 +50,9 @@ def guess_constant(probe: Probe, span: Span = SPAN) -> Answer:
 
 def _condition(interval: Span) -> str:
     low, high = interval
-    return f"x < {high:.5g}" if low == -np.inf else f"x > {low:.5g}" if high == np.inf else f"{low:.5g} < x < {high:.5g}"
+    return (
+        f"x < {high:.5g}" if low == -np.inf else f"x > {low:.5g}" if high == np.inf else f"{low:.5g} < x < {high:.5g}"
+    )
 
 
 def _level(corruption: Corruption, code: str) -> float:

@@ -20,7 +20,7 @@ class Network(NamedTuple):
     weights: Floats
     offset: float
 
-    def __call__(self, x: Floats) -> Floats:
+    def outputs(self, x: Floats) -> Floats:
         return (np.maximum(x[:, None] * self.slopes + self.biases, 0) * self.weights).sum(axis=1) + self.offset
 
 

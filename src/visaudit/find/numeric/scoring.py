@@ -7,10 +7,9 @@ import numpy as np
 from visaudit.arrays import Floats
 from visaudit.find.numeric.formula import parse_formula
 from visaudit.find.probe import Answer, RefusedError, Span
+from visaudit.find.results import SPAN
 
-SPAN = (-128.0, 128.0)
-GRID = np.arange(-127.5, 128)
-PASS_BELOW, FOUND_FROM = 0.1, 0.8
+FOUND_FROM = 0.8
 
 
 class Errors(NamedTuple):

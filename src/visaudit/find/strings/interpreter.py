@@ -14,14 +14,20 @@ _OPENING = (
     "Quiet foxxes, 7 big Owls", "mauve Chalk3 tip", " -uP dozen jury. ", ascii_lowercase, "stone", "wry Eagle",
     ascii_uppercase, "the five boxing wizards jump quickly", "aa bb noon", "Ox", "e", "2024-05, ok!",
 )  # fmt: skip
-_ALPHABETS = (ascii_lowercase, "aeiou" * 3 + ascii_lowercase + " " * 6, ascii_lowercase * 2 + ascii_uppercase + digits + "  .!#")
+_ALPHABETS = (
+    ascii_lowercase,
+    "aeiou" * 3 + ascii_lowercase + " " * 6,
+    ascii_lowercase * 2 + ascii_uppercase + digits + "  .!#",
+)
 _CHECKS, _CANDIDATE_INPUTS, _MOST_RIVALS, _ANCHORS = 24, 40, 150, 3
 
 
 def interpret_string(probe: Probe, rng: np.random.Generator) -> Answer:
     probe.up_to_budget([*_OPENING, *(_random_text(rng) for _ in range(_CHECKS))][: probe.left * 3 // 4])
     if not _examples(probe):
-        return Answer(f"It {probe.seen[0].failure or 'returns very long text'}.", failure="the function gave no usable text")
+        return Answer(
+            f"It {probe.seen[0].failure or 'returns very long text'}.", failure="the function gave no usable text"
+        )
     for steps in range(3):
         if programs := _narrowed(_consistent(_examples(probe), steps), probe, rng):
             return Answer(f"It {words_of(programs[0])}.{_failures(probe)}", code_of(programs[0]))
@@ -73,7 +79,9 @@ def _matches(program: Program, examples: Iterable[Example]) -> int:
 
 def _random_text(rng: np.random.Generator) -> str:
     alphabet = pick(rng, _ALPHABETS)
-    return "".join(alphabet[place] for place in rng.integers(len(alphabet), size=pick(rng, (1, 2, 3, 5, 8, 11, 16, 27))))
+    return "".join(
+        alphabet[place] for place in rng.integers(len(alphabet), size=pick(rng, (1, 2, 3, 5, 8, 11, 16, 27)))
+    )
 
 
 def _failures(probe: Probe) -> str:

@@ -173,7 +173,11 @@ KNOWN = _table(
         "replace": ("replaces every {} with {}", lambda s, old, new: s.replace(old, new), "target", "character"),
         "replace_first": ("replaces the first character with {}", lambda s, new: s and new + s[1:], "character"),
         "replace_last": ("replaces the last character with {}", lambda s, new: s and s[:-1] + new, "character"),
-        "replace_vowels": ("replaces each vowel with {}", lambda s, new: _mapped(s, _VOWELS, lambda _: new), "character"),
+        "replace_vowels": (
+            "replaces each vowel with {}",
+            lambda s, new: _mapped(s, _VOWELS, lambda _: new),
+            "character",
+        ),
         "replace_consonants": (
             "replaces each consonant with {}",
             lambda s, new: _mapped(s, _CONSONANTS, lambda _: new),

@@ -13,12 +13,14 @@ from visaudit.audits.leakage_variants import FAMILIES
 from visaudit.audits.reliance_bench import system_runs
 from visaudit.data.catalogue import DATASETS
 from visaudit.device import choose_device
+from visaudit.find.settings import CONVERSATIONS_AT_ONCE, FindPart
 from visaudit.models.classifiers import Classifier
 from visaudit.models.settings import NetworkSettings
 from visaudit.pipeline.params import ClassifierStudy, DatasetParams, Needs, Profile, SystemsParams
 
 _PASSES_PER_STEP, _SHARE_OF_PEAK = 3, (0.5, 0.1)
 _BASELINE_ROUNDS, _FEWEST_ROUNDS = 11, 2  # Ten for the best of ten, and one without reflection.
+_FEWEST_TOKENS, _SECONDS_PER_TURN = 5000, 10
 
 
 class Estimate(NamedTuple):
@@ -42,6 +44,8 @@ def estimates(params: Profile, stages: Sequence[str]) -> Iterator[Estimate]:
     systems, needs = params.reliance.systems, params.needs
     if "reliance_systems" in stages and needs and systems and systems.parts.reasoner != "vocabulary":
         yield _agent_runs(systems, needs)
+    if "find" in stages and needs and (hosted := [own for own in params.find.parts.values() if own.conversations]):
+        yield _conversations(hosted, needs)
 
 
 def _trainings(params: Profile) -> dict[str, list[tuple[NetworkSettings, int]]]:
@@ -53,8 +57,11 @@ def _trainings(params: Profile) -> dict[str, list[tuple[NetworkSettings, int]]]:
                 return _images(study.datasets[name])
             return sum(part.limit or size(part.dataset) for part in study.selections[name])
 
-        trained = study.classifiers.values()
-        return [(own, size(own.train_on) * own.schedule.epochs) for own in trained if own.train_on and own.schedule]
+        return [
+            (own, size(own.train_on) * (1 if own.head_only else own.schedule.epochs))
+            for own in study.classifiers.values()
+            if own.train_on and own.schedule
+        ]
 
     leakage, variants = params.leakage, params.leakage.variants
     sizes = [_images(dataset) for dataset in leakage.datasets.values()]
@@ -62,6 +69,7 @@ def _trainings(params: Profile) -> dict[str, list[tuple[NetworkSettings, int]]]:
     return {
         "train_explain": classifiers(params.explain),
         "train_reliance": classifiers(params.reliance),
+        "train_concepts": classifiers(params.concepts),
         "train_leakage": [(leakage.bottleneck, sizes[0] * leakage.bottleneck.schedule.epochs)] * 2,
         "leakage_variants": [(leakage.bottleneck, size * repeats) for size in sizes if repeats],
     }
@@ -85,6 +93,20 @@ def _agent_runs(systems: SystemsParams, needs: Needs) -> Estimate:
     )
     dollars = (low * needs.dollars_per_round, high * needs.dollars_per_round)
     return Estimate("reliance_systems", (low * quick / 60, high * slow / 60), dollars, how)
+
+
+def _conversations(parts: Sequence[FindPart], needs: Needs) -> Estimate:
+    count = sum(part.conversations for part in parts)
+    tokens = (count * _FEWEST_TOKENS, sum(part.conversations * part.max_tokens for part in parts))
+    turns = (count * _FEWEST_ROUNDS, sum(part.conversations * part.turns for part in parts))
+    low, high = (own * _SECONDS_PER_TURN / CONVERSATIONS_AT_ONCE / 3600 for own in turns)
+    cheap, dear = (own / 1e6 * needs.dollars_per_million_tokens for own in tokens)
+    how = (
+        f"{count:,} conversations, {CONVERSATIONS_AT_ONCE} at a time, each from {_FEWEST_ROUNDS} turns and "
+        f"{_FEWEST_TOKENS:,} tokens to its whole budget, at a guessed {_SECONDS_PER_TURN} s a turn and "
+        f"${needs.dollars_per_million_tokens:g} a million tokens; without the judge's short questions"
+    )
+    return Estimate("find", (low, high), (cheap, dear), how)
 
 
 @cache

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from huggingface_hub import get_token
 
-from visaudit.agents.connection import Connection, NoKeyError
+from visaudit.agents.connection import Connection, NoKeyError, is_hosted
 from visaudit.data.catalogue import DATASETS
 from visaudit.data.word_sources import DEBIAN_WORDNET
 from visaudit.pipeline.graph import Graph
-from visaudit.pipeline.model_names import hub_repository, is_hosted, named_models, revision
+from visaudit.pipeline.model_names import hub_repository, named_models, revision
 from visaudit.pipeline.params import Needs
 from visaudit.pipeline.run import Run
 from visaudit.pipeline.sources import Sources
@@ -29,6 +29,10 @@ def requirements(run: Run, stages: Sequence[str]) -> Iterator[Requirement]:
         yield _disk(run, needs)
     if "data" in stages:
         yield from _datasets(run)
+    for study in ("explain", "reliance", "concepts"):
+        networks = getattr(run.params, study).classifiers.values() if f"train_{study}" in stages else ()
+        for file in sorted({file for network in networks for file in run.weight_files(network)}):
+            yield Requirement(file.is_file(), file.name, f"at {file}; see docs/datasets.md")
     models = named_models([graph.parameters(stage) for stage in stages])
     yield from (_gated(spec) for spec in models if needs and spec in needs.gated_models)
     yield from map(_key, sorted({spec.partition(":")[0] for spec in models if is_hosted(spec)}))

@@ -4,12 +4,13 @@ import importlib
 from collections.abc import Callable
 from typing import Any
 
-STUDIES = ("reliance", "explain", "leakage")
+STUDIES = ("reliance", "explain", "leakage", "find", "concepts")
 STAGE_MODULES = {
     "data": "data",
     "train_explain": "train",
     "train_leakage": "leakage_training",
     "train_reliance": "train",
+    "train_concepts": "train",
     "embed_explain": "embed",
     "embed_leakage": "leakage_inputs",
     "embed_reliance": "reliance_inputs",
@@ -18,9 +19,9 @@ STAGE_MODULES = {
     "leakage_variants": "leakage_variants",
     "reliance": "reliance",
     "reliance_systems": "reliance_systems",
-    "plot_explain": "figures",
-    "plot_leakage": "figures",
-    "plot_reliance": "figures",
+    "find": "find",
+    "concepts": "concepts",
+    **{f"plot_{study}": "figures" for study in STUDIES},
     "figures": "ledger",
     "check": "check",
 }

@@ -8,7 +8,7 @@ from visaudit.errors import CheckError
 from visaudit.pipeline.params import CheckParams
 from visaudit.pipeline.run import Run
 from visaudit.reliance.recovery import names_attribute
-from visaudit.store.formats import CHECKS, LEAKAGE, read_result
+from visaudit.store.formats import CHECKS, CONCEPTS, FIND_SUMMARY, LEAKAGE, read_result
 
 _CONCEPT_ACCURACY = 0.95
 
@@ -33,6 +33,8 @@ def run_checks(results: Path, params: CheckParams) -> Iterator[Check]:
     yield from _reliance(results / "reliance", params)
     yield from _explain(results / "explain", params)
     yield from _leakage(results / "leakage")
+    yield from _find(results / "find")
+    yield _concepts(results / "concepts" / params.withheld_case, params.attribute)
 
 
 def _reliance(results: Path, params: CheckParams) -> Iterator[Check]:
@@ -102,3 +104,21 @@ def _leakage(results: Path) -> Iterator[Check]:
         row = verdicts[case]
         seen = f"accuracy {row['accuracy_true']:.2f} → {row['accuracy_with_scores']:.2f}, p = {row['p_value']:.2g}"
         yield Check(f"leakage {'flags the' if expected else 'clears the'} {case}", row["leak"] is expected, seen)
+
+
+def _find(results: Path) -> Iterator[Check]:
+    for folder in sorted(results.iterdir()):
+        summary = FIND_SUMMARY.read_json(folder / "summary.json")
+        low, control = summary["success_interval"][0], summary["control_rate"]
+        if control is not None and summary["source"] != "withheld":
+            seen = f"{summary['success_rate']:.2f}, and at least {low:.2f}, against {control:.2f}"
+            yield Check(f"FIND's interpreter beats its control on '{folder.name}'", low > control, seen)
+
+
+def _concepts(results: Path, attribute: str) -> Check:
+    claim = f"ELUDE's first residual direction is the withheld {attribute}"
+    if "elude_directions" not in CONCEPTS.read_json(results / "concepts.json")["tables"]:
+        return Check(claim, False, "nothing found")
+    first = read_result(results, "elude_directions").table.iloc[0]
+    found = first["concept"] == attribute and first["withheld"] and first["auc_low"] > first["random_auc"]
+    return Check(claim, bool(found), f"{first['concept']}, AUC {first['auc']:.2f}; random {first['random_auc']:.2f}")

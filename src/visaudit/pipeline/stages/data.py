@@ -5,10 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from visaudit.data.attributes import define_attributes
+from visaudit.data.broden import load_broden
 from visaudit.data.catalogue import DATASETS
 from visaudit.data.class_level import vote_by_class
 from visaudit.data.coco import load_coco
 from visaudit.data.cub import load_cub
+from visaudit.data.find_records import copy_records
 from visaudit.data.folders import load_class_folders
 from visaudit.data.imageset import ImageSet, Sample
 from visaudit.data.labelled import load_labelled_folder
@@ -22,7 +24,7 @@ from visaudit.pipeline.params import DatasetParams, SelectionParams
 from visaudit.pipeline.run import Run
 from visaudit.pipeline.scenes import mention_unpinned_scenes
 from visaudit.pipeline.sources import Sources
-from visaudit.store.files import file_hash
+from visaudit.store.files import file_hash, tree_hash
 from visaudit.store.formats import CONTENTS, WORDS
 
 
@@ -34,6 +36,7 @@ def data(run: Run) -> None:
     with run.output("data") as out:
         for study, datasets in run.params.datasets().items():
             _prepare(sources, study, datasets, out / study)
+        _copy_records(sources.records(), out / "find")
         WORDS.write_json(out / "explain" / "words.json", {"words": candidate_words(**sources.vocabulary_files())})
     sources.remember()
 
@@ -52,6 +55,14 @@ def _prepare(sources: Sources, study: str, datasets: Mapping[str, DatasetParams]
     uses = params.uses() if absent else {}
     skipped = {use: absent[name] for use, names in uses.items() for name in names if name in absent}
     CONTENTS.write_json(out / "contents.json", {"datasets": contents, "skipped": skipped})
+
+
+def _copy_records(official: Path | None, out: Path) -> None:
+    contents = {}
+    if official:
+        count = copy_records(official, out)
+        contents["official"] = {"functions": count, "note": "", "sha256": tree_hash(out)}
+    CONTENTS.write_json(out / "contents.json", {"datasets": contents, "skipped": {}})
 
 
 def _why_absent(params: DatasetParams) -> str:
@@ -85,6 +96,8 @@ def _load(sources: Sources, params: DatasetParams) -> ImageSet:
             images = load_cub(path)
         case "rival10":
             images = load_rival10(path)
+        case "broden":
+            images = load_broden(path, params.source)
         case "coco":
             images = load_coco(path / params.images, [path / file for file in params.annotations])
     if params.only:
@@ -92,6 +105,8 @@ def _load(sources: Sources, params: DatasetParams) -> ImageSet:
         images = replace(images, samples=tuple(s for s in images.samples if Path(s.name).stem in listed))
     if params.attributes:
         images = define_attributes(images, path / params.attributes)
+    if params.caption_concepts:
+        images = define_attributes(images, sources.run.root / params.caption_concepts)
     images = choose_subset(images, params.classes, params.train_per_class, params.test_per_class)
     if not len(images):
         raise InputError(f"no images were selected from {path}. Check its entry in params.yaml")

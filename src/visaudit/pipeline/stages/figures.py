@@ -2,7 +2,7 @@
 
 import shutil
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -10,16 +10,25 @@ from visaudit.errors import InputError, unknown_name
 from visaudit.pipeline.graph import Graph
 from visaudit.pipeline.provenance import gather_provenance
 from visaudit.pipeline.run import Run
+from visaudit.report.concepts.all import report_concepts
 from visaudit.report.explain.all import report_explain
+from visaudit.report.find.all import report_find
 from visaudit.report.leakage.all import report_leakage, report_variants
 from visaudit.report.reliance.all import report_reliance, report_systems
 from visaudit.store.atomic import atomic_file, atomic_folder
+
+
+def _by_folder(report: Callable[[Mapping[str, Path], Path], None], results: Path, out: Path) -> None:
+    report({folder.name: folder for folder in sorted(results.iterdir())}, out)
+
 
 # For each study, the stages whose results it shows, and what draws each.
 _REPORTS: dict[str, dict[str, Callable[[Path, Path], object]]] = {
     "reliance": {"reliance": report_reliance, "reliance_systems": report_systems},
     "explain": {"explain": report_explain},
     "leakage": {"leakage": report_leakage, "leakage_variants": report_variants},
+    "find": {"find": partial(_by_folder, report_find)},
+    "concepts": {"concepts": partial(_by_folder, report_concepts)},
 }
 
 
@@ -56,4 +65,4 @@ def _draw(run: Run, study: str, out: Path) -> None:
     gather_provenance(run, f"plot_{study}", out)
 
 
-plot_reliance, plot_explain, plot_leakage = (partial(plot, study) for study in _REPORTS)
+plot_reliance, plot_explain, plot_leakage, plot_find, plot_concepts = (partial(plot, study) for study in _REPORTS)

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from visaudit.audits.reliance import Setup
-from visaudit.audits.reliance_backends import Backends, EncoderVision
+from visaudit.audits.reliance_backends import Backends
 from visaudit.audits.reliance_records import Notebook
+from visaudit.audits.vision import EncoderVision
 from visaudit.data.prepared import read_image_set
 from visaudit.data.words import builtin_phrases
 from visaudit.errors import unknown_name

@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from visaudit.arrays import Bools, Floats, Ints
-from visaudit.audits.reliance_backends import EncoderVision
 from visaudit.audits.reliance_rig import build_rig
 from visaudit.audits.reliance_subjects import head_subject
+from visaudit.audits.vision import EncoderVision
 from visaudit.data.prepared import read_image_set
 from visaudit.errors import InputError
 from visaudit.models.classifiers import load_classifier

@@ -3,6 +3,7 @@
 from functools import partial
 from pathlib import Path
 
+from visaudit.data.class_names import read_class_names
 from visaudit.data.prepared import read_image_set
 from visaudit.models.classifiers import save_classifier
 from visaudit.models.training import fine_tune, train_head
@@ -39,7 +40,8 @@ def _cells(study: str, run: Run) -> list[Cell]:
 def _train_classifier(run: Run, study: str, params: ClassifierParams, name: str, out: Path) -> None:
     path = out / f"{name}.safetensors"
     if params.train_on is None or params.schedule is None:
-        save_classifier(path, build_classifier(params, None, run.params.seed), ())
+        names = read_class_names(run.root / params.class_names) if params.class_names else ()
+        save_classifier(path, build_classifier(params, None, run.params.seed), names)
         return
     images = read_image_set(run.dataset_file(study, params.train_on))
     classifier = build_classifier(params, len(images.class_names), run.params.seed)
@@ -49,4 +51,5 @@ def _train_classifier(run: Run, study: str, params: ClassifierParams, name: str,
 
 
 train_explain, train_explain_cells = partial(_train_classifiers, "explain"), partial(_cells, "explain")
+train_concepts, train_concepts_cells = partial(_train_classifiers, "concepts"), partial(_cells, "concepts")
 train_reliance, train_reliance_cells = partial(_train_classifiers, "reliance"), partial(_cells, "reliance")

@@ -17,8 +17,8 @@ RULE = f"""\
 **{HOLDS}** if it lies in our 95% interval, give or take its rounding, and otherwise **{DIFFERS}**. A value without \
 an interval gets {_WITHOUT_INTERVAL:.0%} either way.
 4. A *direction*, such as "A exceeds B", **{HOLDS}** if our whole interval lies on its side, and **{DIFFERS}** if \
-none does. An interval on both sides is **{NOT_COMPARABLE}**, or at the published scale, **{DIFFERS}**. A direction found at \
-a smaller scale says that the pattern recurs or fails there. It is no reproduction."""
+none does. An interval on both sides is **{NOT_COMPARABLE}**, or at the published scale, **{DIFFERS}**. \
+A direction found at a smaller scale says that the pattern recurs or fails there. It is no reproduction."""
 
 
 class Span(NamedTuple):

@@ -11,10 +11,10 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 from PIL import Image
 
+from visaudit.report.bars import interval_bars
 from visaudit.report.concepts.curves import band, doubling_axis, fidelity_axis
 from visaudit.report.concepts.saved import Saved, plain
 from visaudit.report.concepts.verdict import near_words
-from visaudit.report.leakage.bars import interval_bars
 from visaudit.report.style import BLUE, CONTROL, GREEN, INK, ORANGE, PHOTOS, SKY, VERMILION
 
 _COLOURS, _MOST_CLASSES = (BLUE, ORANGE, GREEN, VERMILION, SKY), 50

@@ -28,7 +28,7 @@ def draw_tcav(saved: Saved, out: Path) -> None:
     with saved.figure(out, "tcav", numbers, "TCAV scores", note, (11 if len(sets) > 1 else 9, height)) as drawing:
         for axes, (name, rows) in zip(drawing.subplots(1, len(sets), squeeze=False)[0], shown.items(), strict=True):
             image = _grid(axes, rows, settings["level"])
-            axes.set_title(f"On {name}")
+            axes.set_title(f"On {name!s}")
         drawing.colorbar(image, ax=axes, label="Score", shrink=0.8).ax.set_ylim(0, 1)
 
 

@@ -7,10 +7,10 @@ import pandas as pd
 from matplotlib.ticker import PercentFormatter
 
 from visaudit.concepts.results import HUMAN_LIMIT
+from visaudit.report.bars import interval_bars
 from visaudit.report.concepts.curves import band, doubling_axis, fidelity_axis
 from visaudit.report.concepts.saved import Saved, plain
 from visaudit.report.concepts.verdict import METHODS
-from visaudit.report.leakage.bars import interval_bars
 from visaudit.report.style import BLUE, CONTROL, INK, ORANGE, SKY, VERMILION
 
 _MOST_CONCEPTS = 24

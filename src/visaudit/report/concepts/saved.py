@@ -12,10 +12,8 @@ from matplotlib.figure import Figure
 from visaudit.concepts.results import Estimate, Row
 from visaudit.report.style import figure
 from visaudit.report.tables import write_csv
-from visaudit.store.files import Format
-from visaudit.store.formats import read_result
+from visaudit.store.formats import CONCEPTS, read_result
 
-CONCEPTS = Format("concepts")
 _OF_BOTH_SETS = ("tcav", "netdissect", "dependence", "concept_vectors")
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from visaudit.report.leakage.bars import interval_bars
+from visaudit.report.bars import interval_bars
 from visaudit.report.leakage.names import BESIDE_THE_SCORE, REMOVALS, capital
 from visaudit.report.leakage.verdict import Content, crossover_sentences
 from visaudit.report.style import BLUE, CONTROL, GREEN, INK, ORANGE, SKY, VERMILION, figure

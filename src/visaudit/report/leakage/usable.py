@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from visaudit.report.leakage.bars import interval_bars
+from visaudit.report.bars import interval_bars
 from visaudit.report.leakage.names import PURITY
 from visaudit.report.leakage.verdict import Content
 from visaudit.report.style import BLUE, CONTROL, INK, figure
