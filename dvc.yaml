@@ -356,6 +356,7 @@ stages:
         - ${src}/audits/reliance.py
         - ${src}/audits/reliance_records.py
         - ${src}/report/reliance/page.py
+        - ${src}/report/reliance/page.html
         - ${src}/report/reliance/sentences.py
         - ${src}/reliance
         - ${src}/agents
@@ -391,6 +392,7 @@ stages:
         - ${src}/audits/reliance.py
         - ${src}/audits/reliance_records.py
         - ${src}/report/reliance/page.py
+        - ${src}/report/reliance/page.html
         - ${src}/report/reliance/sentences.py
         - ${src}/reliance
         - ${src}/agents

@@ -32,3 +32,8 @@ def first_line(error: BaseException) -> str:
     """A library's complaint, cut down to fit inside one of our messages."""
     lines = str(error).strip().splitlines()
     return lines[0][:200].rstrip(". ") if lines else type(error).__name__
+
+
+def on_one_line(text: str) -> str:
+    """For a terminal, which would obey the control characters in a name."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)

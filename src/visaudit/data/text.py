@@ -32,8 +32,3 @@ def read_json(path: Path) -> Any:
         return json.loads(read_text(path))
     except json.JSONDecodeError as error:
         raise InputError(f"{path} is not valid JSON ({error.msg}, line {error.lineno}). Repair it") from error
-
-
-def on_one_line(text: str) -> str:
-    """For a terminal, which would obey the control characters in a name."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)

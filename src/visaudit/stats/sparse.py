@@ -45,7 +45,8 @@ def sparse_path(
     spread = np.where(spread > 0, spread, 1)
     standardised = (inputs - mean) / spread  # For conditioning alone: the penalty is on the original scale.
     rates = targets.mean(axis=0).clip(1e-6, 1 - 1e-6)
-    weights, bias = np.zeros((len(mean), len(rates))), np.log(rates / (1 - rates) if separate else rates)
+    weights: Floats = np.zeros((len(mean), len(rates)))
+    bias = np.log(rates / (1 - rates) if separate else rates)
     for penalty in penalties:
         costs = np.broadcast_to((penalty / spread)[:, None], weights.shape)
         for _ in range(_MAX_ROUNDS):

@@ -10,8 +10,7 @@ from visaudit.audits.vision import EncoderVision
 from visaudit.concepts.settings import ConceptsSettings
 from visaudit.data.photos import printable
 from visaudit.data.probe_sets import load_probe_set
-from visaudit.data.text import on_one_line
-from visaudit.errors import InputError
+from visaudit.errors import InputError, on_one_line
 from visaudit.models.audited import AuditedModel
 from visaudit.models.settings import ModelOptions
 from visaudit.report.concepts.all import report_concepts

@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from visaudit.errors import on_one_line
+
 Record = Mapping[str, Any]
 _LISTED = 5
 
@@ -88,7 +90,7 @@ def summary(report: Record) -> str:
             f"{quoted([own['file'] for own in skipped[:_LISTED]])}{', ...' * (len(skipped) > _LISTED)} "
             f"({len(skipped)} in all)."
         )
-    return "\n".join("".join(c if c.isprintable() else repr(c)[1:-1] for c in line) for line in lines)
+    return "\n".join(map(on_one_line, lines))
 
 
 def points(share: float) -> str:

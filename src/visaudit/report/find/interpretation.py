@@ -1,6 +1,6 @@
 """What was found of a user's function, in plain words."""
 
-from visaudit.data.text import on_one_line
+from visaudit.errors import on_one_line
 from visaudit.find.own import Interpretation
 from visaudit.find.results import PASS_BELOW
 
