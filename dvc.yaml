@@ -565,6 +565,7 @@ stages:
         - ${src}/report
         - ${src}/stats/inference.py
         - ${src}/arrays.py
+        - ${src}/find/results.py
       outs:
         - figures/${key}/README.md:
             cache: false

@@ -4,10 +4,15 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+_FROM_MAKE = [f"VISAUDIT_{name}" for name in ("DATA", "RAY", "REMOTE", "FIGURE", "BASE_IMAGE")]
+
 # Before any library is imported: tests reach no server and send no telemetry.
 os.environ.update(HF_HUB_OFFLINE="1", HF_HUB_DISABLE_TELEMETRY="1", DVC_NO_ANALYTICS="1", VISAUDIT_DEVICE="cpu")
-for variable in ("VISAUDIT_DATA", "ANTHROPIC_API_KEY", "OPENAI_API_KEY", "ANTHROPIC_BASE_URL", "OPENAI_BASE_URL"):
-    os.environ.pop(variable, None)
+os.environ.update(AWS_EC2_METADATA_DISABLED="true", RAY_USAGE_STATS_ENABLED="0")
+os.environ["VISAUDIT_MIRROR"] = "none://datasets"  # No client speaks it, so a stray download fails at once.
+for variable in list(os.environ):
+    if variable.startswith(("ANTHROPIC_", "OPENAI_", "DOCKER_")) or variable in _FROM_MAKE:
+        del os.environ[variable]
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
@@ -60,8 +65,3 @@ def scenes(tmp_path_factory):
     folder = tmp_path_factory.mktemp("scenes")
     write_scenes(folder, copies=1)
     return folder
-
-
-def pytest_collection_modifyitems(items):
-    """The whole pipeline takes longest, so one worker starts on it while the other takes the rest."""
-    items.sort(key=lambda item: not item.name.startswith("test_the_pipeline_runs"))

@@ -1,6 +1,7 @@
 """Small inputs that several test files share."""
 
 import io
+import json
 
 import numpy as np
 from PIL import Image
@@ -54,3 +55,25 @@ def leakage_arrays(seed, rows=1200, leak=0.0):
         "labels": labels,
         "train": np.arange(rows) % 2 == 0,
     }
+
+
+def find_records(folder):
+    """Two numeric functions and a neuron of each kind, laid out as FIND's release is."""
+    shared = {"domain": [-100, 100], "noise_type": "normal", "corruption_type": "interval_inside"}
+    shared["corruption_params"] = {"std": 4.0, "boundary": [10, 30]}
+    words = ["fork", "oak", "piano"]
+    for name, content in {
+        "numeric/data": [
+            {"dir": "f00000", "name": "absolute(3.0, 5.0)", "params": [3.0, 5.0], **shared},
+            {"dir": "f00002", "name": "linear;constant;sum_two(...)", "params": [[2.0, 1.0], 7], **shared},
+        ],
+        "numeric/func_name_dict": {"f00000": "function_code.py", "f00002": "corrupted_function_code.py"},
+        "neurons_entities/data": [{"dir": "f00000", "concept1": "trees", "concept2": None, "initial": words}],
+        "neurons_entities/unit_test_data": [{"name": "f00000", "test_vec": [words], "correct_inx": [2]}],
+        "neurons_relations/data": [{"dir": "f00000", "concept1": "a tree", "concept2": "its fruit", "initial": words}],
+        "neurons_relations/unit_test_data": [
+            {"name": "f00000", "test_vec": [[words, ["steel", "acorn", "keys"]]], "correct_inx": [2]}
+        ],
+    }.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / f"{name}.json").write_text(json.dumps(content))

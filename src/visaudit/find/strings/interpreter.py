@@ -29,8 +29,11 @@ def interpret_string(probe: Probe, rng: np.random.Generator) -> Answer:
             f"It {probe.seen[0].failure or 'returns very long text'}.", failure="the function gave no usable text"
         )
     for steps in range(3):
-        if programs := _narrowed(_consistent(_examples(probe), steps), probe, rng):
-            return Answer(f"It {words_of(programs[0])}.{_failures(probe)}", code_of(programs[0]))
+        outlines = list(sketches(_examples(probe)[0], steps)) if steps else [()]
+        # A query can refute every guess at a cipher's unseen letters, and thereby show one of them.
+        while programs := _consistent(outlines, _examples(probe)):
+            if programs := _narrowed(programs, probe, rng):
+                return Answer(f"It {words_of(programs[0])}.{_failures(probe)}", code_of(programs[0]))
 
     examples = _examples(probe)
     nearest = max(_near_misses(examples), key=lambda program: _matches(program, examples))
@@ -45,8 +48,7 @@ def _examples(probe: Probe) -> list[Example]:
     return [(own.input, own.output) for own in probe.seen if not own.failure and len(own.output) <= MAX_LENGTH]
 
 
-def _consistent(examples: Sequence[Example], steps: int) -> list[Program]:
-    outlines = sketches(examples[0], steps) if steps else [()]
+def _consistent(outlines: Sequence[Program], examples: Sequence[Example]) -> list[Program]:
     programs = (program for sketch in outlines for program in completions(sketch, examples))
     return [program for program in programs if _fits(program, examples)]
 

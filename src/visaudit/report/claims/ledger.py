@@ -9,8 +9,10 @@ import pandas as pd
 
 from visaudit.errors import InputError
 from visaudit.report.claims.claim import NOT_RUN, RULE, VERDICTS, Claim, verdict
+from visaudit.report.claims.concepts import concepts_claims
 from visaudit.report.claims.evidence import Evidence, NotRunError
 from visaudit.report.claims.explain import explain_claims
+from visaudit.report.claims.find import find_claims
 from visaudit.report.claims.leakage import leakage_claims
 from visaudit.report.claims.reliance import reliance_claims
 from visaudit.report.tables import markdown_table, write_csv
@@ -20,6 +22,8 @@ _CLAIMS: dict[str, Callable[[], Iterator[Claim]]] = {
     "reliance": reliance_claims,
     "explain": explain_claims,
     "leakage": leakage_claims,
+    "find": find_claims,
+    "concepts": concepts_claims,
 }
 _COLUMNS = ("study", "source", "claim", "kind", "published", "ours", "low", "high", "verdict", "why", "stage", "tables")
 
