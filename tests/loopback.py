@@ -1,14 +1,20 @@
-"""A server on loopback that answers as Anthropic's or OpenAI's does."""
+"""Servers on loopback: one that answers as Anthropic's or OpenAI's does, and one of files."""
 
 import json
 import threading
 import time
+import zlib
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
 KEY = "dummy-key-123"
 _STOPS = {"refused": ("refusal", "content_filter"), "truncated": ("max_tokens", "length")}
+
+
+class Quiet(BaseHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
 
 
 @contextmanager
@@ -19,7 +25,7 @@ def service(provider, monkeypatch, answer):
     """
     state = SimpleNamespace(provider=provider, requests=[], script=[], variable=f"{provider.upper()}_API_KEY")
 
-    class Handler(BaseHTTPRequestHandler):
+    class Handler(Quiet):
         def do_POST(self):
             request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             state.requests.append(request)
@@ -32,17 +38,12 @@ def service(provider, monkeypatch, answer):
                 self.end_headers()
                 self.wfile.write(json.dumps(reply.get("body") or _body(provider, reply)).encode())
 
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    with serving(ThreadingHTTPServer(("127.0.0.1", 0), Handler)) as server:
         state.url = f"http://127.0.0.1:{server.server_port}"
         monkeypatch.setenv(f"{provider.upper()}_BASE_URL", state.url)
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.setenv(state.variable, KEY)
         yield state
-        server.shutdown()
 
 
 def _body(provider, reply):
@@ -71,3 +72,41 @@ def _body(provider, reply):
 
 def _json(arguments):
     return arguments if isinstance(arguments, str) else json.dumps(arguments)
+
+
+@contextmanager
+def serving(server):
+    with server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
+
+
+@contextmanager
+def files(content, monkeypatch):
+    """Serves `content` by name, with ranges. Each reply breaks off after the next of `cuts` bytes, if there is one."""
+    state = SimpleNamespace(cuts=[], starts=[], ranges=True)
+
+    class Handler(Quiet):
+        def do_GET(self):
+            if (data := content.get(self.path[1:])) is None:
+                self.send_error(404)
+                return
+            tag = f'"{zlib.crc32(data)}"'
+            resumed = state.ranges and "Range" in self.headers and self.headers.get("If-Range", tag) == tag
+            state.starts.append(start := int(self.headers["Range"][6:-1]) if resumed else 0)
+            self.send_response(206 if resumed else 200)
+            self.send_header("ETag", tag)
+            self.send_header("Content-Length", str(len(data) - start))
+            if resumed:
+                self.send_header("Content-Range", f"bytes {start}-{len(data) - 1}/{len(data)}")
+            self.end_headers()
+            self.wfile.write(data[start:][: state.cuts.pop(0) if state.cuts else None])
+
+    with serving(ThreadingHTTPServer(("127.0.0.1", 0), Handler)) as server:
+        state.url = f"http://127.0.0.1:{server.server_port}"
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        monkeypatch.setenv("VISAUDIT_MIRROR", state.url)
+        yield state

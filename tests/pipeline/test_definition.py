@@ -1,18 +1,17 @@
 """`params.yaml`, `dvc.yaml` and the Makefile, without running a study."""
 
 import subprocess
-from pathlib import Path
 
 import grimp
 import pytest
+from checkouts import ROOT
 from ruamel.yaml import YAML
 from samples import write_images
 
 from visaudit.errors import InputError
 from visaudit.pipeline.load_params import load_profile
-from visaudit.pipeline.stages import STAGE_MODULES
+from visaudit.pipeline.stages import STAGE_MODULES, STUDIES
 
-ROOT = Path(__file__).parents[2]
 STAGES = {
     name: stage["do"] for name, stage in YAML(typ="safe").load(ROOT / "dvc.yaml")["stages"].items() if "do" in stage
 }
@@ -42,9 +41,8 @@ def test_a_mistake_in_the_parameters_is_named(tmp_path, old, new, message):
 
 @pytest.mark.parametrize("profile", ["demo", "cpu", "paper"])
 def test_every_parameter_is_watched_by_a_stage_of_its_own_study(profile):
-    params = load_profile(ROOT / "params.yaml", profile).model_dump(exclude={"only_by_name"})
-    studies = ("explain", "leakage", "reliance")
-    names = {name for name in params if name not in studies} | {f"{s}.{name}" for s in studies for name in params[s]}
+    params = load_profile(ROOT / "params.yaml", profile).model_dump(exclude={"only_by_name", "needs"})
+    names = {name for name in params if name not in STUDIES} | {f"{s}.{name}" for s in STUDIES for name in params[s]}
     watched = {(stage, p.removeprefix("profiles.${key}.")) for stage in STAGES for p in STAGES[stage].get("params", [])}
     assert {name for _, name in watched} == names
     assert all(stage == "data" or name.split(".")[0] in stage for stage, name in watched if "." in name)
@@ -52,17 +50,8 @@ def test_every_parameter_is_watched_by_a_stage_of_its_own_study(profile):
 
 def test_every_stage_depends_on_all_the_code_that_computes_its_result():
     graph = grimp.build_graph("visaudit", cache_dir=None)
-    plumbing = (
-        "errors",
-        "device",
-        "progress",
-        "settings",
-        "store",
-        "pipeline.run",
-        "pipeline.params",
-        "pipeline.sources",
-    )
-    plumbing = tuple(f"visaudit.{name}" for name in (*plumbing, "pipeline.scenes"))
+    plumbing = [f"pipeline.{name}" for name in "run params sources scenes cells graph provenance".split()]
+    plumbing = tuple(f"visaudit.{name}" for name in (*plumbing, "errors", "device", "progress", "settings", "store"))
     assert STAGES.keys() == STAGE_MODULES.keys()
     for stage, module in STAGE_MODULES.items():
         used, waiting = set(), {f"visaudit.pipeline.stages.{module}"}
@@ -99,6 +88,7 @@ def test_make_lists_every_target_and_refuses_an_unknown_variable(monkeypatch):
     def make(*arguments):
         return subprocess.run(["make", "-C", ROOT, *arguments], capture_output=True, text=True, check=False)
 
-    phony = next(line for line in (ROOT / "Makefile").read_text().splitlines() if line.startswith(".PHONY:"))
+    listed = make("help", "--print-data-base", "--dry-run").stdout.splitlines()
+    phony = next(line for line in listed if line.startswith(".PHONY:"))
     assert set(phony.split()[1:]) == {line.split()[0] for line in make("help").stdout.splitlines() if line[:2] == "  "}
     assert "unknown variable PROFIL." in make("help", "PROFIL=cpu").stderr

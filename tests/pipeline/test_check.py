@@ -1,0 +1,93 @@
+"""The checks that the demo must pass."""
+
+import pytest
+
+from visaudit.pipeline.params import CheckParams
+from visaudit.pipeline.stages.check import run_checks
+from visaudit.store.formats import CONCEPTS, FIND_SUMMARY, LEAKAGE, write_result
+
+
+def right_results():
+    def rule(classifier, directions, word, images):
+        return {
+            "classifier": classifier,
+            "algorithm": "xpenum",
+            "kind": "cxp",
+            "directions": directions,
+            "positive": [word],
+            "negative": [],
+            "images": images,
+        }
+
+    numbers = {"accuracy_true": 0.5, "accuracy_with_scores": 0.5, "p_value": 0.5}
+    return {
+        "reliance/classifiers": [
+            {"subject": "shortcut", "finding": "car in the snow", "effect": 0.8},
+            {"subject": "control", "finding": None, "effect": None},
+        ],
+        "reliance/subjects": [
+            {"variant": "whole pool", "planted": 1, "recovered": 1, "finding": "red"},
+            {"variant": "whole pool", "planted": 0, "recovered": 0, "finding": None},
+        ],
+        "explain/top": [
+            rule("shortcut", "words", "snow", 90),
+            rule("shortcut", "random", "random 1", 20),
+            rule("control", "words", "wheel", 40),
+            rule("control", "random", "random 2", 50),
+        ],
+        "find": [{"source": "generated", "success_rate": 0.9, "success_interval": [0.7, 1], "control_rate": 0.2}],
+        "concepts/withheld/elude_directions": [
+            {"concept": "snow", "withheld": True, "auc": 0.9, "auc_low": 0.8, "random_auc": 0.7}
+        ],
+        "details": [{"concept_accuracy": 0.99}],
+        "leakage/probes": [
+            {"backbone": "bottleneck", "stage": 4, "auc": 1.0},
+            {"backbone": "untrained", "stage": 4, "auc": 0.9},
+        ],
+        "leakage/soft_scores": [
+            {"scores": "planted leak", "leak": True} | numbers,
+            {"scores": "noisy copies", "leak": False} | numbers,
+        ],
+    }
+
+
+@pytest.mark.parametrize(
+    ("table", "row", "change", "failure"),
+    [
+        ("reliance/classifiers", 0, {}, None),
+        ("reliance/classifiers", 0, {"finding": "snowboard"}, "finds snow"),
+        ("reliance/classifiers", 0, {"effect": -0.8}, "finds snow"),
+        ("reliance/classifiers", 0, {"finding": None, "effect": None}, "finds snow"),
+        ("reliance/classifiers", 1, {"finding": "red", "effect": 0.1}, "finds nothing"),
+        ("reliance/subjects", 0, {"recovered": 0}, "recovers at least"),
+        ("reliance/subjects", 1, {"finding": "red"}, "flags at most"),
+        ("explain/top", 0, {"positive": ["wheel"]}, "'shortcut' is snow"),
+        ("explain/top", 1, {"images": 95}, "'shortcut' is snow"),
+        ("explain/top", 2, {"positive": ["snow"]}, "'control' is not snow"),
+        ("details", 0, {"concept_accuracy": 0.8}, "concepts right"),
+        ("leakage/probes", 0, {"auc": 0.8}, "random weights"),
+        ("leakage/soft_scores", 0, {"leak": None}, "planted leak"),
+        ("leakage/soft_scores", 1, {"leak": True}, "noisy copies"),
+        ("find", 0, {"control_rate": 0.75}, "beats its control"),
+        ("concepts/withheld/elude_directions", 0, {"concept": "night"}, "withheld snow"),
+        ("concepts/withheld/elude_directions", 0, {"auc_low": 0.6}, "withheld snow"),
+    ],
+)
+def test_each_check_fails_on_its_own_fault(tmp_path, table, row, change, failure):
+    tables, words = right_results(), {"attribute_words": {"snow": ["snow"]}}
+    tables[table][row].update(change)
+    LEAKAGE.write_json(tmp_path / "leakage/leakage.json", tables.pop("details")[0])
+    FIND_SUMMARY.write_json(tmp_path / "find/numeric/summary.json", tables.pop("find")[0])
+    CONCEPTS.write_json(tmp_path / "concepts/withheld/concepts.json", {"tables": ["elude_directions"]})
+    for name, rows in tables.items():
+        write_result(tmp_path, name, rows, words | {"classifiers": {"shortcut": words, "control": words}})
+    params = CheckParams(
+        shortcut_classifier="shortcut",
+        control_classifier="control",
+        withheld_case="withheld",
+        attribute="snow",
+        min_recovery=0.9,
+        max_false_alarms=0.1,
+    )
+    failed = [check.claim for check in run_checks(tmp_path, params) if not check.passed]
+    assert [failure in claim for claim in failed] == ([True] if failure else [])
