@@ -94,18 +94,28 @@ class ClassifierParams(NetworkSettings):
 class ClassifierStudy(Settings):
     datasets: dict[Name, DatasetParams]
     classifiers: dict[Name, ClassifierParams] = Field(min_length=1)
-    selections: dict[Name, tuple[SelectionParams, ...]] = Field(default_factory=dict)
 
     def image_sets(self) -> list[str]:
-        return [*self.datasets, *self.selections]
+        return list(self.datasets)
 
     def training_sets(self, classifier: str | None) -> list[str]:
         return [train_on] if classifier and (train_on := self.classifiers[classifier].train_on) else []
 
     @model_validator(mode="after")
     def _training_sets_exist(self) -> Self:
-        _require_known("dataset", (part.dataset for parts in self.selections.values() for part in parts), self.datasets)
         _require_known("dataset", (c.train_on for c in self.classifiers.values() if c.train_on), self.image_sets())
+        return self
+
+
+class SelectingStudy(ClassifierStudy):
+    selections: dict[Name, tuple[SelectionParams, ...]] = Field(default_factory=dict)
+
+    def image_sets(self) -> list[str]:
+        return [*self.datasets, *self.selections]
+
+    @model_validator(mode="after")
+    def _selected_sets_exist(self) -> Self:
+        _require_known("dataset", (part.dataset for parts in self.selections.values() for part in parts), self.datasets)
         return self
 
 
@@ -190,7 +200,7 @@ class SystemsParams(Settings):
         return self
 
 
-class RelianceParams(ClassifierStudy):
+class RelianceParams(SelectingStudy):
     concept: str = Field(min_length=1)
     audits: dict[Name, AuditParams] = Field(min_length=1)
     agent: AgentSettings
@@ -231,7 +241,7 @@ class FindParams(Settings):
         return self
 
 
-class ConceptsParams(ClassifierStudy):
+class ConceptsParams(SelectingStudy):
     cases: dict[Name, ConceptsCase] = Field(min_length=1)
 
     def uses(self) -> dict[str, list[str]]:
