@@ -1,7 +1,9 @@
 """Real architectures, small and with random weights, saved as hub models are."""
 
+import json
 import string
 
+import safetensors.torch
 import torch
 import transformers
 
@@ -16,6 +18,31 @@ TEXT_TOWER = TOWER | {
 
 def letter_tokenizer(**options):
     return transformers.CLIPTokenizer(vocab={token: index for index, token in enumerate(_TOKENS)}, merges=[], **options)
+
+
+def save_open_clip(folder):
+    import open_clip
+
+    config = {
+        "embed_dim": 16,
+        "vision_cfg": {"image_size": 32, "layers": 1, "width": 64, "patch_size": 8},
+        "text_cfg": {"context_length": 16, "vocab_size": 49408, "width": 16, "heads": 2, "layers": 1},
+    }
+    torch.manual_seed(0)
+    model = open_clip.CLIP(**config).eval()
+    (folder / "open_clip_config.json").write_text(json.dumps({"model_cfg": config}))
+    safetensors.torch.save_file(model.state_dict(), folder / "open_clip_model.safetensors")
+    return model
+
+
+def save_text_model(kind, folder):
+    """A "Bert" to embed sentences, or a "Llama" to answer questions."""
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "yes", "no", *string.ascii_lowercase]
+    words += [f"##{letter}" for letter in string.ascii_lowercase]
+    config = getattr(transformers, f"{kind}Config")(**TOWER, vocab_size=len(words), pad_token_id=0)
+    torch.manual_seed(0)
+    (transformers.BertModel if kind == "Bert" else transformers.LlamaForCausalLM)(config).save_pretrained(folder)
+    transformers.BertTokenizer(vocab={word: index for index, word in enumerate(words)}).save_pretrained(folder)
 
 
 def save_detector(kind, folder):

@@ -1,12 +1,10 @@
-import json
-
 import numpy as np
 import open_clip
 import pytest
-import safetensors.torch
 import torch
 import transformers
 from samples import noise_set
+from tiny_models import save_open_clip
 
 from visaudit.arrays import unit_rows
 from visaudit.errors import InputError
@@ -38,14 +36,7 @@ def test_a_word_is_the_mean_of_its_prompts(tiny_encoder):
 
 
 def test_open_clip_embeddings_are_the_models_own(tmp_path):
-    config = {
-        "embed_dim": 16,
-        "vision_cfg": {"image_size": 32, "layers": 1, "width": 64, "patch_size": 8},
-        "text_cfg": {"context_length": 16, "vocab_size": 49408, "width": 16, "heads": 2, "layers": 1},
-    }
-    model, images = open_clip.CLIP(**config).eval(), noise_set(3)
-    (tmp_path / "open_clip_config.json").write_text(json.dumps({"model_cfg": config}))
-    safetensors.torch.save_file(model.state_dict(), tmp_path / "open_clip_model.safetensors")
+    model, images = save_open_clip(tmp_path), noise_set(3)
     transform = open_clip.image_transform(32, is_train=False)
     with torch.no_grad():
         pictured = model.encode_image(torch.stack([transform(s.open()) for s in images.samples]), normalize=True)

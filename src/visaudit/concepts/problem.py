@@ -136,7 +136,7 @@ def explained_task(labels: Labels, logits: Floats, class_names: Sequence[str], m
     split = labels.split.within(predicted != OTHER)
     if len(outputs) < 2 or min(map(len, split)) < MIN_EXAMPLES:
         raise InputError(
-            f"on '{labels.name}' the model predicts {len(outputs)} classes for {MIN_PREDICTED} or more training "
+            f"on '{labels.name}' the model predicts {len(outputs)} class(es) for {MIN_PREDICTED} or more training "
             f"images, with {len(split.test)} test images, which leaves no choice to explain. Give more images of "
             "the model's own classes"
         )

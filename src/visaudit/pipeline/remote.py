@@ -10,6 +10,7 @@ from visaudit.pipeline.graph import Graph
 from visaudit.pipeline.objects import Stored, cache_file, drop_damaged, locked_objects, refill
 from visaudit.pipeline.repository import Repository, open_repository
 from visaudit.pipeline.run import Run
+from visaudit.store.atomic import atomic_file
 
 
 def push(run: Run, remote_name: str | None) -> None:
@@ -43,6 +44,8 @@ def pull(run: Run, remote_name: str | None) -> None:
         repo.drop_data_index()  # It remembers what a remote once held.
         with suppress(DownloadError, DataIndexDirError):  # What is absent is named below.
             repo.fetch(targets, remote=remote.name)
+        for _ in ("listings", "their files"):  # DVC gives up on a whole folder if one file of it is lost.
+            _fetch_singly(repo, remote, _absent(repo, locked_objects(repo, targets)))
         objects = locked_objects(repo, targets)
         damaged = drop_damaged(repo, (md5 for md5, _ in objects))
         if corrupt := [stored for stored in objects if stored.md5 in damaged]:
@@ -92,6 +95,12 @@ def _recorded_stages(run: Run, repo: Repository, advice: str) -> list[str]:
         if not all(out.hash_info for stage in repo.stage.collect(target) for out in stage.outs):
             raise InputError(f"dvc.lock records no finished run of {target}. {advice}")
     return targets
+
+
+def _fetch_singly(repo: Repository, remote: Any, objects: Sequence[Stored]) -> None:
+    for md5 in sorted({md5 for md5, _ in objects} - _not_on(remote, objects)):
+        with atomic_file(cache_file(repo, md5)) as scratch:
+            remote.fs.get_file(remote.odb.oid_to_path(md5), str(scratch))
 
 
 def _absent(repo: Repository, objects: Sequence[Stored]) -> list[Stored]:

@@ -14,7 +14,7 @@ from visaudit.pipeline.run import Run
 from visaudit.store.atomic import remove_scratch
 
 Repository = Any
-_CHATTER = ("didn't change, skipping", "git add", "core.autostage")
+_CHATTER = ("didn't change, skipping", "git add", "core.autostage", "' is empty.")
 
 
 @contextmanager

@@ -1,0 +1,78 @@
+"""Overrides that let a profile run in minutes: small sizes, and small models of the same architectures."""
+
+from functools import partial
+
+import torch
+from samples import noise_set
+from tiny_models import save_detector, save_open_clip, save_pipeline, save_text_model
+
+from visaudit.models.settings import NetworkSettings
+from visaudit.models.weights import build_classifier
+
+_AT_MOST = {
+    **{"epochs": 2, "seeds": 1, "cases": 1, "repeats": 1, "unbiased_subjects": 3, "functions": 2, "rounds": 1},
+    **{"concepts": 8, "max_images": 4, "iterations": 10, "pairs": 2, "checkpoint_every": 1},
+}
+
+
+def stand_ins(folder, tiny_encoder):
+    """By a part of the name of the model that each stands in for."""
+    specs = {"siglip": tiny_encoder}
+    for name, prefix, save in (
+        ("open_clip", "open_clip:local-dir:", save_open_clip),
+        ("owlvit", "hf:", partial(save_detector, "OwlViT")),
+        ("grounding-dino", "hf:", partial(save_detector, "GroundingDino")),
+        ("FLUX", "diffusers:", partial(save_pipeline, "Flux")),
+        ("pix2pix", "diffusers:", partial(save_pipeline, "StableDiffusionInstructPix2Pix")),
+        ("vicuna", "hf:", partial(save_text_model, "Llama")),
+        ("sentence-transformers", "encoder:", partial(save_text_model, "Bert")),
+    ):
+        (folder / name).mkdir(parents=True)
+        save(folder / name)
+        specs[name] = f"{prefix}{folder / name}"
+    return specs
+
+
+def save_undecided(spec, path, classes):
+    """Random weights would give every image one class. This head is centred, so that the predictions vary."""
+    network = build_classifier(NetworkSettings(model=spec, pretrained=False, image_size=32), classes, 0).eval()
+    with torch.no_grad():
+        pixels = torch.stack([network.preprocessing.pixels(sample.open()) for sample in noise_set(64).samples])
+        features = network.backbone(network.preprocessing.normalise(pixels))
+        weight = network.head.weight / (features @ network.head.weight.T).std(dim=0)[:, None]
+    head = {f"{network.head_name}.weight": weight, f"{network.head_name}.bias": -weight @ features.mean(dim=0)}
+    path.parent.mkdir(parents=True, exist_ok=True)
+    torch.save({"state_dict": network.backbone.state_dict() | head}, path)
+
+
+def shrink(profile, specs):
+    _shrink_everywhere(profile, specs)
+    explain, reliance = profile["explain"], profile["reliance"]
+    for case in explain["cases"].values():
+        case["behaviours"] = [{"kind": "wrong"}]
+    explain["study"].update(max_word_cosine=1.0, dimensions=None)
+    profile["leakage"]["validation"].update(gains=[0, 5])
+    reliance["planted"].update(discounts=[0.9], pairs=reliance["planted"]["pairs"][:1], pool_sizes=[40])
+    reliance["systems"].update(only=["bus red"], real_subjects=["car"], clip=specs["open_clip"])
+    reliance["systems"]["benchmark"].update(judge_size=None, judge_floor=0)
+    for part in profile["find"]["parts"].values():
+        part.update(functions=2, workers=1)
+        if part["family"] in ("entities", "relations"):
+            part.update(neuron=specs["vicuna"], judge=part.get("judge", specs["sentence-transformers"]))
+    profile["concepts"]["classifiers"]["birds"]["schedule"].update(epochs=300, learning_rate=0.1)  # Only a head.
+    for case in profile["concepts"]["cases"].values():
+        case.update(groups=case.get("groups", [])[:1], halvings=1, tcav_runs=2, ufo_runs=2, word_images=30)
+
+
+def _shrink_everywhere(params, specs):
+    for name, value in list(params.items()):
+        if isinstance(value, dict):
+            _shrink_everywhere(value, specs)
+        elif isinstance(value, int) and name in _AT_MOST:
+            params[name] = min(value, _AT_MOST[name])
+        elif name == "detector_size":
+            params[name] = None
+        elif isinstance(value, str) and value.startswith(("timm:", "torchvision:")):
+            params.update(pretrained=False, image_size=32)
+        elif isinstance(value, str) and ":" in value and value not in specs.values():
+            params[name] = next((spec for part, spec in specs.items() if part in value), value)
