@@ -69,14 +69,17 @@ class Checkout:
         return self.run("visaudit-pipeline", "make", target, profile, **environment)
 
     def tables(self, profile="demo"):
-        """The numbers beside every figure, without the timings."""
-        folder = self.root / "figures" / profile
-        tables = {file.relative_to(folder).as_posix(): pd.read_csv(file) for file in folder.glob("*/**/*.csv")}
-        return {
-            name: table.drop(columns=table.filter(regex="(?i)seconds").columns).to_csv()
-            for name, table in tables.items()
-            if not name.startswith("explain/2_")
-        }
+        return tables(self.root / "figures" / profile)
+
+
+def tables(figures):
+    """The numbers beside every figure, without the timings."""
+    found = {file.relative_to(figures).as_posix(): pd.read_csv(file) for file in figures.glob("*/**/*.csv")}
+    return {
+        name: table.drop(columns=table.filter(regex="(?i)seconds").columns).to_csv()
+        for name, table in found.items()
+        if not name.startswith("explain/2_")
+    }
 
 
 def activate(monkeypatch):
