@@ -332,6 +332,13 @@ profiles:
           caption_concepts: subsets/caption_concepts.json
           train_per_class: 800
           test_per_class: 200
+        imagenette:
+          format: folders
+          path: imagenette
+          only: subsets/imagenette.txt
+          train_per_class: 120
+          test_per_class: 30
+          rename: *imagenette_names
       selections:
         with_cars: [{dataset: coco, having: car}]
         without_cars: [{dataset: coco, lacking: car}]
@@ -340,8 +347,10 @@ profiles:
           model: timm:resnet18.a1_in1k
           train_on: cub
           head_only: true
-          schedule: {epochs: 100, optimiser: adamw, learning_rate: 0.01, weight_decay: 0.01, decay: cosine}
+          schedule: &head_alone {epochs: 100, optimiser: adamw, learning_rate: 0.01, weight_decay: 0.01, decay: cosine}
         imagenet: {model: "timm:resnet18.a1_in1k"}
+        # Among ImageNet's thousand classes, too few are predicted six times in sets this small.
+        ten_classes: {model: "timm:resnet18.a1_in1k", train_on: imagenette, head_only: true, schedule: *head_alone}
       cases:
         cub: &bird_case
           classifier: birds
@@ -349,7 +358,7 @@ profiles:
           analyses: [explanations, learnability, fidelity, elude, ufo]
           groups: [2, 8]
         captions: {classifier: imagenet, probes: [coco_captions, dog_captions], analyses: [dependence]}
-        objects: {classifier: imagenet, probes: [without_cars, with_cars], analyses: [explanations, dependence]}
+        objects: {classifier: ten_classes, probes: [without_cars, with_cars], analyses: [explanations, dependence]}
     check: null
 
   paper:
@@ -476,7 +485,7 @@ profiles:
           model: torchvision:resnet18
           train_on: cub
           head_only: true
-          schedule: {epochs: 100, optimiser: adamw, learning_rate: 0.01, weight_decay: 0.01, decay: cosine}
+          schedule: *head_alone
         places:
           model: torchvision:resnet18
           weights: data/places365/resnet18_places365.pth.tar

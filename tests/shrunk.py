@@ -59,7 +59,9 @@ def shrink(profile, specs):
         part.update(functions=2, workers=1)
         if part["family"] in ("entities", "relations"):
             part.update(neuron=specs["vicuna"], judge=part.get("judge", specs["sentence-transformers"]))
-    profile["concepts"]["classifiers"]["birds"]["schedule"].update(epochs=300, learning_rate=0.1)  # Only a head.
+    for classifier in profile["concepts"]["classifiers"].values():
+        if classifier.get("head_only"):
+            classifier["schedule"].update(epochs=300, learning_rate=0.1)
     for case in profile["concepts"]["cases"].values():
         case.update(groups=case.get("groups", [])[:1], halvings=1, tcav_runs=2, ufo_runs=2, word_images=30)
 

@@ -51,6 +51,7 @@ def finished(tmp_path_factory, tiny_encoder):
         for network in (*networks, cpu["leakage"]["bottleneck"]):
             network["model"] = "timm:test_resnet"
         cpu["concepts"]["classifiers"]["imagenet"]["weights"] = str(folder / "undecided.pt")
+        cpu["concepts"]["cases"]["objects"]["classifier"] = "imagenet"
 
     checkout.edit_params(change)
     with pytest.MonkeyPatch.context() as patch, loopback.files(archives(folder / "published"), patch):
