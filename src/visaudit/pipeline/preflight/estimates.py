@@ -16,7 +16,7 @@ from visaudit.device import choose_device
 from visaudit.find.settings import CONVERSATIONS_AT_ONCE, FindPart
 from visaudit.models.classifiers import Classifier
 from visaudit.models.settings import NetworkSettings
-from visaudit.pipeline.params import ClassifierStudy, DatasetParams, Needs, Profile, SystemsParams
+from visaudit.pipeline.params import ClassifierStudy, DatasetParams, Needs, Profile, SelectingStudy, SystemsParams
 
 _PASSES_PER_STEP, _SHARE_OF_PEAK = 3, (0.5, 0.1)
 _BASELINE_ROUNDS, _FEWEST_ROUNDS = 11, 2  # Ten for the best of ten, and one without reflection.
@@ -53,9 +53,9 @@ def _trainings(params: Profile) -> dict[str, list[tuple[NetworkSettings, int]]]:
 
     def classifiers(study: ClassifierStudy) -> list[tuple[NetworkSettings, int]]:
         def size(name: str) -> int:
-            if name in study.datasets:
-                return _images(study.datasets[name])
-            return sum(part.limit or size(part.dataset) for part in study.selections[name])
+            if isinstance(study, SelectingStudy) and name in study.selections:
+                return sum(part.limit or size(part.dataset) for part in study.selections[name])
+            return _images(study.datasets[name])
 
         return [
             (own, size(own.train_on) * (1 if own.head_only else own.schedule.epochs))
