@@ -1,9 +1,11 @@
 import json
+import re
 
 import pytest
 from samples import noise_image, write_images
 
 from visaudit.data.attributes import define_attributes
+from visaudit.data.class_groups import read_class_groups
 from visaudit.data.class_level import vote_by_class
 from visaudit.data.coco import load_coco
 from visaudit.data.cub import load_cub
@@ -113,10 +115,17 @@ def test_concept_columns_may_be_written_as_spreadsheets_and_pandas_write_them(tm
     table = tmp_path / "mine.csv"
     table.write_text("Unnamed: 0;File;Class;Red;Round;Big\n0;a.png;7;TRUE;1,0;no\n1;b.png;-2;False;0.00;Yes\n")
     assert load_labelled_folder(tmp_path, table).attribute_matrix().tolist() == [[1, 1, 0], [0, 0, 1]]
-    for cell in ("0.5", "", "10", "nan"):
+    table.write_text("file,class,red\na.png,7,1.000e+00\nb.png,7,0E+00\n")
+    assert load_labelled_folder(tmp_path, table).attribute_matrix().tolist() == [[1], [0]]
+    for cell in ("0.5", "", "10", "nan", "1e+01"):
         table.write_text(f"file,class,red\na.png,7,1\nb.png,7,{cell}\n")
-        with pytest.raises(InputError, match=f"line 3: 'red' is {cell or 'empty'}"):
+        with pytest.raises(InputError, match=re.escape(f"line 3: 'red' is {cell or 'empty'}")):
             load_labelled_folder(tmp_path, table)
+
+
+def test_a_group_is_one_group_however_it_is_typed(tmp_path):
+    (table := tmp_path / "groups.csv").write_text("class,group\nbar,Café\npub,CAFE\u0301.\ndam,outdoor\n")
+    assert read_class_groups(table) == {"Café": ["bar", "pub"], "outdoor": ["dam"]}
 
 
 @pytest.fixture

@@ -55,8 +55,8 @@ class Table:
         return np.array([float(cell.replace(",", ".")) for cell in cells])
 
     def flags(self, column: str) -> list[bool]:
-        """A column of yes or no, as people, pandas and spreadsheets write them."""
-        cells = [re.sub(r"[.,]0+$", "", cell.lower()) for cell in self.columns[column]]
+        """A column of yes or no, as people, pandas, NumPy and spreadsheets write them."""
+        cells = [re.sub(r"([.,]0+)?(e[+-]?0+)?$", "", cell.lower()) for cell in self.columns[column]]
         for row, cell in enumerate(cells):
             if cell not in _FLAGS:
                 raise self.fault(row, f"'{column}' is {self.columns[column][row] or 'empty'}. Write 0 or 1")
