@@ -33,6 +33,16 @@ def test_classes_are_flagged_when_their_concepts_are_hard_to_learn(world, probe_
     assert found.measures["shuffled_ap_median"].value < 0.35 < 0.8 < found.measures["class_ap_median"].value
 
 
+def test_a_gap_that_is_certain_but_tiny_flags_nothing(world, probe_set, monkeypatch):
+    def nearly_perfect(scores, truth, positives, counts=None):
+        ap = np.where(np.arange(truth.shape[1]) < 8, 0.997, 0.999)
+        return ap if counts is None else np.tile(ap, (len(counts), 1))
+
+    monkeypatch.setattr("visaudit.concepts.learnability.normalised_ap", nearly_perfect)
+    rows = learnability(probe_set(world()), ConceptsSettings(), 0).tables["learnability_by_class"]
+    assert rows and all(row["gap_low"] > 0 and not row["flagged"] for row in rows)
+
+
 @pytest.mark.parametrize("entangled", [False, True])
 def test_dependence_is_found_only_where_the_probe_sets_differ(world, probe_set, entangled):
     factors = np.random.default_rng(5).random((400, 8)) < 0.4

@@ -13,6 +13,8 @@ from visaudit.concepts.results import Analysis, Row, exact, resampled, share
 from visaudit.concepts.settings import ConceptsSettings
 
 _RESAMPLES, _FEWEST_TEST = 200, 3
+# Near an AP of 1 the intervals are so narrow that 99.9% would be "clearly" above 99.7%.
+_LEAST_GAP = 0.01
 
 
 def normalised_ap(scores: Floats, truth: Bools, positives: float, counts: Floats | None = None) -> Floats:
@@ -69,7 +71,7 @@ def learnability(probes: ProbeSet, settings: ConceptsSettings, seed: int) -> Ana
             verdicts.append(
                 {"class": names[column], "ap": float(ap[column]), "concepts_ap": float(np.median(ap[used]))}
                 | gap.columns("gap")
-                | {"flagged": gap.low > 0, "harder": int((ap[used] < ap[column]).sum())}
+                | {"flagged": gap.low > _LEAST_GAP, "harder": int((ap[used] < ap[column]).sum())}
                 | {"concepts": [names[own] for own in used], "concept_aps": ap[used].tolist()}
             )
     of_concepts, of_classes = _medians(draws[:, :count]), _medians(draws[:, count:])
