@@ -1,1 +1,1 @@
-"""`visaudit audit`: the three studies on one model and one folder of photos, with nothing to configure."""
+"""`visaudit audit`: the studies on one model and one folder of photos, with nothing to configure."""
