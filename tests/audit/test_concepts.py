@@ -32,7 +32,7 @@ def test_concept_labels_add_a_section_that_flags_lists_and_keeps_names_as_text(l
     assert str(label_photos) in result.tables["skipped_files"]["file"].tolist()
     section = page.partition('<section id="concepts">')[2].partition("</section>")[0]
     assert section.count('<img class="figure"') == 5 and "unicorn" in section and "<img src=x" not in page
-    assert all(own in html.unescape(section) for own in [nasty.lower(), *concepts["verdict"]])
+    assert all(own in html.unescape(section) for own in [nasty[:30], *concepts["verdict"]])
 
 
 def test_faulty_concept_labels_are_refused_before_the_passes(draw_photos, band_encoder):

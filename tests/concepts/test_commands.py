@@ -26,12 +26,12 @@ def with_regions(arrays):
 
 
 def test_two_probe_sets_give_every_figure_and_a_second_run_leaves_none_of_them_behind(world, capsys):
-    names = {"concept_names": np.array(["=1+1", "$b$", *"cdefg", "rare"])}
+    names = {"concept_names": np.array(["a", "=1+1", "$c$", *"defg", "rare"])}
     for seed, name in enumerate(("one", "two")):
-        arrays = world(seed, rows=200) | names
+        arrays = world(seed, rows=500) | names
         arrays["concept_labels"][3:, 7] = False
         np.savez(name, **with_regions(arrays))
-    command = "concepts arrays one.npz two.npz --out out --groups 2 --withhold c --budget 2"
+    command = "concepts arrays one.npz two.npz --out out --groups 2 --withhold a --budget 2"
     assert main(command.split()) == 0
     assert {path.stem for path in Path("out/figures").glob("*.png")} == set(
         "tcav netdissect dependence concept_vectors learnability fidelity elude elude_by_class elude_transfer ufo "
@@ -43,7 +43,7 @@ def test_two_probe_sets_give_every_figure_and_a_second_run_leaves_none_of_them_b
     assert (summary["low"] <= summary["value"]).all() and (summary["value"] <= summary["high"]).all()
     assert pd.read_csv("out/figures/skipped_concepts.csv")["why"].str.startswith("too rare").tolist() == [True] * 2
     assert "'=1+1" in pd.read_csv("out/figures/concept_order.csv")["concept"].tolist()
-    assert "best matches the withheld 'c'" in capsys.readouterr().out
+    assert "best matches the withheld 'a'" in capsys.readouterr().out
 
     Path("out/mine.txt").write_text("kept")
     assert main("concepts arrays one.npz --out out --analyses fidelity".split()) == 0
@@ -70,6 +70,7 @@ def test_no_result_depends_on_the_order_of_the_concepts(world):
             "'good.npz' (with 'a', ...) and 'bad.npz' (with 's', ...) have no concept in common",
         ),
         ("good.npz bad.npz", {"weight": np.eye(4, 24)}, "differ in 'weight'"),
+        ("good.npz bad.npz", {"bias": np.zeros(4)}, "differ in 'bias'"),
         ("good.npz good.npz", {}, "is given twice"),
         ("good.npz --analyses dependence", {}, "Give a second one"),
         ("good.npz --withhold aa", {}, "Did you mean 'a'"),

@@ -17,7 +17,7 @@ def measures_of(arrays, probe_set, **options):
 
 
 def test_the_first_direction_is_the_withheld_concept_that_the_model_uses(world, probe_set):
-    found = measures_of(world(), probe_set, withhold=["a", "g"])
+    found = measures_of(world(rows=2000), probe_set, withhold=["a", "g"])
     assert (found["first_direction_matches_a"], found["first_direction_matches_g"]) == (1, 0)
     assert found["first_direction_auc"] > 0.99 > 0.9 > found["first_direction_auc_random"]
     assert found["elude_share_explained"] < 0.75 < 0.95 < found["elude_rank_1_fidelity"]
@@ -31,14 +31,18 @@ def test_nothing_is_found_when_the_withheld_concept_is_unused(world, probe_set):
 
 @pytest.mark.parametrize("shared", [True, False])
 def test_directions_carry_over_only_if_the_finer_heads_use_them(world, probe_set, shared):
-    """The withheld a decides the group, with b. Within a group it is a again, or the withheld c."""
-    effects = np.zeros((4, 8))
-    effects[2:, :2], effects[1::2, 0 if shared else 2] = [20, -20], 4
-    effects[:, 3] = [0, 0, 20, 20]
+    """The count of a, b and c decides the group. Within a group it is that count again, or else d."""
+    count, other, classes = np.repeat([1, 0], [3, 5]), np.eye(8)[3], np.arange(4)
+    if shared:
+        effects, bias = np.outer(classes, count), -(classes**2) / 2
+    else:
+        high, odd = divmod(classes, 2)
+        effects, bias = np.outer(high, count) + np.outer(odd, other), -1.5 * high - 0.5 * odd
     groups = [{"low": ["class 0", "class 1"], "high": ["class 2", "class 3"]}]
-    found = measures_of(world(effects=effects), probe_set, withhold=["a", "c"], groups=groups)
+    arrays = world(rows=1000, effects=8 * effects) | {"bias": 8 * bias}
+    found = measures_of(arrays, probe_set, withhold=list("abcd"), groups=groups)
     assert found["transfer_own"] > 0.97 and found["transfer_joint"] > 0.97 > found["transfer_random"]
-    assert (found["transfer_reused"] > 0.95) == shared
+    assert found["transfer_heads"] == 2 and (found["transfer_reused"] > 0.95) == shared
 
 
 def test_a_groups_probability_is_the_sum_of_its_classes(world, probe_set):
@@ -64,7 +68,7 @@ def test_ordering_keeps_the_function_and_puts_uncorrelated_directions_strongest_
 
 def test_a_direction_is_named_by_the_word_it_follows_and_noise_by_none():
     rng, words = np.random.default_rng(0), [f"word {number}" for number in range(40)]
-    embeddings, vectors = rng.standard_normal((150, 60)), rng.standard_normal((40, 60))
+    embeddings, vectors = rng.standard_normal((150, 60)), np.eye(40, 60)  # No word resembles another.
     first, second, *_ = nearest_words(embeddings @ vectors[17], embeddings, words, vectors, 0)
     assert first.word == "word 17" and first.p_value < 0.01 < second.p_value
     assert nearest_words(rng.standard_normal(150), embeddings, words, vectors, 0)[0].p_value > 0.01

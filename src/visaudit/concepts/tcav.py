@@ -30,7 +30,7 @@ class Tcav:
 
 
 def fit_cavs(features: Floats, concept_sets: Ints, random_sets: Ints, c: float = PENALTY_C) -> Floats:
-    """Concepts × runs × features: the unit normal of an L2 logistic regression of each set against each random one.
+    """Concepts × runs × features: the weights of an L2 logistic regression of each set against each random one.
 
     Sets are rows of row numbers. A pair has fewer examples than features, so Newton's method works on its Gram matrix.
     """
@@ -41,7 +41,7 @@ def fit_cavs(features: Floats, concept_sets: Ints, random_sets: Ints, c: float =
         examples = rows[part]
         examples -= examples.mean(dim=1, keepdim=True)
         normals.append((_dual_weights(c * examples @ examples.mT, targets)[:, None] @ examples)[:, 0])
-    return unit_rows(torch.cat(normals).numpy()).reshape(len(concept_sets), len(random_sets), -1)
+    return torch.cat(normals).numpy().reshape(len(concept_sets), len(random_sets), -1)
 
 
 def _dual_weights(gram: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
@@ -95,6 +95,7 @@ def run_tcav(probes: ProbeSet, runs: int, randoms: int, seed: int) -> Tcav:
         both = np.vstack([sets, _random_sets(probes, size, randoms, [seed, 1])])
         cavs = fit_cavs(probes.scaled_features, both, _random_sets(probes, size, runs, [seed, 0]))
         scores = np.stack([tcav_scores(own, cavs) for own in gradients], axis=2)
+        # Not at unit length: a random concept's vector is short, and stretching it would drown the real ones.
         pulls = cavs.mean(axis=1) @ np.array([own.mean(axis=0) for own in gradients]).T
         real, null = np.arange(len(sets)), np.arange(len(sets), len(both))
         found[:, columns] = scores[real].mean(axis=1), *_p_values(scores, pulls, real, null)

@@ -16,7 +16,7 @@ _IMPOSSIBLE = -1e4  # The logit of a class in another group.
 
 def carry_over(probes: ProbeSet, groups: Groups, coarse: Residual, rank: int, seed: int) -> Analysis:
     """Every head keeps its own concept weights and V. Only U differs: its own, shared, the coarse task's, or random."""
-    task, features, rng = probes.task, probes.scaled_features, np.random.default_rng(seed)
+    task, features, rng = probes.task, probes.scaled_features.copy(), np.random.default_rng(seed)
     heads = {name: within_group(task, own) for name, own in groups.members.items() if len(own) > 1}
     heads = {name: head for name, head in heads.items() if min(map(len, head.split)) >= _FEWEST_ROWS}
     if not heads:
@@ -29,6 +29,8 @@ def carry_over(probes: ProbeSet, groups: Groups, coarse: Residual, rank: int, se
     for name, head in heads.items():
         rows = np.concatenate(head.split)
         offsets[np.ix_(rows, groups.members[name])] = explained[name][rows]
+        # A residual has no intercept, and a group lies to one side of the very directions that tell groups apart.
+        features[rows] -= features[head.split.train].mean(axis=0)
     together = replace(task, split=task.split.within(offsets.max(axis=1) > _IMPOSSIBLE))
     given = {"joint": learn_residual(features, offsets, together, rank).directions, "reused": coarse.directions[:rank]}
     # Only the span is handed on, so that no source gains from its scale.

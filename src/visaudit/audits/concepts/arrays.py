@@ -23,13 +23,19 @@ _OPTIONAL = ("class_names", "labels", "train", "maps", "masks")
 
 
 def examine_arrays(files: Mapping[str, Path], settings: ConceptsSettings, seed: int) -> Examined:
-    probes = [_probe_set(name, read_npz(path, _REQUIRED, _OPTIONAL), settings, seed) for name, path in files.items()]
-    first, last = probes[0], probes[-1]
-    if first.weight.shape != last.weight.shape or not np.allclose(first.weight, last.weight, atol=1e-5):
-        raise InputError(f"'{first.name}' and '{last.name}' differ in 'weight'. Save both from the same model")
+    arrays = {name: read_npz(path, _REQUIRED, _OPTIONAL) for name, path in files.items()}
+    _require_one_head(arrays)
+    probes = [_probe_set(name, own, settings, seed) for name, own in arrays.items()]
     require_comparable(probes, settings)
     sources = [f"{own.name} ({len(own.logits):,} rows, copy {file_hash(files[own.name])[:8]})" for own in probes]
     return describe("the saved head", probes, sources, run_study(probes, settings, seed).analysis, settings, seed)
+
+
+def _require_one_head(arrays: Mapping[str, Mapping[str, NDArray[Any]]]) -> None:
+    for part, shape in (("weight", (None, None)), ("bias", (None,))):
+        first, *others = (finite_floats(part, own[part], shape) for own in arrays.values())
+        if any(own.shape != first.shape or not np.allclose(own, first, atol=1e-5) for own in others):
+            raise InputError(f"{' and '.join(map(repr, arrays))} differ in '{part}'. Save both from the same model")
 
 
 def _probe_set(name: str, arrays: Mapping[str, NDArray[Any]], settings: ConceptsSettings, seed: int) -> ProbeSet:

@@ -105,8 +105,8 @@ def draw_learnability(saved: Saved, out: Path) -> None:
     truth = "true labels" if saved["classes_are_labelled"].value else "model's predictions, for want of labels"
     note = (
         f"Linear detectors on the model's features; the classes' are fitted to the {truth}. Normalised AP treats every "
-        "one as being as common as an average class. A class is flagged if a 95% bootstrap interval puts it over a point "
-        "above the median of its IBD concepts."
+        "one as being as common as an average class. A class is flagged if a 95% bootstrap interval puts it over a "
+        "point above the median of its IBD concepts."
     )
     with saved.figure(
         out, "learnability", table, "Are the concepts harder to learn than the classes?", note, (11, 4.8)

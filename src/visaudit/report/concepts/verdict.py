@@ -119,8 +119,9 @@ def _elude(saved: Saved) -> Iterator[str]:
     if "elude_share_explained" not in saved:
         return
     used, none = saved["elude_concepts_used"].value, saved["elude_no_concepts"].value
+    explain = "concept explains" if used == 1 else "concepts explain"
     yield (
-        f"ELUDE: {used:.0f} concepts explain {percent(saved['elude_share_explained'])} of the predictions, against "
+        f"ELUDE: {used:.0f} {explain} {percent(saved['elude_share_explained'])} of the predictions, against "
         f"{none:.0%} with none."
     )
     if "elude_residual_found" not in saved:
@@ -166,7 +167,7 @@ def _ufo(saved: Saved) -> Iterator[str]:
         between, within = (saved[f"ufo_overlap_{own}_resampled"].value for own in ("between", "within"))
         budget, none = saved["ufo_budget"].value, saved["ufo_logit_variance"].value
         yield (
-            f"UFO: with {budget:.0f} concepts, the error in the logits is {labels:.3g} from their true labels and "
+            f"UFO: with a budget of {budget:.0f}, the error in the logits is {labels:.3g} from true concept labels and "
             f"{logits:.3g} from detectors' logits ({none:.3g} with none). Two settings share {between:.0%} of a "
             f"class's top concepts, and two runs of one setting {within:.0%}."
         )
