@@ -60,7 +60,7 @@ buildah: setup ## Build the image with no Docker engine, and run the demo in it 
 test: setup ## Run the tests
 	@$(pytest) --dist worksteal
 
-test-slow: setup ## Run each profile's whole pipeline with tiny models, on Ray too
+test-slow: setup ## Run the slow tests, such as each profile's whole pipeline with tiny models
 	@$(pytest) --dist loadfile -m slow
 
 faults: reproduce ## Kill a copy of the demo ten times, fill its disk and damage its caches

@@ -30,6 +30,7 @@ def test_snow_marks_cars_in_the_shortcut_set_and_nothing_in_the_clean_one(scenes
     assert len({sample.key() for sample in clean.samples}) == len(clean)
 
 
+@pytest.mark.slow
 def test_siglip_names_the_objects_colours_and_settings():
     if not isinstance(huggingface_hub.try_to_load_from_cache(SIGLIP, "model.safetensors"), str):
         pytest.skip(f"{SIGLIP} is not downloaded; 'make reproduce' fetches it")

@@ -49,6 +49,7 @@ def test_scores_that_only_combine_the_true_concepts_do_not_leak(noise, verdict):
     assert soft_score_test(LeakageProblem.checked(**arrays)).leak is verdict
 
 
+@pytest.mark.slow
 def test_planted_leaks_of_five_points_are_found_and_noisy_copies_are_cleared():
     verdicts = list(planted_verdicts(ValidationSettings(cases=100, gains=(0, 5)), seed=1))
     flagged = {points: sum(test.leak is True for own, test in verdicts if own == points) for points in (0, 5)}
