@@ -60,16 +60,27 @@ class Pass(Generic[_Item]):
     def _vectors(self) -> dict[str, Floats]:
         return self.cache.get(self._keys)
 
-    def _missing(self) -> list[dict[str, _Item]]:
+    def _missing(self) -> list[list[tuple[str, _Item]]]:
         pairs = zip(self._keys, self.items, strict=True)
-        missing = list({key: item for key, item in pairs if key not in self._vectors}.items())
-        size = _SMALL_BATCH_SIZE if self.large and choose_device().type == "cpu" else _BATCH_SIZE
-        return [dict(missing[start : start + size]) for start in range(0, len(missing), size)]
+        missing = {key: item for key, item in pairs if key not in self._vectors}
+        usual = _SMALL_BATCH_SIZE if self.large and choose_device().type == "cpu" else _BATCH_SIZE
+        # Rounding depends on a batch's size, so a damaged vector is made again in a batch as large as its first.
+        first_sizes = self.cache.batch_sizes(list(missing))
+        by_size: dict[int | None, list[tuple[str, _Item]]] = {}
+        for key, item in missing.items():
+            size = first_sizes.get(key)
+            by_size.setdefault(size if size in range(1, _BATCH_SIZE + 1) else None, []).append((key, item))
+        batches = []
+        for size, own in by_size.items():
+            for start in range(0, len(own), size or usual):
+                batch = own[start : start + (size or usual)]
+                batches.append(batch + batch[:1] * ((size or 0) - len(batch)))
+        return batches
 
-    def _compute(self, batch: dict[str, _Item]) -> None:
+    def _compute(self, batch: list[tuple[str, _Item]]) -> None:
         with torch.inference_mode():
             # Copied, since a row can be a view that would keep a whole batch of activations alive.
-            rows = self.compute(list(batch.values())).float().cpu().numpy().copy()
-        computed = dict(zip(batch, rows, strict=True))
+            rows = self.compute([item for _, item in batch]).float().cpu().numpy().copy()
+        computed = {key: row for (key, _), row in zip(batch, rows, strict=True)}
         self.cache.put(computed)
         self._vectors.update(computed)

@@ -48,6 +48,12 @@ class VectorCache:
                     found[key] = np.frombuffer(row[0], dtype="<f4")
         return found
 
+    def batch_sizes(self, keys: Sequence[str]) -> dict[str, int]:
+        """How many vectors each was stored with, if it ever was."""
+        with self._connect() as database:
+            rows = [database.execute("SELECT key, size FROM batches WHERE key = ?", (key,)).fetchone() for key in keys]
+        return dict(row for row in rows if row)
+
     def put(self, vectors: Mapping[str, Floats]) -> None:
         blobs = {key: vector.astype("<f4").tobytes() for key, vector in vectors.items()}
         with self._connect() as database:
@@ -55,6 +61,7 @@ class VectorCache:
                 "INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)",
                 [(key, blob, zlib.crc32(blob)) for key, blob in blobs.items()],
             )
+            database.executemany("INSERT OR IGNORE INTO batches VALUES (?, ?)", [(key, len(blobs)) for key in blobs])
 
     @contextmanager
     def _connect(self) -> Iterator[sqlite3.Connection]:
@@ -64,6 +71,7 @@ class VectorCache:
                 database.execute(
                     "CREATE TABLE IF NOT EXISTS vectors (key TEXT PRIMARY KEY, data BLOB, checksum INTEGER)"
                 )
+                database.execute("CREATE TABLE IF NOT EXISTS batches (key TEXT PRIMARY KEY, size INTEGER)")
                 yield database
         except (sqlite3.DatabaseError, OSError) as error:
             raise InputError(
