@@ -34,8 +34,9 @@ KILLS = {
 @contextmanager
 def full_disk(folder):
     folder.mkdir(parents=True, exist_ok=True)
-    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=1m", "tmpfs", folder], check=True)
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=64k", "tmpfs", folder], check=True)
     try:
+        (folder / "filler").write_bytes(bytes(64 * 1024))
         yield
     finally:
         subprocess.run(["umount", folder], check=True)
@@ -77,7 +78,8 @@ def test_no_fault_changes_the_tables_or_loses_a_finished_cell(tmp_path, monkeypa
         assert kept.items() <= finished_cells(demo).items()
         kept = finished_cells(demo)
         if stage == "data":
-            with full_disk(demo.root / "results/demo/cells"):
+            # Both, since DVC's order varies, and a stage that finished here could no longer be killed.
+            with full_disk(demo.root / "results/demo/cells"), full_disk(demo.root / "results/demo/logs"):
                 assert "space" in refusal(demo.make("figures"))
     assert stages_run(demo.make("reproduce"))
     assert kept.items() <= finished_cells(demo).items() and demo.tables() == tables(ROOT / "figures/demo")
