@@ -42,11 +42,13 @@ def pull(run: Run, remote_name: str | None) -> None:
         targets = _recorded_stages(run, repo, "Check out the commit that was pushed, with its dvc.lock")
         drop_damaged(repo, (md5 for md5, _ in locked_objects(repo, targets)))
         repo.drop_data_index()  # It remembers what a remote once held.
-        with suppress(DownloadError, DataIndexDirError):  # What is absent is named below.
-            repo.fetch(targets, remote=remote.name)
-        for _ in ("listings", "their files"):  # DVC gives up on a whole folder if one file of it is lost.
-            _fetch_singly(repo, remote, _absent(repo, locked_objects(repo, targets)))
+        _fetch_singly(repo, remote, _absent(repo, locked_objects(repo, targets)))  # The folders' listings.
         objects = locked_objects(repo, targets)
+        # DVC fetches in parallel, but one lost file makes it fail, with an error that varies and names no file of ours.
+        if not _not_on(remote, _absent(repo, objects)):
+            with suppress(DownloadError, DataIndexDirError):  # What is absent is named below.
+                repo.fetch(targets, remote=remote.name)
+        _fetch_singly(repo, remote, _absent(repo, objects))
         damaged = drop_damaged(repo, (md5 for md5, _ in objects))
         if corrupt := [stored for stored in objects if stored.md5 in damaged]:
             raise InputError(
