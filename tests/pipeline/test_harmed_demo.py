@@ -89,6 +89,7 @@ def test_no_fault_changes_the_tables_or_loses_a_finished_cell(tmp_path, monkeypa
         if file.stat().st_size == largest.stat().st_size:
             file.chmod(0o644)
             file.write_text("damaged")
+            file.chmod(0o444)  # DVC checks a writable file itself, but trusts a read-only one.
     largest.unlink()
     assert "damaged file(s) from DVC's cache" in (result := demo.make("reproduce")).stderr
     assert result.returncode == 0 and largest.exists() and demo.tables() == tables(ROOT / "figures/demo")
