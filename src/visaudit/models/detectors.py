@@ -13,6 +13,7 @@ from visaudit.arrays import Floats
 from visaudit.data.imageset import Box, ImageSet, Sample
 from visaudit.device import choose_device
 from visaudit.errors import unknown_name
+from visaudit.models.fast_linear import speed_up_linear_layers
 from visaudit.models.inference import Pass
 from visaudit.models.loading import loading, split_model_name, weights_key
 from visaudit.store.cache import VectorCache, content_key
@@ -48,7 +49,7 @@ class Detector:
         self._resize = {"size": {"height": image_size, "width": image_size}} if image_size else {}
         self._key = content_key(weights_key(self._model), self._pixels.to_json_string(), json.dumps(self._resize))
         self._device = choose_device()
-        self._model.eval().to(self._device)
+        speed_up_linear_layers(self._model.eval().to(self._device))
         self._cache = cache
         # Grounding DINO's queries affect one another, so each name gets a pass of its own.
         self.one_pass = self._kind not in _GROUNDED

@@ -14,6 +14,7 @@ from visaudit.arrays import Floats, unit_rows
 from visaudit.data.imageset import ImageSet, Sample
 from visaudit.device import choose_device
 from visaudit.errors import InputError
+from visaudit.models.fast_linear import speed_up_linear_layers
 from visaudit.models.inference import Pass
 from visaudit.models.loading import loading, split_model_name, weights_key
 from visaudit.store.cache import VectorCache, content_key
@@ -42,7 +43,7 @@ class Encoder:
             self._towers = _LOADERS[library](name, image_size)
         self._weights = weights_key(self._towers.network)
         self._device = choose_device()
-        self._towers.network.eval().to(self._device)
+        speed_up_linear_layers(self._towers.network.eval().to(self._device))
         self._cache = cache
         self._large = image_size is None or image_size > 128
 
