@@ -22,5 +22,6 @@ def speed_up_linear_layers(network: nn.Module) -> None:
 
 
 def _onednn_is_faster() -> bool:
-    processor = getattr(torch.cpu, "get_capabilities", dict)().get("cpu_name", "")
+    # Older releases of PyTorch do not name the processor.
+    processor = torch.cpu.get_capabilities().get("cpu_name", "") if hasattr(torch.cpu, "get_capabilities") else ""
     return processor.startswith("AMD") and hasattr(torch.ops.mkldnn, "_linear_pointwise")
