@@ -7,7 +7,7 @@ from visaudit.explain.alignment import align, zero_shot
 from visaudit.explain.behaviours import Behaviour
 from visaudit.explain.case import Case
 from visaudit.explain.settings import ExplainSettings
-from visaudit.explain.vocabulary import distinct_words
+from visaudit.explain.vocabulary import distinct_words, word_subspace
 from visaudit.report.explain.all import report_explain
 from visaudit.report.explain.saved import Saved, where
 from visaudit.stats.regression import AffineMap
@@ -116,6 +116,19 @@ def test_the_word_that_a_head_reads_is_the_rule_and_beats_random_directions(tmp_
     assert "Words beat random directions in 2 of 2" in summary
     assert "No image has this behaviour. These do have images: car, predicted correctly" in summary
     assert saved.behaviours["judge"][0] == "text similarity, since OPENAI_API_KEY is not set"
+
+
+@pytest.mark.parametrize("directions", ["words", "random"])
+def test_the_choice_of_axes_for_the_reduced_space_changes_nothing(monkeypatch, directions):
+    def projections():
+        problem = snow_case(ExplainSettings(concepts=10, dimensions=20), words).problems[directions]
+        return problem.embeddings @ problem.concepts.T
+
+    rng = np.random.default_rng(3)
+    words, rotation = rng.standard_normal((31, 40)), np.linalg.qr(rng.standard_normal((20, 20)))[0]
+    expected = projections()
+    monkeypatch.setattr("visaudit.explain.case.word_subspace", lambda *given: word_subspace(*given) @ rotation)
+    np.testing.assert_allclose(projections(), expected, atol=1e-9)
 
 
 def test_the_summary_says_when_words_do_no_better(tmp_path):

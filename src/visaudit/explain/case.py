@@ -44,7 +44,7 @@ class Case:
         if len(whole.names) < 2:
             raise InputError("fewer than two words differ from the class names and from each other. Give more words")
         basis = word_subspace(whole, embeddings[train], settings.dimensions)
-        candidates = Vocabulary(whole.names, unit_rows(whole.directions @ basis))
+        candidates = whole.reduced_to(basis)
         if "features" in arrays:
             head = AffineMap(arrays["weight"], arrays["bias"])
             alignment = align(arrays["features"], embeddings @ basis, head, train, settings.ridge)
@@ -53,8 +53,10 @@ class Case:
 
         rng = np.random.default_rng(seed)
         sample = rng.permutation(alignment.embeddings[train])[: settings.fit_images]
+        # Drawn before reducing: rounding can flip the basis's axes, which would give one seed another control.
+        control = random_directions(whole, rng).reduced_to(basis)
         problems = {}
-        for directions, vocabulary in {"words": candidates, "random": random_directions(candidates, rng)}.items():
+        for directions, vocabulary in {"words": candidates, "random": control}.items():
             names, concepts = vocabulary.strongest(alignment.embeddings, settings.concepts)
             problems[directions] = Problem(
                 alignment.embeddings, concepts, names, alignment.head, sample, settings.normalise

@@ -18,6 +18,9 @@ class Vocabulary(NamedTuple):
         order = np.argsort(-strength, kind="stable")[:count]
         return Vocabulary(tuple(self.names[index] for index in order), self.directions[order])
 
+    def reduced_to(self, basis: Floats) -> "Vocabulary":
+        return Vocabulary(self.names, unit_rows(self.directions @ basis))
+
 
 def text_mean(vectors: Floats, class_vectors: Floats) -> Floats:
     """With the class names, because words centred on their own mean alone would be linearly dependent."""
