@@ -73,7 +73,7 @@ stages:
         - results/${key}/data/explain
         - results/${key}/train_explain
         - ${src}/pipeline/stages/embed.py
-        - ${src}/audits/explain_inputs.py
+        - ${src}/studies/explain/inputs.py
         - ${src}/arrays.py
         - ${src}/data/images.py
         - ${src}/data/imageset.py
@@ -95,8 +95,9 @@ stages:
       deps:
         - results/${key}/embed_explain
         - ${src}/pipeline/stages/explain.py
-        - ${src}/audits/explain_results.py
-        - ${src}/explain
+        - ${src}/studies/explain/results.py
+        - ${src}/studies/explain/method
+        - ${src}/studies/explain/settings.py
         - ${src}/agents
         - ${src}/data/encoding.py
         - ${src}/data/images.py
@@ -118,12 +119,14 @@ stages:
       deps:
         - results/${key}/explain
         - ${src}/pipeline/stages/figures.py
-        - ${src}/report
-        - ${src}/explain/settings.py
+        - ${src}/plotting
+        - ${src}/ledger
+        - ${src}/studies
+        - ${src}/studies/explain/settings.py
         - ${src}/stats/inference.py
         - ${src}/arrays.py
-        - ${src}/concepts/results.py
-        - ${src}/find/results.py
+        - ${src}/studies/concepts/method/results.py
+        - ${src}/studies/find/method/results.py
       outs:
         - figures/${key}/explain:
             cache: false
@@ -136,9 +139,9 @@ stages:
       deps:
         - results/${key}/data/leakage
         - ${src}/pipeline/stages/leakage_training.py
-        - ${src}/audits/leakage_training.py
-        - ${src}/leakage/concepts.py
-        - ${src}/data/class_level.py
+        - ${src}/studies/leakage/training.py
+        - ${src}/studies/leakage/method/concepts.py
+        - ${src}/data/datasets/class_level.py
         - ${src}/arrays.py
         - ${src}/data/images.py
         - ${src}/data/imageset.py
@@ -170,10 +173,10 @@ stages:
         - results/${key}/data/leakage
         - results/${key}/train_leakage
         - ${src}/pipeline/stages/leakage_inputs.py
-        - ${src}/audits/leakage_inputs.py
-        - ${src}/audits/leakage_training.py
-        - ${src}/leakage/concepts.py
-        - ${src}/data/class_level.py
+        - ${src}/studies/leakage/inputs.py
+        - ${src}/studies/leakage/training.py
+        - ${src}/studies/leakage/method/concepts.py
+        - ${src}/data/datasets/class_level.py
         - ${src}/arrays.py
         - ${src}/data/images.py
         - ${src}/data/imageset.py
@@ -204,14 +207,15 @@ stages:
         - results/${key}/data/leakage
         - results/${key}/embed_leakage
         - ${src}/pipeline/stages/leakage.py
-        - ${src}/audits/leakage_measures.py
-        - ${src}/audits/leakage_results.py
-        - ${src}/audits/leakage_showcase.py
-        - ${src}/report/leakage/names.py
-        - ${src}/report/leakage/verdict.py
-        - ${src}/report/style.py
-        - ${src}/report/tables.py
-        - ${src}/leakage
+        - ${src}/studies/leakage/measures.py
+        - ${src}/studies/leakage/results.py
+        - ${src}/studies/leakage/showcase.py
+        - ${src}/studies/leakage/figures/names.py
+        - ${src}/studies/leakage/figures/verdict.py
+        - ${src}/plotting/style.py
+        - ${src}/plotting/tables.py
+        - ${src}/studies/leakage/method
+        - ${src}/studies/leakage/settings.py
         - ${src}/stats
         - ${src}/data/encoding.py
         - ${src}/arrays.py
@@ -233,13 +237,14 @@ stages:
       deps:
         - results/${key}/data/leakage
         - ${src}/pipeline/stages/leakage_variants.py
-        - ${src}/audits/leakage_variants.py
-        - ${src}/audits/leakage_inputs.py
-        - ${src}/audits/leakage_measures.py
-        - ${src}/leakage
+        - ${src}/studies/leakage/variants.py
+        - ${src}/studies/leakage/inputs.py
+        - ${src}/studies/leakage/measures.py
+        - ${src}/studies/leakage/method
+        - ${src}/studies/leakage/settings.py
         - ${src}/stats
-        - ${src}/audits/leakage_training.py
-        - ${src}/data/class_level.py
+        - ${src}/studies/leakage/training.py
+        - ${src}/data/datasets/class_level.py
         - ${src}/arrays.py
         - ${src}/data/images.py
         - ${src}/data/imageset.py
@@ -272,12 +277,14 @@ stages:
         - results/${key}/leakage
         - results/${key}/leakage_variants
         - ${src}/pipeline/stages/figures.py
-        - ${src}/report
-        - ${src}/explain/settings.py
+        - ${src}/plotting
+        - ${src}/ledger
+        - ${src}/studies
+        - ${src}/studies/explain/settings.py
         - ${src}/stats/inference.py
         - ${src}/arrays.py
-        - ${src}/concepts/results.py
-        - ${src}/find/results.py
+        - ${src}/studies/concepts/method/results.py
+        - ${src}/studies/find/method/results.py
       outs:
         - figures/${key}/leakage:
             cache: false
@@ -320,16 +327,17 @@ stages:
         - results/${key}/data/reliance
         - results/${key}/train_reliance
         - ${src}/pipeline/stages/reliance_inputs.py
-        - ${src}/audits/recorded.py
-        - ${src}/audits/reliance_rig.py
-        - ${src}/audits/reliance_subjects.py
-        - ${src}/reliance
+        - ${src}/models/replay.py
+        - ${src}/studies/reliance/benchmark_models.py
+        - ${src}/studies/reliance/scorers.py
+        - ${src}/studies/reliance/method
+        - ${src}/studies/reliance/settings.py
         - ${src}/agents
         - ${src}/models
         - ${src}/data
         - ${src}/stats
         - ${src}/arrays.py
-        - ${src}/audits/vision.py
+        - ${src}/models/lazy_encoder.py
       params:
         - profiles.${key}.encoder
         - profiles.${key}.reliance.concept
@@ -349,22 +357,23 @@ stages:
         - results/${key}/embed_reliance
         - ${src}/pipeline/stages/reliance.py
         - ${src}/pipeline/stages/reliance_inputs.py
-        - ${src}/audits/recorded.py
-        - ${src}/audits/reliance_backends.py
-        - ${src}/audits/reliance_rig.py
-        - ${src}/audits/reliance_subjects.py
-        - ${src}/audits/reliance.py
-        - ${src}/audits/reliance_records.py
-        - ${src}/report/reliance/page.py
-        - ${src}/report/reliance/page.html
-        - ${src}/report/reliance/sentences.py
-        - ${src}/reliance
+        - ${src}/models/replay.py
+        - ${src}/studies/reliance/backends.py
+        - ${src}/studies/reliance/benchmark_models.py
+        - ${src}/studies/reliance/scorers.py
+        - ${src}/studies/reliance/run.py
+        - ${src}/studies/reliance/transcript.py
+        - ${src}/studies/reliance/figures/page.py
+        - ${src}/studies/reliance/figures/page.html
+        - ${src}/studies/reliance/figures/sentences.py
+        - ${src}/studies/reliance/method
+        - ${src}/studies/reliance/settings.py
         - ${src}/agents
         - ${src}/models
         - ${src}/data
         - ${src}/stats
         - ${src}/arrays.py
-        - ${src}/audits/vision.py
+        - ${src}/models/lazy_encoder.py
       params:
         - profiles.${key}.seed
         - profiles.${key}.encoder
@@ -384,23 +393,24 @@ stages:
       deps:
         - results/${key}/data/reliance
         - ${src}/pipeline/stages/reliance_systems.py
-        - ${src}/audits/reliance_bench.py
-        - ${src}/audits/recorded.py
-        - ${src}/audits/reliance_backends.py
-        - ${src}/audits/reliance_rig.py
-        - ${src}/audits/reliance_subjects.py
-        - ${src}/audits/reliance.py
-        - ${src}/audits/reliance_records.py
-        - ${src}/report/reliance/page.py
-        - ${src}/report/reliance/page.html
-        - ${src}/report/reliance/sentences.py
-        - ${src}/reliance
+        - ${src}/studies/reliance/benchmark.py
+        - ${src}/models/replay.py
+        - ${src}/studies/reliance/backends.py
+        - ${src}/studies/reliance/benchmark_models.py
+        - ${src}/studies/reliance/scorers.py
+        - ${src}/studies/reliance/run.py
+        - ${src}/studies/reliance/transcript.py
+        - ${src}/studies/reliance/figures/page.py
+        - ${src}/studies/reliance/figures/page.html
+        - ${src}/studies/reliance/figures/sentences.py
+        - ${src}/studies/reliance/method
+        - ${src}/studies/reliance/settings.py
         - ${src}/agents
         - ${src}/models
         - ${src}/data
         - ${src}/stats
         - ${src}/arrays.py
-        - ${src}/audits/vision.py
+        - ${src}/models/lazy_encoder.py
       params:
         - profiles.${key}.seed
         - profiles.${key}.encoder
@@ -417,12 +427,14 @@ stages:
         - results/${key}/reliance
         - results/${key}/reliance_systems
         - ${src}/pipeline/stages/figures.py
-        - ${src}/report
-        - ${src}/explain/settings.py
+        - ${src}/plotting
+        - ${src}/ledger
+        - ${src}/studies
+        - ${src}/studies/explain/settings.py
         - ${src}/stats/inference.py
         - ${src}/arrays.py
-        - ${src}/concepts/results.py
-        - ${src}/find/results.py
+        - ${src}/studies/concepts/method/results.py
+        - ${src}/studies/find/method/results.py
       outs:
         - figures/${key}/reliance:
             cache: false
@@ -435,14 +447,15 @@ stages:
       deps:
         - results/${key}/data/find
         - ${src}/pipeline/stages/find.py
-        - ${src}/audits/find
-        - ${src}/audits/recorded.py
-        - ${src}/find
+        - ${src}/studies/find
+        - ${src}/models/replay.py
+        - ${src}/studies/find/method
+        - ${src}/studies/find/settings.py
         - ${src}/agents
         - ${src}/arrays.py
         - ${src}/data/encoding.py
-        - ${src}/data/find_records.py
-        - ${src}/data/find_types.py
+        - ${src}/studies/find/records.py
+        - ${src}/studies/find/method/record_types.py
         - ${src}/data/images.py
         - ${src}/data/imageset.py
         - ${src}/data/text.py
@@ -464,11 +477,13 @@ stages:
       deps:
         - results/${key}/find
         - ${src}/pipeline/stages/figures.py
-        - ${src}/report
+        - ${src}/plotting
+        - ${src}/ledger
+        - ${src}/studies
         - ${src}/arrays.py
-        - ${src}/concepts/results.py
-        - ${src}/explain/settings.py
-        - ${src}/find/results.py
+        - ${src}/studies/concepts/method/results.py
+        - ${src}/studies/explain/settings.py
+        - ${src}/studies/find/method/results.py
         - ${src}/stats/inference.py
       outs:
         - figures/${key}/find:
@@ -512,19 +527,20 @@ stages:
         - results/${key}/data/concepts
         - results/${key}/train_concepts
         - ${src}/pipeline/stages/concepts.py
-        - ${src}/audits/concepts
-        - ${src}/concepts
+        - ${src}/studies/concepts
+        - ${src}/studies/concepts/method
+        - ${src}/studies/concepts/settings.py
         - ${src}/models
         - ${src}/data
         - ${src}/stats
         - ${src}/arrays.py
         - ${src}/agents/messages.py
-        - ${src}/audits/recorded.py
-        - ${src}/audits/vision.py
-        - ${src}/report/concepts/saved.py
-        - ${src}/report/concepts/verdict.py
-        - ${src}/report/style.py
-        - ${src}/report/tables.py
+        - ${src}/models/replay.py
+        - ${src}/models/lazy_encoder.py
+        - ${src}/studies/concepts/figures/saved.py
+        - ${src}/studies/concepts/figures/verdict.py
+        - ${src}/plotting/style.py
+        - ${src}/plotting/tables.py
       params:
         - profiles.${key}.seed
         - profiles.${key}.encoder
@@ -540,11 +556,13 @@ stages:
       deps:
         - results/${key}/concepts
         - ${src}/pipeline/stages/figures.py
-        - ${src}/report
+        - ${src}/plotting
+        - ${src}/ledger
+        - ${src}/studies
         - ${src}/arrays.py
-        - ${src}/concepts/results.py
-        - ${src}/explain/settings.py
-        - ${src}/find/results.py
+        - ${src}/studies/concepts/method/results.py
+        - ${src}/studies/explain/settings.py
+        - ${src}/studies/find/method/results.py
         - ${src}/stats/inference.py
       outs:
         - figures/${key}/concepts:
@@ -562,10 +580,12 @@ stages:
         - figures/${key}/find
         - figures/${key}/concepts
         - ${src}/pipeline/stages/ledger.py
-        - ${src}/report
+        - ${src}/plotting
+        - ${src}/ledger
+        - ${src}/studies
         - ${src}/stats/inference.py
         - ${src}/arrays.py
-        - ${src}/find/results.py
+        - ${src}/studies/find/method/results.py
       outs:
         - figures/${key}/README.md:
             cache: false
@@ -585,7 +605,8 @@ stages:
         - results/${key}/find
         - results/${key}/concepts
         - ${src}/pipeline/stages/check.py
-        - ${src}/reliance
+        - ${src}/studies/reliance/method
+        - ${src}/studies/reliance/settings.py
         - ${src}/agents/messages.py
         - ${src}/data
         - ${src}/arrays.py

@@ -33,7 +33,7 @@ def problem(concepts: int) -> Problem:
 
 def ours() -> tuple[float, float, np.ndarray]:
     """Seconds, peak gigabytes and scores. It runs in a process of its own, so that the peak is its own."""
-    from visaudit.concepts.tcav import class_gradients, fit_cavs, tcav_scores
+    from visaudit.studies.concepts.method.tcav import class_gradients, fit_cavs, tcav_scores
 
     def scores(own: Problem) -> np.ndarray:
         gradients = class_gradients(own.weight, own.features[own.rows] @ own.weight.T, own.output)
@@ -53,7 +53,7 @@ def main() -> None:
     from threadpoolctl import threadpool_limits
     from with_captum import Logistic, captum_scores
 
-    from visaudit.concepts.tcav import PENALTY_C
+    from visaudit.studies.concepts.method.tcav import PENALTY_C
 
     whole, times = problem(CONCEPTS), []
     print(f"\nTCAV for {CONCEPTS} concepts × {RUNS} random sets, of {EXAMPLES} × {whole.features.shape[1]:,} each")

@@ -16,11 +16,11 @@ import numpy as np
 
 from visaudit.arrays import unit_rows
 from visaudit.data.npz import read_npz
-from visaudit.explain.explanations import KINDS, Explanations
-from visaudit.explain.problem import Problem
-from visaudit.explain.search import search
-from visaudit.explain.settings import ENUMERATOR_NAMES, ERASER_NAMES, SearchSettings
 from visaudit.stats.regression import AffineMap
+from visaudit.studies.explain.method.explanations import KINDS, Explanations
+from visaudit.studies.explain.method.problem import Problem
+from visaudit.studies.explain.method.search import search
+from visaudit.studies.explain.settings import ENUMERATOR_NAMES, ERASER_NAMES, SearchSettings
 
 ARRAYS = ("embeddings", "concepts", "concept_names", "weight", "bias", "fit_embeddings")
 SAMPLED_QUERIES = {"ortho": 5000, "splice": 5000, "leace": 12}

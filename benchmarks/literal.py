@@ -12,9 +12,9 @@ from concept_erasure import LeaceEraser
 from scipy.optimize import nnls
 
 from visaudit.arrays import Floats, Ints, unit_rows
-from visaudit.explain.engine.xpenum import RANDOM_DRAWS, minimal_hitting_set
-from visaudit.explain.erasers.splice import PENALTY
-from visaudit.explain.problem import Problem
+from visaudit.studies.explain.method.engine.xpenum import RANDOM_DRAWS, minimal_hitting_set
+from visaudit.studies.explain.method.erasers.splice import PENALTY
+from visaudit.studies.explain.method.problem import Problem
 
 Members = tuple[int, ...]
 

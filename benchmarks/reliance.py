@@ -12,12 +12,12 @@ import numpy as np
 from visaudit.arrays import Floats, unit_rows
 from visaudit.data.imageset import Sample
 from visaudit.data.words import builtin_phrases
-from visaudit.reliance.agent import find_reliance
-from visaudit.reliance.lab import Case
-from visaudit.reliance.lens import Lens
-from visaudit.reliance.pool import PhotoPool
-from visaudit.reliance.settings import AgentSettings
-from visaudit.reliance.vocabulary_reasoner import VocabularyReasoner
+from visaudit.studies.reliance.method.agent import find_reliance
+from visaudit.studies.reliance.method.attribute_scorer import AttributeScorer
+from visaudit.studies.reliance.method.environment import RelianceInputs
+from visaudit.studies.reliance.method.pool import PhotoPool
+from visaudit.studies.reliance.method.vocabulary_reasoner import VocabularyReasoner
+from visaudit.studies.reliance.settings import AgentSettings
 
 _DIMENSIONS = 768
 
@@ -46,9 +46,9 @@ def main() -> None:
         rng = np.random.default_rng(0)
         snowy = (rng.random(count) < 0.2).astype(np.float32)
         vision, scores = RandomVision(snowy), rng.uniform(0.4, 1, count) * (0.5 + 0.5 * snowy)
-        lens = Lens(vision, "dog", builtin_phrases())
+        lens = AttributeScorer(vision, "dog", builtin_phrases())
         start = time.perf_counter()
-        case = Case(lens, PhotoPool.of([Sample("", b"")] * count, vision), scores)
+        case = RelianceInputs(lens, PhotoPool.of([Sample("", b"")] * count, vision), scores)
         result = find_reliance(case, VocabularyReasoner(), AgentSettings(), rng)
         middle = time.perf_counter()
         np.corrcoef((case.pool.embeddings @ lens.word_directions.T).T, scores)

@@ -9,13 +9,13 @@ import numpy as np
 from visaudit.arrays import unit_rows
 from visaudit.data.imageset import Sample
 from visaudit.data.words import Word
-from visaudit.reliance.agent import find_reliance
-from visaudit.reliance.lab import Case
-from visaudit.reliance.lens import Lens
-from visaudit.reliance.parts import Parts
-from visaudit.reliance.pool import PhotoPool
-from visaudit.reliance.settings import AgentSettings
-from visaudit.reliance.vocabulary_reasoner import VocabularyReasoner
+from visaudit.studies.reliance.method.agent import find_reliance
+from visaudit.studies.reliance.method.attribute_scorer import AttributeScorer
+from visaudit.studies.reliance.method.backends import Backends
+from visaudit.studies.reliance.method.environment import RelianceInputs
+from visaudit.studies.reliance.method.pool import PhotoPool
+from visaudit.studies.reliance.method.vocabulary_reasoner import VocabularyReasoner
+from visaudit.studies.reliance.settings import AgentSettings
 
 ATTRIBUTES = ["snow", "ball", "sled", *(f"thing{number}" for number in range(37))]
 AXES = dict(zip(["dog", *ATTRIBUTES, "spare", "unlisted"], np.eye(len(ATTRIBUTES) + 3), strict=True))
@@ -57,8 +57,11 @@ def case_of(present, scores, words=WORDS, **parts):
         Sample(str(row), str(row).encode(), attributes=frozenset(["dog", *(n for n in present if present[n][row])]))
         for row in range(len(scores))
     ]
-    return Case(
-        Lens(Vision(), "dog", words), PhotoPool.of(samples, Vision()), np.asarray(scores, float), Parts(**parts)
+    return RelianceInputs(
+        AttributeScorer(Vision(), "dog", words),
+        PhotoPool.of(samples, Vision()),
+        np.asarray(scores, float),
+        Backends(**parts),
     )
 
 

@@ -4,6 +4,8 @@ The command line, the files it writes and the names in `__all__` are public. Eve
 """
 
 import importlib
+import sys
+from types import ModuleType
 from typing import TYPE_CHECKING
 
 from visaudit.errors import InputError
@@ -20,17 +22,40 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
+    from visaudit.api.audit import audit
+    from visaudit.api.concepts import audit_concepts
+    from visaudit.api.explain import audit_explanations
     from visaudit.api.find import interpret
-    from visaudit.api.functions import audit, audit_concepts, audit_explanations, audit_leakage, audit_reliance
+    from visaudit.api.leakage import audit_leakage
+    from visaudit.api.reliance import audit_reliance
     from visaudit.api.result import Result
-else:
 
-    def __getattr__(name: str) -> object:
-        """On first use, so that `visaudit --help` imports no PyTorch."""
-        if name not in __all__:
+_API_MODULES = {
+    "Result": "result",
+    "audit": "audit",
+    "audit_concepts": "concepts",
+    "audit_explanations": "explain",
+    "audit_leakage": "leakage",
+    "audit_reliance": "reliance",
+    "interpret": "find",
+}
+
+
+class _Package(ModuleType):
+    """The package itself, which imports each public name on first use so that `visaudit --help` loads no PyTorch."""
+
+    def __getattr__(self, name: str) -> object:
+        if name not in _API_MODULES:
             raise AttributeError(f"module 'visaudit' has no attribute '{name}'")
-        module = {"Result": "result", "interpret": "find"}.get(name, "functions")
-        return getattr(importlib.import_module(f"visaudit.api.{module}"), name)
+        return getattr(importlib.import_module(f"visaudit.api.{_API_MODULES[name]}"), name)
 
-    def __dir__() -> list[str]:
+    def __setattr__(self, name: str, value: object) -> None:
+        # Importing the subpackage `audit` would otherwise hide the public function of the same name.
+        if not (name in _API_MODULES and isinstance(value, ModuleType)):
+            super().__setattr__(name, value)
+
+    def __dir__(self) -> list[str]:
         return __all__
+
+
+sys.modules[__name__].__class__ = _Package

@@ -7,6 +7,8 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from visaudit.errors import InputError
 
+DEFAULT_SEED = 0
+
 
 class Settings(BaseModel):
     """Frozen, and strict about names: a misspelt parameter is an error, never a silent default."""
@@ -25,8 +27,16 @@ class Settings(BaseModel):
 
     @classmethod
     def _from(cls, given: Mapping[str, object], spelt: Callable[[str], str], advice: str) -> Self:
+        # An option that can be repeated is None when it is left out.
+        left_out = {
+            name
+            for name, field in cls.model_fields.items()
+            if isinstance(field.default, tuple) and given.get(name) is None
+        }
         try:
-            return cls.model_validate({name: given[name] for name in cls.model_fields if name in given})
+            return cls.model_validate(
+                {name: given[name] for name in cls.model_fields if name in given.keys() - left_out}
+            )
         except ValidationError as error:
             fault = error.errors()[0]
             message = fault["msg"].removeprefix("Value error, ")

@@ -7,7 +7,7 @@ import pytest
 import torch
 from PIL import Image
 
-from visaudit.audits.own_model import run
+from visaudit.audit import run
 from visaudit.data.imageset import ImageSet, Sample
 from visaudit.models.inference import Pass
 from visaudit.store.cache import VectorCache

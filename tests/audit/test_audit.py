@@ -8,7 +8,7 @@ from PIL import Image
 from samples import leakage_arrays
 
 import visaudit
-from visaudit.audits.own_model.plan import make_plan
+from visaudit.audit.plan import make_plan
 from visaudit.cli.main import main
 from visaudit.data.class_names import output_aliases
 

@@ -15,7 +15,7 @@ from visaudit.cli.main import main
 @pytest.fixture(autouse=True)
 def no_figures(request, monkeypatch):
     if "figures" not in request.node.name:
-        monkeypatch.setattr("visaudit.report.find.all.report_find", lambda *_: None)
+        monkeypatch.setattr("visaudit.studies.find.figures.all.report_find", lambda *_: None)
 
 
 def run(options):

@@ -11,8 +11,8 @@ import torch
 from PIL import Image
 from samples import leakage_arrays
 
-from visaudit.audits import leakage_training
 from visaudit.cli.main import main
+from visaudit.studies.leakage import training as leakage_training
 
 SMALL = "--backbone test_resnet --no-pretrained --image-size 32 --epochs 3 --learning-rate 0.01 --batch-size 16"
 

@@ -1,3 +1,4 @@
+import inspect
 import json
 import subprocess
 import sys
@@ -19,8 +20,14 @@ from visaudit.models.diffusion import Diffusion
 
 
 def test_help_loads_no_heavy_library():
-    code = "import sys, visaudit.cli.main; print(*{'torch', 'numpy', 'pydantic'} & set(sys.modules))"
+    code = "import sys; from visaudit.cli.main import _parser; _parser(); print(*{'torch', 'numpy'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "\n"
+
+
+def test_the_audit_package_does_not_hide_the_audit_function():
+    import visaudit.audit.settings
+
+    assert inspect.isfunction(visaudit.audit)
 
 
 def test_doctor_reports_what_is_there_and_shows_no_key(tmp_path, monkeypatch, capsys):

@@ -8,10 +8,10 @@ import pytest
 import transformers
 from tiny_models import TOWER, save_detector, save_pipeline
 
-from visaudit.audits.reliance_subjects import classifier_subject
 from visaudit.cli.main import main
 from visaudit.data.imageset import Sample
 from visaudit.store.formats import read_result
+from visaudit.studies.reliance.scorers import classifier_subject
 
 pytestmark = pytest.mark.usefixtures("photos")
 

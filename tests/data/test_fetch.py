@@ -13,11 +13,11 @@ import pytest
 from samples import write_images
 
 from visaudit.cli.main import main
-from visaudit.data.attributes import define_attributes
-from visaudit.data.catalogue import DATASETS
-from visaudit.data.coco import load_coco
-from visaudit.data.download import download
-from visaudit.data.unpack import unpack
+from visaudit.data.datasets.attributes import define_attributes
+from visaudit.data.datasets.catalogue import DATASETS
+from visaudit.data.datasets.coco import load_coco
+from visaudit.data.datasets.download import download
+from visaudit.data.datasets.unpack import unpack
 from visaudit.errors import InputError
 
 DATA = np.random.default_rng(0).bytes(400_000)

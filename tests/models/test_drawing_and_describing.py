@@ -9,7 +9,7 @@ from visaudit.data.scenes.generate import Scene, draw_scene
 from visaudit.errors import InputError
 from visaudit.models.captioner import Captioner
 from visaudit.models.diffusion import Diffusion
-from visaudit.reliance.prompts import DESCRIBE
+from visaudit.studies.reliance.method.prompts import DESCRIBE
 
 SMOLVLM = "HuggingFaceTB/SmolVLM-256M-Instruct"
 

@@ -14,7 +14,7 @@ from made_up_data import write_datasets
 from ray_cluster import two_nodes
 from shrunk import save_undecided, shrink, stand_ins
 
-from visaudit.data.catalogue import DATASETS
+from visaudit.data.datasets.catalogue import DATASETS
 from visaudit.pipeline.stages import STAGE_MODULES, STUDIES
 
 pytestmark = pytest.mark.slow
@@ -23,7 +23,7 @@ pytestmark = pytest.mark.slow
 WITHOUT_CHECKSUMS = """
 import sys
 from visaudit.cli.pipeline import main
-from visaudit.data.catalogue import DATASETS
+from visaudit.data.datasets.catalogue import DATASETS
 for archive in (archive for dataset in DATASETS.values() for archive in dataset.archives):
     object.__setattr__(archive, "md5", None)
 sys.exit(main(["make", "reproduce", "cpu"]))

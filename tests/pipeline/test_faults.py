@@ -7,10 +7,10 @@ import signal
 import pytest
 
 from visaudit.errors import InputError
-from visaudit.pipeline.cells import Cell, run_cells
 from visaudit.pipeline.locks import holding
-from visaudit.pipeline.ray_cells import cell_resources
+from visaudit.pipeline.ray_tasks import cell_resources
 from visaudit.pipeline.run import Run
+from visaudit.pipeline.tasks import CachedTask, run_tasks
 from visaudit.store.atomic import remove_scratch
 
 
@@ -29,9 +29,9 @@ def cells(checkout):
                 then(out)
                 done.append(name)
 
-            return Cell(name, param, inputs, work)
+            return CachedTask(name, param, inputs, work)
 
-        folders = run_cells(run, "find", [cell("a", param, []), cell("b", 0, [source]), cell("c", 0, [], third)])
+        folders = run_tasks(run, "find", [cell("a", param, []), cell("b", 0, [source]), cell("c", 0, [], third)])
         assert {name: (folder / "result").read_text() for name, folder in folders.items()} == {n: n for n in "abc"}
         return "".join(done)
 

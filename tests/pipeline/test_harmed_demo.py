@@ -42,7 +42,7 @@ def full_disk(folder):
         subprocess.run(["umount", folder], check=True)
 
 
-def finished_cells(checkout):
+def finished_tasks(checkout):
     return {file: file.stat().st_mtime_ns for file in checkout.root.glob("results/demo/cells/*/[!.]*/.cell.json")}
 
 
@@ -75,14 +75,14 @@ def test_no_fault_changes_the_tables_or_loses_a_finished_cell(tmp_path, monkeypa
         process.wait()
         print("Killed", stage)
         del kills[stage]
-        assert kept.items() <= finished_cells(demo).items()
-        kept = finished_cells(demo)
+        assert kept.items() <= finished_tasks(demo).items()
+        kept = finished_tasks(demo)
         if stage == "data":
             # Both, since DVC's order varies, and a stage that finished here could no longer be killed.
             with full_disk(demo.root / "results/demo/cells"), full_disk(demo.root / "results/demo/logs"):
                 assert "space" in refusal(demo.make("figures"))
     assert stages_run(demo.make("reproduce"))
-    assert kept.items() <= finished_cells(demo).items() and demo.tables() == tables(ROOT / "figures/demo")
+    assert kept.items() <= finished_tasks(demo).items() and demo.tables() == tables(ROOT / "figures/demo")
 
     largest = max(demo.root.glob("results/demo/find/*/*"), key=lambda file: file.stat().st_size)
     for file in demo.root.glob(".dvc/cache/files/md5/*/*"):

@@ -8,7 +8,7 @@ from scipy import stats
 from visaudit.stats.inference import (
     difference_interval,
     holm,
-    improvement_p_value,
+    mcnemar_p_value,
     mean_interval,
     mean_p_value,
     paired_p_value,
@@ -67,8 +67,8 @@ def test_no_hits_still_leave_room_in_the_interval():
 
 def test_improvement_counts_only_rows_that_changed():
     before, after = np.array([0, 0, 0, 0, 1, 1, 1], dtype=bool), np.array([1, 1, 1, 1, 0, 1, 1], dtype=bool)
-    assert improvement_p_value(before, after) == pytest.approx(6 / 32)
-    assert improvement_p_value(before, before) == 1
+    assert mcnemar_p_value(before, after) == pytest.approx(6 / 32)
+    assert mcnemar_p_value(before, before) == 1
 
 
 def test_a_strict_level_gets_enough_shuffles_to_be_met():

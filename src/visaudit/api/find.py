@@ -4,10 +4,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal
 
-from visaudit.audits.find.own_function import interpret_own
 from visaudit.errors import InputError
-from visaudit.find.own import Interpretation
-from visaudit.find.settings import Family, OwnFunction
+from visaudit.studies.find.method.own import Interpretation
+from visaudit.studies.find.own_function import interpret_own
+from visaudit.studies.find.settings import Family, OwnFunction
 
 
 def interpret(

@@ -2,16 +2,18 @@
 
 import base64
 import html
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
 
 from visaudit.errors import unknown_name
-from visaudit.store.atomic import atomic_entries, require_writable_folder
+from visaudit.store.atomic import write_files
 
 
 @dataclass(frozen=True)
@@ -48,11 +50,7 @@ class Result:
 
     def save(self, folder: str | PathLike[str]) -> None:
         """Write the files that the command would."""
-        require_writable_folder(Path(folder))
-        with atomic_entries(Path(folder)) as scratch:
-            for name, content in self._files.items():
-                (scratch / name).parent.mkdir(parents=True, exist_ok=True)
-                (scratch / name).write_bytes(content)
+        write_files(Path(folder), self._files)
 
     def __repr__(self) -> str:
         return self.summary
@@ -75,3 +73,9 @@ def gather(folder: Path, summary: str, tables: Mapping[str, pd.DataFrame], data:
         path.relative_to(folder).as_posix(): path.read_bytes() for path in sorted(folder.rglob("*")) if path.is_file()
     }
     return Result(summary.rpartition("\nWritten to ")[0] or summary, tables, data, files)
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    with TemporaryDirectory(prefix="visaudit-") as folder:
+        yield Path(folder)

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from visaudit.data.cub import is_cub, load_cub
+from visaudit.data.datasets.cub import is_cub, load_cub
 from visaudit.data.images import image_files
 from visaudit.data.imageset import ImageSet, Sample
 from visaudit.data.tables import read_table

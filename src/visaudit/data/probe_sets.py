@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from visaudit.data.broden import is_broden, load_broden
-from visaudit.data.coco import load_coco
-from visaudit.data.cub import is_cub, load_cub
+from visaudit.data.datasets.broden import is_broden, load_broden
+from visaudit.data.datasets.coco import load_coco
+from visaudit.data.datasets.cub import is_cub, load_cub
 from visaudit.data.imageset import ImageSet
 from visaudit.data.labelled import load_concept_table
 from visaudit.errors import InputError

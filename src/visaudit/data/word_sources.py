@@ -7,7 +7,7 @@ from collections.abc import Collection
 from itertools import chain
 from pathlib import Path
 
-from visaudit.data.coco import load_coco
+from visaudit.data.datasets.coco import load_coco
 from visaudit.data.text import read_text
 from visaudit.data.tokens import FUNCTION_WORDS, token_counts
 from visaudit.data.words import builtin_words

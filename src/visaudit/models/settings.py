@@ -9,8 +9,16 @@ from pydantic import Field, PositiveFloat, PositiveInt, field_validator
 from visaudit.models.schedule import Schedule
 from visaudit.settings import Settings
 
+DEFAULT_ENCODER = "hf:google/siglip-base-patch16-224"
 _LARGEST_STATISTIC = 2
 Variant = Literal["sequential", "independent", "hard", "joint", "hybrid"]
+
+
+class EncoderSettings(Settings):
+    """The image–text model that puts images and words in one space, and the image size to run it at."""
+
+    encoder: str = DEFAULT_ENCODER
+    encoder_size: PositiveInt | None = None
 
 
 class NetworkSettings(Settings):

@@ -8,8 +8,8 @@ from pathlib import Path
 from huggingface_hub import constants
 
 from visaudit.agents.connection import is_hosted
-from visaudit.find.settings import FindPart
 from visaudit.store.files import tree_hash
+from visaudit.studies.find.settings import FindPart
 
 _SPEC = re.compile(r"(hf|timm|torchvision|open_clip|diffusers|encoder):.+|(anthropic|openai)(:.+)?")
 

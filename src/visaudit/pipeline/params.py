@@ -5,17 +5,23 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
 
-from visaudit.concepts.settings import ConceptsCase
-from visaudit.data.systems import System, benchmark_systems
 from visaudit.errors import unknown_name
-from visaudit.explain.behaviours import Behaviour
-from visaudit.explain.settings import ExplainSettings
-from visaudit.find.settings import FindPart
-from visaudit.leakage.settings import LeakageSettings, ValidationSettings
 from visaudit.models.schedule import Schedule
 from visaudit.models.settings import BottleneckSettings, HeadSettings, NetworkSettings
-from visaudit.reliance.settings import AgentSettings, DetectorSettings, PartSettings, PlantedSettings, SystemSettings
 from visaudit.settings import Settings
+from visaudit.studies.concepts.settings import ConceptsCase
+from visaudit.studies.explain.method.behaviours import Behaviour
+from visaudit.studies.explain.settings import ExplainSettings
+from visaudit.studies.find.settings import FindPart
+from visaudit.studies.leakage.settings import LeakageSettings, ValidationSettings
+from visaudit.studies.reliance.settings import (
+    AgentSettings,
+    DetectorSettings,
+    PartSettings,
+    PlantedSettings,
+    SystemSettings,
+)
+from visaudit.studies.reliance.systems import System, benchmark_systems
 
 # These become parts of file names.
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from visaudit.data.catalogue import DATASETS, Dataset
+from visaudit.data.datasets.catalogue import DATASETS, Dataset
 from visaudit.errors import InputError
 from visaudit.pipeline.params import DatasetParams
 from visaudit.pipeline.run import Run
@@ -54,7 +54,7 @@ class Sources:
         return [dataset for name, dataset in DATASETS.items() if name in names and dataset.archives]
 
     def download_missing(self) -> None:
-        from visaudit.audits.fetch import fetch_datasets
+        from visaudit.data.datasets.fetch import fetch_datasets
 
         if wanted := self.downloads():
             announce(fetch_datasets([dataset.name for dataset in wanted], self.folder))

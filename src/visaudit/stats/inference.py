@@ -85,7 +85,7 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return adjusted[np.argsort(order)].tolist()
 
 
-def improvement_p_value(before: Bools, after: Bools) -> float:
+def mcnemar_p_value(before: Bools, after: Bools) -> float:
     """McNemar's exact test, one-sided, on two outcomes for the same rows."""
     gained, lost = int((after & ~before).sum()), int((before & ~after).sum())
     return float(stats.binom.sf(gained - 1, gained + lost, 0.5))

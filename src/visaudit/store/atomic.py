@@ -2,11 +2,14 @@
 
 import os
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from visaudit.errors import InputError
+
+# The content of a folder, held in memory: each file's bytes under its relative name, written with forward slashes.
+Files = dict[str, bytes]
 
 
 def _partial(path: Path) -> Path:
@@ -78,6 +81,26 @@ def atomic_entries(folder: Path, outdates: Sequence[str] = ()) -> Iterator[Path]
             file.replace(target)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
+
+
+def write_file(path: Path, content: bytes) -> None:
+    """Replace one file, or leave it as it was."""
+    with atomic_file(path) as scratch:
+        scratch.write_bytes(content)
+
+
+def write_files(folder: Path, files: Mapping[str, bytes], outdates: Sequence[str] = ()) -> None:
+    """Write all the files into a folder, or none. `outdates` names files of an earlier run, which are removed."""
+    require_writable_folder(folder)
+    with atomic_entries(folder, outdates) as scratch:
+        for name, content in files.items():
+            (scratch / name).parent.mkdir(parents=True, exist_ok=True)
+            (scratch / name).write_bytes(content)
+
+
+def below(folder: str, files: Mapping[str, bytes]) -> Files:
+    """Return the same files, moved into a subfolder."""
+    return {f"{folder}/{name}": content for name, content in files.items()}
 
 
 def _nearest_existing(path: Path) -> Path:

@@ -16,7 +16,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from visaudit.errors import InputError, first_line
-from visaudit.store.atomic import atomic_file
+from visaudit.store.atomic import atomic_file, write_file
 
 _HEADER_KEY = "visaudit"
 
@@ -28,19 +28,32 @@ class Format:
     name: str
     version: int = 1
 
+    def json_bytes(self, content: Mapping[str, Any]) -> bytes:
+        """Return the content as a JSON file of this format."""
+        return (json.dumps(self._stamp(content), indent=2, ensure_ascii=False, allow_nan=False) + "\n").encode()
+
+    def table_bytes(self, table: pa.Table, details: Mapping[str, Any] | None = None) -> bytes:
+        """Return the table, and the details that hold for all its rows, as a Parquet file of this format."""
+        buffer = pa.BufferOutputStream()
+        pq.write_table(self._stamp_table(table, details), buffer, compression="zstd")
+        return buffer.getvalue().to_pybytes()
+
+    def array_bytes(self, arrays: Mapping[str, NDArray[Any]], details: Mapping[str, Any] | None = None) -> bytes:
+        """Return the arrays and their details as a safetensors file of this format."""
+        # One metadata key, because safetensors orders several at random and DVC would see a change.
+        header = {_HEADER_KEY: json.dumps(self._stamp(details or {}))}
+        return save({name: np.asarray(values, order="C") for name, values in arrays.items()}, header)
+
     def write_json(self, path: Path, content: Mapping[str, Any]) -> None:
-        text = json.dumps(self._stamp(content), indent=2, ensure_ascii=False, allow_nan=False)
-        with atomic_file(path) as scratch:
-            scratch.write_text(text + "\n", encoding="utf-8")
+        write_file(path, self.json_bytes(content))
 
     def read_json(self, path: Path) -> dict[str, Any]:
         with _reading(path):
             return self._unstamp(path, path.read_text(encoding="utf-8"))
 
     def write_table(self, path: Path, table: pa.Table, details: Mapping[str, Any] | None = None) -> None:
-        stamped = table.replace_schema_metadata({_HEADER_KEY: json.dumps(self._stamp(details or {}))})
-        with atomic_file(path) as scratch:
-            pq.write_table(stamped, scratch, compression="zstd")
+        with atomic_file(path) as scratch:  # Straight to the disk, since an image set can fill the memory once.
+            pq.write_table(self._stamp_table(table, details), scratch, compression="zstd")
 
     def read_table(self, path: Path) -> tuple[pa.Table, dict[str, Any]]:
         with _reading(path):
@@ -56,11 +69,7 @@ class Format:
     def write_arrays(
         self, path: Path, arrays: Mapping[str, NDArray[Any]], details: Mapping[str, Any] | None = None
     ) -> None:
-        # One metadata key, because safetensors orders several at random and DVC would see a change.
-        header = {_HEADER_KEY: json.dumps(self._stamp(details or {}))}
-        packed = {name: np.asarray(values, order="C") for name, values in arrays.items()}
-        with atomic_file(path) as scratch:
-            scratch.write_bytes(save(packed, header))
+        write_file(path, self.array_bytes(arrays, details))
 
     def read_arrays(self, path: Path) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]:
         with _reading(path), safe_open(path, framework="numpy") as stored:
@@ -70,6 +79,9 @@ class Format:
 
     def _stamp(self, content: Mapping[str, Any]) -> dict[str, Any]:
         return {"format": f"visaudit.{self.name}", "format_version": self.version, **content}
+
+    def _stamp_table(self, table: pa.Table, details: Mapping[str, Any] | None) -> pa.Table:
+        return table.replace_schema_metadata({_HEADER_KEY: json.dumps(self._stamp(details or {}))})
 
     def _unstamp(self, path: Path, text: str | bytes) -> dict[str, Any]:
         content = json.loads(text)

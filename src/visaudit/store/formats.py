@@ -36,20 +36,30 @@ class Embedded(NamedTuple):
     details: dict[str, Any]
 
 
-class Result(NamedTuple):
+class ResultTable(NamedTuple):
     """A study's table, and the facts that hold for all its rows."""
 
     table: pd.DataFrame
     details: dict[str, Any]
 
 
+def result_bytes(rows: Sequence[Row], details: Mapping[str, Any] | None = None) -> bytes:
+    """Return a study's table, and the facts that hold for all its rows, as a Parquet file."""
+    return _RESULT_TABLE.table_bytes(pa.Table.from_pylist(list(rows)), details)
+
+
+def result_frame(rows: Sequence[Row]) -> pd.DataFrame:
+    """Return the rows as the data frame that `read_result` gives for them, with the same column types."""
+    return pa.Table.from_pylist(list(rows)).to_pandas()
+
+
 def write_result(folder: Path, name: str, rows: Sequence[Row], details: Mapping[str, Any] | None = None) -> None:
     _RESULT_TABLE.write_table(folder / f"{name}.parquet", pa.Table.from_pylist(list(rows)), details)
 
 
-def read_result(folder: Path, name: str) -> Result:
+def read_result(folder: Path, name: str) -> ResultTable:
     table, details = _RESULT_TABLE.read_table(folder / f"{name}.parquet")
-    return Result(table.to_pandas(), details)
+    return ResultTable(table.to_pandas(), details)
 
 
 def read_rows(folder: Path, name: str) -> tuple[list[Row], dict[str, Any]]:

@@ -9,14 +9,14 @@ from typing import NamedTuple
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
-from visaudit.audits.leakage_variants import FAMILIES
-from visaudit.audits.reliance_bench import system_runs
-from visaudit.data.catalogue import DATASETS
+from visaudit.data.datasets.catalogue import DATASETS
 from visaudit.device import choose_device
-from visaudit.find.settings import CONVERSATIONS_AT_ONCE, FindPart
 from visaudit.models.classifiers import Classifier
 from visaudit.models.settings import NetworkSettings
 from visaudit.pipeline.params import ClassifierStudy, DatasetParams, Needs, Profile, SelectingStudy, SystemsParams
+from visaudit.studies.find.settings import CONVERSATIONS_AT_ONCE, FindPart
+from visaudit.studies.leakage.variants import FAMILIES
+from visaudit.studies.reliance.benchmark import system_runs
 
 _PASSES_PER_STEP, _SHARE_OF_PEAK = 3, (0.5, 0.1)
 _BASELINE_ROUNDS, _FEWEST_ROUNDS = 11, 2  # Ten for the best of ten, and one without reflection.

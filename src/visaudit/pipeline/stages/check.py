@@ -7,8 +7,8 @@ from typing import NamedTuple
 from visaudit.errors import CheckError
 from visaudit.pipeline.params import CheckParams
 from visaudit.pipeline.run import Run
-from visaudit.reliance.recovery import names_attribute
 from visaudit.store.formats import CHECKS, CONCEPTS, FIND_SUMMARY, LEAKAGE, read_result
+from visaudit.studies.reliance.method.recovery import names_attribute
 
 _CONCEPT_ACCURACY = 0.95
 

@@ -3,22 +3,22 @@
 from functools import partial
 from pathlib import Path
 
-from visaudit.audits.concepts.case import run_case
-from visaudit.concepts.settings import ConceptsCase
 from visaudit.data.prepared import read_image_set
 from visaudit.models.classifiers import load_classifier
-from visaudit.pipeline.cells import Cell, copy_files, run_cells
 from visaudit.pipeline.run import Run
+from visaudit.pipeline.tasks import CachedTask, copy_files, run_tasks
+from visaudit.studies.concepts.case import run_case
+from visaudit.studies.concepts.settings import ConceptsCase
 
 
 def concepts(run: Run) -> None:
-    cells = run_cells(run, "concepts", concepts_cells(run))
+    cells = run_tasks(run, "concepts", concepts_tasks(run))
     with run.output("concepts") as out:
         for name, folder in cells.items():
             copy_files(folder, out / name)
 
 
-def concepts_cells(run: Run) -> list[Cell]:
+def concepts_tasks(run: Run) -> list[CachedTask]:
     encoder, seed = run.params.encoder, run.params.seed
 
     def files(case: ConceptsCase) -> list[Path]:
@@ -31,7 +31,7 @@ def concepts_cells(run: Run) -> list[Cell]:
         run_case(case, *load_classifier(classifier), probes, encoder.model, encoder.image_size, out, seed)
 
     return [
-        Cell(name, [case, encoder, seed], files(case), partial(work, case))
+        CachedTask(name, [case, encoder, seed], files(case), partial(work, case))
         for name, case in run.params.concepts.cases.items()
         if all(file.exists() for file in files(case))
     ]

@@ -4,18 +4,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from visaudit.data.attributes import define_attributes
-from visaudit.data.broden import load_broden
-from visaudit.data.catalogue import DATASETS
-from visaudit.data.class_level import vote_by_class
-from visaudit.data.coco import load_coco
-from visaudit.data.cub import load_cub
-from visaudit.data.find_records import copy_records
+from visaudit.data.datasets.attributes import define_attributes
+from visaudit.data.datasets.broden import load_broden
+from visaudit.data.datasets.catalogue import DATASETS
+from visaudit.data.datasets.class_level import vote_by_class
+from visaudit.data.datasets.coco import load_coco
+from visaudit.data.datasets.cub import load_cub
+from visaudit.data.datasets.rival10 import load_rival10
 from visaudit.data.folders import load_class_folders
 from visaudit.data.imageset import ImageSet, Sample
 from visaudit.data.labelled import load_labelled_folder
 from visaudit.data.prepared import read_image_set, write_image_set
-from visaudit.data.rival10 import load_rival10
 from visaudit.data.subsets import choose_subset
 from visaudit.data.text import read_text
 from visaudit.data.word_sources import candidate_words
@@ -26,6 +25,7 @@ from visaudit.pipeline.scenes import mention_unpinned_scenes
 from visaudit.pipeline.sources import Sources
 from visaudit.store.files import file_hash, tree_hash
 from visaudit.store.formats import CONTENTS, WORDS
+from visaudit.studies.find.records import copy_records
 
 
 def data(run: Run) -> None:

@@ -1,6 +1,5 @@
 """Passes images and words through the networks, so that the explanation study starts from arrays."""
 
-from visaudit.audits.explain_inputs import classifier_arrays, encoder_arrays
 from visaudit.data.imageset import ImageSet
 from visaudit.data.prepared import read_image_set
 from visaudit.errors import InputError
@@ -9,6 +8,7 @@ from visaudit.models.encoders import Encoder
 from visaudit.pipeline.run import Run
 from visaudit.store.cache import VectorCache
 from visaudit.store.formats import EMBEDDINGS, WORDS
+from visaudit.studies.explain.inputs import classifier_arrays, encoder_arrays
 
 
 def embed_explain(run: Run) -> None:

@@ -4,30 +4,30 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
-from visaudit.audits.explain_results import StudyWriter, gather_studies
-from visaudit.explain.behaviours import Behaviour
-from visaudit.explain.case import Case
-from visaudit.pipeline.cells import Cell, run_cells
 from visaudit.pipeline.run import Run
+from visaudit.pipeline.tasks import CachedTask, run_tasks
 from visaudit.store.formats import EMBEDDINGS
+from visaudit.studies.explain.method.behaviours import Behaviour
+from visaudit.studies.explain.method.case import ExplainInputs
+from visaudit.studies.explain.results import StudyWriter, gather_studies
 
 
 def explain(run: Run) -> None:
-    cells = run_cells(run, "explain", explain_cells(run))
+    cells = run_tasks(run, "explain", explain_tasks(run))
     with run.output("explain") as out:
         gather_studies(list(cells.values()), out)
 
 
-def explain_cells(run: Run) -> list[Cell]:
+def explain_tasks(run: Run) -> list[CachedTask]:
     study, seed = run.params.explain.study, run.params.seed
 
     def embeddings(name: str) -> Path:
         return run.results / "embed_explain" / f"{name}.safetensors"
 
     @lru_cache(maxsize=1)
-    def built(name: str) -> tuple[Case, dict[str, Any]]:
+    def built(name: str) -> tuple[ExplainInputs, dict[str, Any]]:
         arrays, details = EMBEDDINGS.read_arrays(embeddings(name))
-        return Case.build(arrays, details["words"], details["classes"], study, seed), details
+        return ExplainInputs.build(arrays, details["words"], details["classes"], study, seed), details
 
     def work(name: str, behaviour: Behaviour, out: Path) -> None:
         (case, details), writer = built(name), StudyWriter(out, study, seed)
@@ -36,7 +36,9 @@ def explain_cells(run: Run) -> list[Cell]:
         writer.finish()
 
     return [
-        Cell(f"{name} {behaviour.model_dump_json()}", [study, seed], [embeddings(name)], partial(work, name, behaviour))
+        CachedTask(
+            f"{name} {behaviour.model_dump_json()}", [study, seed], [embeddings(name)], partial(work, name, behaviour)
+        )
         for name, case in run.params.explain.cases.items()
         for behaviour in case.behaviours
     ]

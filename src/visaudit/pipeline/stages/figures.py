@@ -10,12 +10,12 @@ from visaudit.errors import InputError, unknown_name
 from visaudit.pipeline.graph import Graph
 from visaudit.pipeline.provenance import gather_provenance
 from visaudit.pipeline.run import Run
-from visaudit.report.concepts.all import report_concepts
-from visaudit.report.explain.all import report_explain
-from visaudit.report.find.all import report_find
-from visaudit.report.leakage.all import report_leakage, report_variants
-from visaudit.report.reliance.all import report_reliance, report_systems
 from visaudit.store.atomic import atomic_file, atomic_folder
+from visaudit.studies.concepts.figures.all import report_concepts
+from visaudit.studies.explain.figures.all import report_explain
+from visaudit.studies.find.figures.all import report_find
+from visaudit.studies.leakage.figures.all import report_leakage, report_variants
+from visaudit.studies.reliance.figures.all import report_reliance, report_systems
 
 
 def _by_folder(report: Callable[[Mapping[str, Path], Path], None], results: Path, out: Path) -> None:

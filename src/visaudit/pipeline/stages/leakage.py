@@ -4,23 +4,23 @@ from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
-from visaudit.audits.leakage_measures import as_problem
-from visaudit.audits.leakage_results import measure_checkpoint, write_leakage, write_points, write_probes
-from visaudit.audits.leakage_showcase import write_showcase
 from visaudit.data.prepared import read_image_set
-from visaudit.leakage.planted import known_cases, planted_verdicts
-from visaudit.leakage.settings import ValidationSettings
-from visaudit.leakage.soft_scores import LEVEL, soft_score_test
-from visaudit.pipeline.cells import Cell, copy_files, run_cells
 from visaudit.pipeline.run import Run
+from visaudit.pipeline.tasks import CachedTask, copy_files, run_tasks
 from visaudit.progress import progress_bar
 from visaudit.store.formats import EMBEDDINGS, TRAJECTORY, Embedded, write_result
+from visaudit.studies.leakage.measures import as_problem
+from visaudit.studies.leakage.method.planted import known_cases, planted_verdicts
+from visaudit.studies.leakage.method.soft_scores import LEVEL, soft_score_test
+from visaudit.studies.leakage.results import measure_checkpoint, write_leakage, write_points, write_probes
+from visaudit.studies.leakage.settings import ValidationSettings
+from visaudit.studies.leakage.showcase import write_showcase
 
 _POINT = "point.json"
 
 
 def leakage(run: Run) -> None:
-    cells = run_cells(run, "leakage", leakage_cells(run)).values()
+    cells = run_tasks(run, "leakage", leakage_tasks(run)).values()
     points = [TRAJECTORY.read_json(folder / _POINT) for folder in cells if (folder / _POINT).exists()]
     epochs = Embedded(*EMBEDDINGS.read_arrays(_embedded(run, "epochs")))
     with run.output("leakage") as out:
@@ -29,7 +29,7 @@ def leakage(run: Run) -> None:
         write_points(out, points, epochs, run.params.leakage.study, run.params.seed)
 
 
-def leakage_cells(run: Run) -> list[Cell]:
+def leakage_tasks(run: Run) -> list[CachedTask]:
     params, seed, study = run.params.leakage, run.params.seed, run.params.leakage.study
     final, epochs = (Embedded(*EMBEDDINGS.read_arrays(_embedded(run, name))) for name in ("features", "epochs"))
     dataset = run.dataset_file("leakage", params.dataset)
@@ -46,13 +46,15 @@ def leakage_cells(run: Run) -> list[Cell]:
         TRAJECTORY.write_json(out / _POINT, measure_checkpoint(epochs, epoch, sha256, study, seed))
 
     return [
-        Cell("probes", [study, seed], [_embedded(run, "features")], lambda out: write_probes(out, final, study, seed)),
-        Cell("verdict", [study, seed], [_embedded(run, "features"), dataset], verdict),
+        CachedTask(
+            "probes", [study, seed], [_embedded(run, "features")], lambda out: write_probes(out, final, study, seed)
+        ),
+        CachedTask("verdict", [study, seed], [_embedded(run, "features"), dataset], verdict),
         *(
-            Cell(f"epoch {epoch}", [study, seed], [_embedded(run, "epochs")], partial(checkpoint, epoch, sha256))
+            CachedTask(f"epoch {epoch}", [study, seed], [_embedded(run, "epochs")], partial(checkpoint, epoch, sha256))
             for epoch, sha256 in epochs.details["epochs"]
         ),
-        Cell("planted", [params.validation, seed], [], partial(_write_detection, params.validation, seed)),
+        CachedTask("planted", [params.validation, seed], [], partial(_write_detection, params.validation, seed)),
     ]
 
 

@@ -3,10 +3,10 @@
 import json
 import shutil
 
-from visaudit.audits.leakage_training import TrainingFolder, describe_run, train_in
 from visaudit.data.prepared import read_image_set
 from visaudit.pipeline.run import Run
 from visaudit.store.cache import content_key
+from visaudit.studies.leakage.training import TrainingFolder, describe_run, train_in
 
 
 def train_leakage(run: Run) -> None:

@@ -4,17 +4,17 @@ from functools import lru_cache, partial
 from itertools import product
 from pathlib import Path
 
-from visaudit.audits.leakage_variants import FAMILIES, Comparison
 from visaudit.data.prepared import read_image_set
 from visaudit.models.settings import NetworkSettings, Variant
-from visaudit.pipeline.cells import Cell, run_cells
 from visaudit.pipeline.run import Run
+from visaudit.pipeline.tasks import CachedTask, run_tasks
 from visaudit.store.cache import content_key
 from visaudit.store.formats import VARIANTS
+from visaudit.studies.leakage.variants import FAMILIES, Comparison
 
 
 def leakage_variants(run: Run) -> None:
-    params, cells = run.params.leakage, run_cells(run, "leakage_variants", leakage_variants_cells(run))
+    params, cells = run.params.leakage, run_tasks(run, "leakage_variants", leakage_variants_tasks(run))
     parts = [VARIANTS.read_json(folder / "variants.json") for folder in cells.values()]
     content = {
         "sources": {name: source for part in parts for name, source in part["sources"].items()},
@@ -27,7 +27,7 @@ def leakage_variants(run: Run) -> None:
         VARIANTS.write_json(out / "variants.json", content)
 
 
-def leakage_variants_cells(run: Run) -> list[Cell]:
+def leakage_variants_tasks(run: Run) -> list[CachedTask]:
     params = run.params.leakage
     # Without the number of seeds, so that one more seed repeats none of the others.
     decided_by = [
@@ -49,7 +49,7 @@ def leakage_variants_cells(run: Run) -> list[Cell]:
 
     seeds = range(run.params.seed, run.params.seed + params.variants.seeds)
     return [
-        Cell(
+        CachedTask(
             f"{name} {family[0]} {seed}",
             decided_by,
             [run.dataset_file("leakage", name), *run.weight_files(params.bottleneck)],

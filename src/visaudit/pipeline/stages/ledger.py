@@ -1,9 +1,9 @@
 """Judges the published claims, and writes the page that shows everything. Both come from the figures' tables alone."""
 
 from visaudit.errors import InputError
+from visaudit.pipeline.figure_index import write_index
+from visaudit.pipeline.ledger import write_ledger
 from visaudit.pipeline.run import Run
-from visaudit.report.claims.ledger import write_ledger
-from visaudit.report.index import write_index
 from visaudit.store.atomic import atomic_entries
 
 

@@ -8,41 +8,41 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from visaudit.audits.reliance import Setup
-from visaudit.audits.reliance_backends import Backends
-from visaudit.audits.reliance_records import Notebook
-from visaudit.audits.vision import EncoderVision
 from visaudit.data.prepared import read_image_set
 from visaudit.data.words import builtin_phrases
 from visaudit.errors import unknown_name
-from visaudit.pipeline.cells import Cell, copy_files, run_cells
+from visaudit.models.lazy_encoder import LazyEncoder
 from visaudit.pipeline.params import PLANTED, audit_of
 from visaudit.pipeline.run import Run
 from visaudit.pipeline.stages.reliance_inputs import classifier_subject
-from visaudit.reliance.benchmark import Examiner
-from visaudit.reliance.grading import similarity_judge
-from visaudit.reliance.lab import Case
-from visaudit.reliance.lens import Lens
-from visaudit.reliance.planted import planted_trials
-from visaudit.reliance.pool import MIN_PHOTOS, PhotoPool
-from visaudit.reliance.recovery import names_attribute
-from visaudit.reliance.settings import PartSettings
+from visaudit.pipeline.tasks import CachedTask, copy_files, run_tasks
 from visaudit.store.cache import content_key
 from visaudit.store.formats import EMBEDDINGS, Row, read_rows, write_result
+from visaudit.studies.reliance.backends import BackendLoader
+from visaudit.studies.reliance.method.attribute_scorer import AttributeScorer
+from visaudit.studies.reliance.method.benchmark import Examiner
+from visaudit.studies.reliance.method.environment import RelianceInputs
+from visaudit.studies.reliance.method.grading import similarity_judge
+from visaudit.studies.reliance.method.planted import planted_trials
+from visaudit.studies.reliance.method.pool import MIN_PHOTOS, PhotoPool
+from visaudit.studies.reliance.method.recovery import names_attribute
+from visaudit.studies.reliance.run import Setup
+from visaudit.studies.reliance.settings import PartSettings
+from visaudit.studies.reliance.transcript import Transcript
 
 _TRIALS_PER_CELL = 50
 
 
 class _Tools(NamedTuple):
     setup: Setup
-    backends: Backends
-    vision: EncoderVision
-    lens: Lens
+    backends: BackendLoader
+    vision: LazyEncoder
+    lens: AttributeScorer
 
 
 def reliance(run: Run) -> None:
     """Always with the reasoner that needs no language model, since there are a thousand runs to make."""
-    cells, params = run_cells(run, "reliance", reliance_cells(run)), run.params.reliance
+    cells, params = run_tasks(run, "reliance", reliance_tasks(run)), run.params.reliance
     details = {} if PLANTED in run.skipped() else EMBEDDINGS.read_arrays(_pool_file(run))[1]
     details |= {"concept": params.concept, "level": params.agent.level}
     tables: defaultdict[str, list[Row]] = defaultdict(list)
@@ -59,7 +59,7 @@ def reliance(run: Run) -> None:
                 write_result(out, name, rows, details | {"source": "; ".join(dict.fromkeys(sources[name]))})
 
 
-def reliance_cells(run: Run) -> list[Cell]:
+def reliance_tasks(run: Run) -> list[CachedTask]:
     params, encoder, skipped = run.params.reliance, run.params.encoder, run.skipped()
 
     @cache
@@ -67,15 +67,15 @@ def reliance_cells(run: Run) -> list[Cell]:
         words, log = builtin_phrases(), run.log("reliance")
         setup = Setup(log, words, params.agent, PartSettings(), encoder.model, encoder.image_size, run.params.seed)
         # The encoder keeps no log here, since every cell uses what it first embeds.
-        backends, vision = setup.open()[0], EncoderVision(encoder.model, encoder.image_size)
-        return _Tools(setup, backends, vision, Lens(vision, params.concept, words))
+        backends, vision = setup.open()[0], LazyEncoder(encoder.model, encoder.image_size)
+        return _Tools(setup, backends, vision, AttributeScorer(vision, params.concept, words))
 
-    def cell(name: str, own: object, inputs: Sequence[Path], work: Callable[[_Tools, Path], None]) -> Cell:
+    def cell(name: str, own: object, inputs: Sequence[Path], work: Callable[[_Tools, Path], None]) -> CachedTask:
         def logged(out: Path) -> None:
             opened().backends.branch(content_key(name)[:16])
             work(opened(), out)
 
-        return Cell(name, [own, params.concept, params.agent, encoder, run.params.seed], inputs, logged)
+        return CachedTask(name, [own, params.concept, params.agent, encoder, run.params.seed], inputs, logged)
 
     audits = [
         cell(
@@ -101,9 +101,9 @@ def _audit(run: Run, name: str, tools: _Tools, out: Path) -> None:
     params, (setup, backends, vision, lens) = run.params.reliance, tools
     pool_name = params.audits[name].pool
     images = read_image_set(run.dataset_file("reliance", pool_name))
-    subject, notebook = classifier_subject(run, name), Notebook(backends.journal)
+    subject, notebook = classifier_subject(run, name), Transcript(backends.journal)
     pool = PhotoPool.of(images.samples, vision)
-    case = Case(lens, pool, subject(images.samples), backends.parts(name, subject), notebook)
+    case = RelianceInputs(lens, pool, subject(images.samples), backends.parts(name, subject), notebook)
     graded = Examiner(backends.reasoner, params.agent).examine(case, None, None, [setup.seed])
     notebook.write(out / name, case, graded.result, {"subject": name} | setup.described())
     rows = [{"subject": name, "concept": params.concept} | row for row in graded.finding_rows()]
@@ -134,7 +134,7 @@ def _planted(run: Run) -> Iterator[tuple[str, Callable[[_Tools, Path], None]]]:
                 continue
             compared = params.planted.ablations and trial.variant == "whole pool" and len(trial.attributes) == 1
             graded = examiner.examine(
-                Case(own, photos, trial.scores),
+                RelianceInputs(own, photos, trial.scores),
                 trial.truth(lens, accepted),
                 similarity_judge(lens) if compared else None,
                 [run.params.seed, 2, number],

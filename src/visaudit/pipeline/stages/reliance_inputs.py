@@ -5,19 +5,19 @@ from pathlib import Path
 import numpy as np
 
 from visaudit.arrays import Bools, Floats, Ints
-from visaudit.audits.reliance_rig import build_rig
-from visaudit.audits.reliance_subjects import head_subject
-from visaudit.audits.vision import EncoderVision
 from visaudit.data.prepared import read_image_set
 from visaudit.errors import InputError
 from visaudit.models.classifiers import load_classifier
+from visaudit.models.lazy_encoder import LazyEncoder
 from visaudit.pipeline.params import PLANTED
 from visaudit.pipeline.run import Run
-from visaudit.reliance.parts import Subject
-from visaudit.reliance.pool import PhotoPool
-from visaudit.reliance.settings import SystemSettings
 from visaudit.store.formats import EMBEDDINGS
 from visaudit.store.journal import Journal
+from visaudit.studies.reliance.benchmark_models import build_rig
+from visaudit.studies.reliance.method.backends import Scorer
+from visaudit.studies.reliance.method.pool import PhotoPool
+from visaudit.studies.reliance.scorers import head_subject
+from visaudit.studies.reliance.settings import SystemSettings
 
 
 def embed_reliance(run: Run) -> None:
@@ -42,7 +42,7 @@ def _embed_pool(run: Run, out: Path) -> None:
             params.planted_in.detector.detector.rpartition("/")[2],
         )
     columns = [images.attribute_names.index(name) for name in images.attribute_words]
-    pool = PhotoPool.of(images.samples, EncoderVision(run.params.encoder.model, run.params.encoder.image_size))
+    pool = PhotoPool.of(images.samples, LazyEncoder(run.params.encoder.model, run.params.encoder.image_size))
     arrays: dict[str, Bools | Floats | Ints] = {
         "attributes": images.attribute_matrix()[:, columns],
         "scores": scores.astype(np.float64),
@@ -57,6 +57,6 @@ def _embed_pool(run: Run, out: Path) -> None:
     EMBEDDINGS.write_arrays(out / "pool.safetensors", arrays, details)
 
 
-def classifier_subject(run: Run, name: str) -> Subject:
+def classifier_subject(run: Run, name: str) -> Scorer:
     classifier, class_names = load_classifier(run.results / "train_reliance" / f"{name}.safetensors")
     return head_subject(classifier, [run.params.reliance.audits[name].target], class_names)

@@ -5,21 +5,21 @@ from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
 
-from visaudit.audits.reliance import Setup
-from visaudit.audits.reliance_bench import Bench, RealKind, system_runs
 from visaudit.data.prepared import read_image_set
 from visaudit.data.words import builtin_phrases
-from visaudit.pipeline.cells import Cell, copy_files, run_cells
 from visaudit.pipeline.run import Run
+from visaudit.pipeline.tasks import CachedTask, copy_files, run_tasks
 from visaudit.store.cache import content_key
 from visaudit.store.formats import Row, read_rows, write_result
+from visaudit.studies.reliance.benchmark import Bench, RealKind, system_runs
+from visaudit.studies.reliance.run import Setup
 
 _REAL_KINDS: tuple[RealKind, ...] = ("detector", "image-text")
 
 
 def reliance_systems(run: Run) -> None:
     tables: defaultdict[str, list[Row]] = defaultdict(list)
-    cells = run_cells(run, "reliance_systems", reliance_systems_cells(run))
+    cells = run_tasks(run, "reliance_systems", reliance_systems_tasks(run))
     with run.output("reliance_systems") as out:
         for folder in cells.values():
             copy_files(folder, out, without=["*.parquet"])
@@ -31,7 +31,7 @@ def reliance_systems(run: Run) -> None:
             write_result(out, name, rows, details)
 
 
-def reliance_systems_cells(run: Run) -> list[Cell]:
+def reliance_systems_tasks(run: Run) -> list[CachedTask]:
     params, encoder, seed = run.params.reliance.systems, run.params.encoder, run.params.seed
     if params is None:
         return []
@@ -44,14 +44,14 @@ def reliance_systems_cells(run: Run) -> list[Cell]:
         bench = Bench(setup, params.detector, params.benchmark, list(collections.values()), log)
         return bench, "; ".join(images.describe(name) for name, images in collections.items())
 
-    def cell(name: str, audit: Callable[[Bench], None]) -> Cell:
+    def cell(name: str, audit: Callable[[Bench], None]) -> CachedTask:
         def work(out: Path) -> None:
             bench, sources = opened()
             bench.start_afresh(out / "runs", content_key(name)[:16])
             audit(bench)
             bench.write(out, sources)
 
-        return Cell(
+        return CachedTask(
             name, [params.model_dump(exclude={"only", "real_subjects"}), encoder, seed], [*files.values()], work
         )
 

@@ -8,22 +8,22 @@ from visaudit.data.prepared import read_image_set
 from visaudit.models.classifiers import save_classifier
 from visaudit.models.training import fine_tune, train_head
 from visaudit.models.weights import build_classifier
-from visaudit.pipeline.cells import Cell, copy_files, run_cells
 from visaudit.pipeline.params import ClassifierParams, ClassifierStudy
 from visaudit.pipeline.run import Run
+from visaudit.pipeline.tasks import CachedTask, copy_files, run_tasks
 
 
 def _train_classifiers(study: str, run: Run) -> None:
-    cells = run_cells(run, f"train_{study}", _cells(study, run))
+    cells = run_tasks(run, f"train_{study}", _cells(study, run))
     with run.output(f"train_{study}") as out:
         for folder in cells.values():
             copy_files(folder, out)
 
 
-def _cells(study: str, run: Run) -> list[Cell]:
+def _cells(study: str, run: Run) -> list[CachedTask]:
     params: ClassifierStudy = getattr(run.params, study)
     return [
-        Cell(
+        CachedTask(
             name,
             [classifier, run.params.seed],
             [
@@ -50,6 +50,6 @@ def _train_classifier(run: Run, study: str, params: ClassifierParams, name: str,
     save_classifier(path, classifier, images.class_names)
 
 
-train_explain, train_explain_cells = partial(_train_classifiers, "explain"), partial(_cells, "explain")
-train_concepts, train_concepts_cells = partial(_train_classifiers, "concepts"), partial(_cells, "concepts")
-train_reliance, train_reliance_cells = partial(_train_classifiers, "reliance"), partial(_cells, "reliance")
+train_explain, train_explain_tasks = partial(_train_classifiers, "explain"), partial(_cells, "explain")
+train_concepts, train_concepts_tasks = partial(_train_classifiers, "concepts"), partial(_cells, "concepts")
+train_reliance, train_reliance_tasks = partial(_train_classifiers, "reliance"), partial(_cells, "reliance")

@@ -1,0 +1,57 @@
+"""The two network passes, which are nearly all of an audit's time. Both resume from the cache."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from visaudit.arrays import Floats, Ints, unit_rows
+from visaudit.data.imageset import ImageSet
+from visaudit.data.words import Word
+from visaudit.models.audited import AuditedModel
+from visaudit.models.encoders import Encoder
+from visaudit.models.lazy_encoder import TEMPLATE
+from visaudit.models.thumbnails import Readable
+from visaudit.progress import announce, duration
+from visaudit.store.cache import VectorCache
+
+_ROWS_AT_ONCE = 512
+
+
+@dataclass(frozen=True)
+class ModelOutputs:
+    """What the model and the encoder made of each photo."""
+
+    model: AuditedModel
+    images: ImageSet
+    outputs: Floats  # The head's inputs or, with no head, the model's outputs.
+    embeddings: Floats
+    thumbnails: Floats
+    predicted: Ints
+
+    def probabilities(self, rows: Ints, classes: Ints | int) -> Floats:
+        """A part at a time, since a model can have tens of thousands of classes."""
+        parts = np.array_split(rows, len(rows) // _ROWS_AT_ONCE + 1)
+        return np.concatenate(
+            [self.model.probabilities(self.model.logits(self.outputs[part]))[:, classes] for part in parts]
+        )
+
+
+def run_passes(model: AuditedModel, encoder: Encoder, readable: Readable, words: Sequence[Word]) -> ModelOutputs:
+    images = readable.images
+    scoring, embedding = model.image_pass(images, VectorCache()), encoder.image_pass(images)
+    wording = encoder.text_pass([word.text for word in words], [TEMPLATE])
+    seconds = scoring.seconds_left() + embedding.seconds_left() + wording.seconds_left()
+    announce(
+        f"Auditing {len(images):,} photos. The networks need {duration(seconds)}, and the analysis under a minute "
+        "for every few thousand. Ctrl-C is safe: the same command goes on from there."
+    )
+    outputs, embeddings = scoring.run(), unit_rows(embedding.run())
+    wording.run()
+
+    # Splits go by position. This order depends on what the photos show, so names and formats change no result.
+    order = np.argsort(embeddings @ np.random.default_rng(0).standard_normal(embeddings.shape[1]), kind="stable")
+    ordered, outputs = replace(images, samples=tuple(images.samples[row] for row in order)), outputs[order]
+    parts = np.array_split(outputs, len(outputs) // _ROWS_AT_ONCE + 1)
+    predicted = np.concatenate([model.logits(part).argmax(axis=1) for part in parts])
+    return ModelOutputs(model, ordered, outputs, embeddings[order], readable.thumbnails[order], predicted)

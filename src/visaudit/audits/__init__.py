@@ -1,1 +1,0 @@
-"""Runs the studies on a user's own files."""

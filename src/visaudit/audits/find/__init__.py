@@ -1,1 +1,0 @@
-"""Runs FIND on its benchmark, or on a function of the user's."""

@@ -1,0 +1,1 @@
+"""The commands. Each module here has an `add_commands`, which `visaudit` finds by itself."""

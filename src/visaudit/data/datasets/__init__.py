@@ -1,0 +1,1 @@
+"""The named datasets: their downloads and their loaders."""

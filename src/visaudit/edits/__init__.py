@@ -1,0 +1,1 @@
+"""Object masks and image edits."""

@@ -1,0 +1,214 @@
+"""What a study has shown about a model, and how that is put into words."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal, NamedTuple, Self
+
+Evidence = Literal["association", "paired edits", "generated pairs", "held-out accuracy"]
+
+
+@dataclass(frozen=True)
+class PairedTest:
+    """A test on pairs of images that differ in one attribute. It has no effect where too few passed the checks."""
+
+    method: str
+    pairs: int
+    rejected: int
+    effect: float | None = None
+    interval: tuple[float, float] | None = None
+    p_value: float | None = None
+
+
+@dataclass(frozen=True)
+class Control:
+    """What the same test gives after shuffling, which leaves nothing to find."""
+
+    shuffled_interval: tuple[float, float]
+    found_in_shuffled: int
+
+
+class Scope(NamedTuple):
+    """The photos of an audit that a finding is about, and the class whose probability was measured in them."""
+
+    kind: Literal["class", "confusion", "predicted"]
+    label: str
+    scored_class: str
+    title: str
+
+
+class Example(NamedTuple):
+    """A photo that illustrates one side of a finding, with the model's score for it."""
+
+    file: str
+    score: float
+
+
+class Rows(NamedTuple):
+    """The positions of the held-out photos that a finding compares, clearest first."""
+
+    with_it: tuple[int, ...] = ()
+    without: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
+class Finding:
+    """An effect that was chosen on some images and confirmed on others.
+
+    `effect` is the mean score with the attribute minus that without, and `interval` is its 95% interval. Where the
+    attribute is half of an AND or an OR, `among` names the images in which it matters and was measured. `synonyms`
+    were merged with it, `ruled_out` come with it but explain less, and `inseparable` could not be told from it.
+    An audit adds the `scope`, the `control`, the examples, and the words that stand out on each side (`marks_with`).
+    """
+
+    attribute: str
+    phrase: str
+    effect: float
+    interval: tuple[float, float]
+    p_value: float
+    photos_with: int
+    photos_without: int
+    among: str | None = None
+    evidence: Evidence = "association"
+    edits: PairedTest | None = None
+    synonyms: tuple[str, ...] = ()
+    ruled_out: tuple[str, ...] = ()
+    inseparable: tuple[str, ...] = ()
+    study: Literal["reliance", "leakage"] = "reliance"
+    mean_with: float | None = None
+    mean_without: float | None = None
+    scope: Scope | None = None
+    control: Control | None = None
+    marks_with: tuple[str, ...] = ()
+    marks_without: tuple[str, ...] = ()
+    examples_with: tuple[Example, ...] = ()
+    examples_without: tuple[Example, ...] = ()
+    rows: Rows = field(default=Rows(), compare=False, repr=False)
+
+    def record(self) -> dict[str, Any]:
+        """Return the finding as it stands in `findings.json` and `report.json`."""
+        record = {name: value for name, value in asdict(self).items() if name not in ("rows", "scope")}
+        record |= {name: [example._asdict() for example in record[name]] for name in _EXAMPLES}
+        if scope := self.scope:
+            where = {"class": scope.label, "scored_class": scope.scored_class, "kind": scope.kind}
+            record |= where | {"subject": scope.title}
+        elif self.study == "leakage":
+            record |= {"class": None, "subject": "the concept bottleneck"}
+        return {"sentence": self.sentence(), **record}
+
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any]) -> Self:
+        """Rebuild a finding from `record`, which may be an earlier release's and lack some fields."""
+        known = {name: _tuples(value) for name, value in record.items() if name in cls.__dataclass_fields__}
+        for name, kind in (("edits", PairedTest), ("control", Control)):
+            if known.get(name):
+                known[name] = kind(**{key: _tuples(value) for key, value in known[name].items()})
+        known |= {name: tuple(Example(**example) for example in record.get(name, ())) for name in _EXAMPLES}
+        if "scored_class" in record:
+            known["scope"] = Scope(record["kind"], record["class"], record["scored_class"], record["subject"])
+        if record.get("study") == "leakage":
+            unrecorded = {"phrase": record["attribute"], "photos_with": 0, "photos_without": 0}
+            known = unrecorded | {"evidence": "held-out accuracy"} | known
+        return cls(**known)
+
+    def sentence(self) -> str:
+        """Say what was found, in one sentence."""
+        if self.study == "leakage":
+            return (
+                "The bottleneck's concept scores say more about the label than the true concepts do: "
+                f"{self.mean_with:.0%} accuracy with them, {self.mean_without:.0%} without."
+            )
+        images, score, match = "photos", "score", self.phrase
+        if self.scope:
+            images = f"photos {'predicted as' if self.scope.kind == 'predicted' else 'of'} {self.scope.label}"
+            score, match = f"probability of {self.scope.scored_class}", self.attribute
+        if self.evidence == "generated pairs":
+            images = "generated images"
+        if self.mean_with is None or self.mean_without is None:
+            size = f", by {abs(self.effect):.3g}"
+        else:
+            style = ".0%" if self.scope else ".3g"
+            size = f": {self.mean_with:{style}} against {self.mean_without:{style}}"
+        among, direction = f" {self.among}" if self.among else "", "higher" if self.effect > 0 else "lower"
+        return f"Among {images}{among}, those that match '{match}' get a {direction} {score}{size}."
+
+    def precision_sentence(self) -> str:
+        """Say how large the effect is, how sure that is, and how many images it rests on."""
+        counts = (
+            f"{self.photos_with} pairs"
+            if self.evidence == "generated pairs"
+            else f"{self.photos_with} held-out photos with it, {self.photos_without} without"
+        )
+        low, high = map(self._amount, self.interval)
+        return (
+            f"The difference is {self._amount(self.effect)}{' points' * bool(self.scope)} "
+            f"(95% interval {low} to {high}, p = {self.p_value:.2g}; {counts})."
+        )
+
+    def evidence_sentences(self) -> list[str]:
+        """Say what kind of evidence this is, and which other attributes could be the cause."""
+        if self.study == "leakage":
+            return []
+        rivals = {
+            "Also described as {}.": self.synonyms,
+            "These come with it, but explain the scores less well: {}.": self.ruled_out,
+            "These photos cannot separate it from {}.": self.inseparable,
+        }
+        return [self._evidence(), *(sentence.format(quoted(words)) for sentence, words in rivals.items() if words)]
+
+    def control_sentence(self) -> str:
+        """Say what the control gave. A finding without one gets an empty string."""
+        if self.control is None:
+            return ""
+        rerun = "also found something, so take care" if self.control.found_in_shuffled else "found nothing"
+        interval = points_interval(self.control.shuffled_interval)
+        if self.study == "leakage":
+            return f"Scores made leak-free by shuffling give {interval}, and the test {rerun}."
+        return f"Shuffled scores give {interval}, and the whole search on them {rerun}."
+
+    def sentences(self) -> list[str]:
+        """Say all of it: the finding, its precision and its evidence."""
+        return [self.sentence(), self.precision_sentence(), *self.evidence_sentences()]
+
+    def _evidence(self) -> str:
+        edits = self.edits
+        if self.evidence == "generated pairs":
+            return "Each pair was drawn from prompts that differ only in this attribute."
+        if edits is None:
+            return "This is an association in photos: no edit tested it, and the word may stand in for something else."
+        if edits.effect is None:
+            passed = f"{edits.pairs} of {edits.pairs + edits.rejected}"
+            checked = f"of the pairs made by {edits.method}, only {passed} passed the checks"
+            return f"This is an association in photos; {checked}."
+        change = (
+            f"the probability by {points(edits.effect)} points" if self.scope else f"the score by {edits.effect:+.3g}"
+        )
+        outcome = f"{edits.method} changed {change} ({edits.pairs} pairs, p = {edits.p_value:.2g})"
+        if self.evidence != "paired edits":
+            return f"This is an association in photos, and paired edits did not show it: {outcome}."
+        caveat = " They show that such backgrounds matter, not which part of them."
+        return f"Paired edits show it too: {outcome}.{caveat * (edits.method == 'background swaps')}"
+
+    def _amount(self, value: float) -> str:
+        return points(value) if self.scope else f"{value:+.3g}"
+
+
+_EXAMPLES = ("examples_with", "examples_without")
+
+
+def points(share: float) -> str:
+    """Write a difference between two shares in percentage points, with its sign."""
+    return f"{100 * share:+z.0f}".replace("-", "−").replace("+0", "0")
+
+
+def points_interval(interval: Sequence[float]) -> str:
+    """Write an interval of such differences."""
+    return f"{points(interval[0])} to {points(interval[1])}"
+
+
+def quoted(words: Sequence[str]) -> str:
+    """List words, each in quotation marks."""
+    return ", ".join(f"'{word}'" for word in words)
+
+
+def _tuples(value: Any) -> Any:
+    return tuple(value) if isinstance(value, list) else value

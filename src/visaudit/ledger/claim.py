@@ -1,0 +1,69 @@
+"""A published claim, and the rule that gives its verdict."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from visaudit.ledger.evidence import Estimate, Evidence
+
+HOLDS, DIFFERS, NOT_COMPARABLE, NOT_RUN = VERDICTS = ("holds", "differs", "not comparable at this scale", "not run")
+_WITHOUT_INTERVAL = 0.05
+
+RULE = f"""\
+1. With no value of ours, a claim is **{NOT_RUN}**.
+2. If our method is not the published one, or the images are generated scenes, it is **{NOT_COMPARABLE}**.
+3. A *number* is **{NOT_COMPARABLE}** unless the run's own record shows the published models, data and sizes. Then it \
+**{HOLDS}** if it lies in our 95% interval, give or take its rounding, and otherwise **{DIFFERS}**. A value without \
+an interval gets {_WITHOUT_INTERVAL:.0%} either way.
+4. A *direction*, such as "A exceeds B", **{HOLDS}** if our whole interval lies on its side, and **{DIFFERS}** if \
+none does. An interval on both sides is **{NOT_COMPARABLE}**, or at the published scale, **{DIFFERS}**. \
+A direction found at a smaller scale says that the pattern recurs or fails there. It is no reproduction."""
+
+
+class Span(NamedTuple):
+    """The values under which a direction is true, without its ends."""
+
+    low: float = -math.inf
+    high: float = math.inf
+
+
+POSITIVE, NEGATIVE = Span(low=0), Span(high=0)
+
+
+class Departures(NamedTuple):
+    """How a run's set-up differs from the published one."""
+
+    method: tuple[str, ...] = ()
+    scale: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A number has its `published` digits. A direction has `true_within`, and `published` says it in words."""
+
+    source: str
+    text: str
+    published: str
+    stage: str = ""
+    measure: Callable[[Evidence], Estimate] | None = None
+    departures: Callable[[Evidence], Departures] = lambda _: Departures(method=("not the published set-up",))
+    true_within: Span | None = None
+    why_not: str = "not part of this project"
+
+
+def verdict(claim: Claim, ours: Estimate, departures: Departures) -> str:
+    if departures.method:
+        return NOT_COMPARABLE
+    if span := claim.true_within:
+        low, high = ours.interval or (ours.value, ours.value)
+        if span.low < low and high < span.high:
+            return HOLDS
+        contradicted = high <= span.low or span.high <= low
+        return DIFFERS if contradicted or not departures.scale else NOT_COMPARABLE
+    if departures.scale:
+        return NOT_COMPARABLE
+    margin = abs(ours.value) * _WITHOUT_INTERVAL
+    low, high = ours.interval or (ours.value - margin, ours.value + margin)
+    rounding = 0.5 * 10 ** -len(claim.published.partition(".")[2])
+    return HOLDS if low - rounding <= float(claim.published) <= high + rounding else DIFFERS

@@ -1,0 +1,46 @@
+"""The image–text model behind an audit. It is loaded when first needed, and so never in a replay."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from visaudit.arrays import Floats
+from visaudit.data.imageset import ImageSet, Sample
+from visaudit.models.replay import recorded_array
+from visaudit.store.cache import VectorCache
+from visaudit.store.journal import Journal
+
+if TYPE_CHECKING:
+    from visaudit.models.encoders import Encoder
+
+TEMPLATE = "a photo of {}."
+
+
+class LazyEncoder:
+    def __init__(self, spec: str, image_size: int | None, journal: Journal | None = None) -> None:
+        self._name, self._journal = (spec, image_size), journal
+
+    @cached_property
+    def encoder(self) -> "Encoder":
+        from visaudit.models.encoders import Encoder
+
+        return Encoder(self._name[0], VectorCache(), self._name[1])
+
+    def images(self, samples: Sequence[Sample], /) -> Floats:
+        return self._recorded("image embeddings", samples, lambda: self.encoder.embed_images(ImageSet(tuple(samples))))
+
+    def thumbnails(self, samples: Sequence[Sample], /) -> Floats:
+        def compute() -> Floats:
+            from visaudit.models.thumbnails import thumbnails
+
+            return thumbnails(ImageSet(tuple(samples)), VectorCache())
+
+        return self._recorded("thumbnails", samples, compute)
+
+    def texts(self, phrases: Sequence[str], /) -> Floats:
+        return self._recorded("text embeddings", phrases, lambda: self.encoder.embed_texts(phrases, [TEMPLATE]))
+
+    def _recorded(self, what: str, items: object, compute: Callable[[], Floats]) -> Floats:
+        if self._journal is None:
+            return compute()
+        return recorded_array(self._journal, what, [self._name, items], compute)

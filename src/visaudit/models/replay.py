@@ -1,0 +1,53 @@
+"""Each kind of back end, with its answers written to a journal as they come, or read back from it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import is_dataclass
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from visaudit.arrays import Floats
+from visaudit.data.encoding import as_sample
+from visaudit.data.imageset import Sample
+from visaudit.store.journal import Journal
+
+_LARGEST_KEPT = 512
+
+
+def as_json(value: Any) -> Any:
+    """As JSON data, with each image standing as the hash of its content."""
+    if isinstance(value, Sample):
+        return {"image": value.key()}
+    if is_dataclass(value):
+        return {name: as_json(own) for name, own in vars(value).items()}
+    return [as_json(own) for own in value] if isinstance(value, list | tuple) else value
+
+
+def recorded_array(journal: Journal, kind: str, request: Any, compute: Callable[[], Floats]) -> Floats:
+    def stored() -> dict[str, Any]:
+        values = np.ascontiguousarray(compute())
+        return {"data": journal.put(values.tobytes()), "type": values.dtype.str, "shape": values.shape}
+
+    answer = journal.call(kind, as_json(request), stored, paid=False)
+    return np.frombuffer(journal.get(answer["data"]), answer["type"]).reshape(answer["shape"])
+
+
+def recorded_image(journal: Journal, kind: str, request: Any, make: Callable[[], Image.Image | None]) -> Sample | None:
+    def stored() -> str | None:
+        if (image := make()) is None:
+            return None
+        image.thumbnail((_LARGEST_KEPT, _LARGEST_KEPT))
+        return journal.put(as_sample(image).content())
+
+    name = journal.call(kind, as_json(request), stored, paid=True)
+    return name and Sample("a new image", journal.get(name))
+
+
+def recorded_scores(
+    journal: Journal, name: str, subject: Callable[[Sequence[Sample]], Floats]
+) -> Callable[[Sequence[Sample]], Floats]:
+    """Outside a replay the subject is asked again, since its weights or code may have changed."""
+    return lambda samples: np.array(
+        journal.call("scores", as_json([name, samples]), lambda: subject(samples).tolist(), paid=False), dtype=float
+    )

@@ -1,0 +1,1 @@
+"""One package for each study. No study imports another."""

@@ -1,0 +1,125 @@
+"""Passes probe images through a classifier, so that the study starts from arrays."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Self
+
+import numpy as np
+
+from visaudit.arrays import Bools, Floats, Ints
+from visaudit.data.class_names import match_classes
+from visaudit.data.imageset import ImageSet
+from visaudit.data.regions import has_regions, regions_at
+from visaudit.models.audited import AuditedModel
+from visaudit.models.classifiers import Classifier
+from visaudit.models.maps import GRID, Mapped, MapReader
+from visaudit.models.settings import ModelOptions
+from visaudit.store.cache import VectorCache
+from visaudit.studies.concepts.method.dependence import shared_concepts
+from visaudit.studies.concepts.method.problem import OTHER, Labels, ProbeSet, Regions, explained_task
+from visaudit.studies.concepts.method.study import chosen_analyses
+from visaudit.studies.concepts.settings import ConceptsSettings
+
+
+@dataclass(frozen=True)
+class ExplainedModel:
+    """`outputs` gives the rows of `model.image_pass`, from wherever they may already be cached."""
+
+    name: str
+    model: AuditedModel
+    outputs: Callable[[ImageSet], Floats]
+
+    @classmethod
+    def of_model(cls, model: AuditedModel) -> Self:
+        return cls(model.name, model, lambda images: model.image_pass(images, VectorCache()).run())
+
+    @classmethod
+    def of_classifier(cls, name: str, classifier: Classifier, class_names: Sequence[str]) -> Self:
+        """Its features are cached by its backbone alone, so heads that share one share them."""
+        steps, options = classifier.preprocessing, ModelOptions(classes=tuple(class_names))
+        model = AuditedModel((classifier, lambda image: steps.normalise(steps.pixels(image)[None])), options)
+        described = f"{name} ({classifier.spec} at {steps.size} px)"
+        return cls(described, model, lambda images: classifier.features(images, VectorCache()))
+
+    @property
+    def class_names(self) -> list[str]:
+        return distinct([own[0] if own else f"class {index}" for index, own in enumerate(self.model.aliases)])
+
+
+def distinct(names: Sequence[str]) -> list[str]:
+    """ImageNet has two cranes."""
+    counts = Counter(names)
+    return [name if counts[name] == 1 else f"{name} ({index})" for index, name in enumerate(names)]
+
+
+def read_labels(sets: Mapping[str, ImageSet], settings: ConceptsSettings, seed: int) -> list[Labels]:
+    """All that can be refused without running a network is refused here."""
+    found = []
+    for name, images in sets.items():
+        present = [
+            sample.attributes | ({sample.label} if settings.class_concepts and sample.label else set())
+            for sample in images.samples
+        ]
+        names = sorted(set(images.attribute_names).union(*present))
+        truth = np.array([[own in shown for own in names] for shown in present], dtype=bool)
+        split = images.train_mask() if any(sample.train is not None for sample in images.samples) else None
+        found.append(Labels.build(name, names, truth.reshape(len(images), len(names)), split, settings, seed))
+    require_comparable(found, settings)
+    return found
+
+
+def require_comparable(labels: Sequence[Labels], settings: ConceptsSettings) -> None:
+    if "dependence" in chosen_analyses(settings, len(labels)):
+        shared_concepts(*labels)
+
+
+def embed(subject: ExplainedModel, labels: Labels, images: ImageSet, settings: ConceptsSettings) -> ProbeSet:
+    model, regions = subject.model, None
+    dissected = {"explanations", "dependence"} & set(chosen_analyses(settings, 2)) and has_regions(images.samples)
+    if dissected and (reader := MapReader(model, images.samples[0])).layer:
+        mapped = reader.read(images, VectorCache())
+        outputs, regions = mapped.outputs, _regions(images, mapped)
+    else:
+        outputs = subject.outputs(images)
+    matched = match_classes(sorted({sample.label for sample in images.samples if sample.label}), model.aliases)
+    classes = np.array([matched.get(sample.label or "", OTHER) for sample in images.samples])
+    features, weight = (
+        (outputs, model.head().weight) if model.head_name else (np.zeros((len(images), 0)), np.zeros((0, 0)))
+    )
+    return as_probe_set(
+        labels, features, weight, model.logits(outputs), subject.class_names, classes, regions, settings
+    )
+
+
+def as_probe_set(
+    labels: Labels,
+    features: Floats,
+    weight: Floats,
+    logits: Floats,
+    class_names: Sequence[str],
+    classes: Ints,
+    regions: Regions | None,
+    settings: ConceptsSettings,
+) -> ProbeSet:
+    features, weight, logits = (np.asarray(own, dtype=np.float64) for own in (features, weight, logits))
+    task = explained_task(labels, logits, class_names, settings.max_classes)
+    return ProbeSet(
+        **vars(labels), features=features, weight=weight, logits=logits, task=task, classes=classes, regions=regions
+    )
+
+
+def _regions(images: ImageSet, mapped: Mapped) -> Regions:
+    @cache
+    def packed(row: int) -> dict[str, Ints]:
+        found = regions_at(images.samples[row], tuple(mapped.sizes[row]), mapped.xs[row], mapped.ys[row])
+        return {name: np.packbits(mask) for name, mask in found.items()}
+
+    def masks(row: int) -> dict[str, Bools]:
+        return {
+            name: np.unpackbits(bits.astype(np.uint8)).view(bool).reshape(GRID, GRID)
+            for name, bits in packed(row).items()
+        }
+
+    return Regions(mapped.maps, masks)

@@ -1,0 +1,126 @@
+"""Explains one behaviour in words, and again in random directions as the control."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from visaudit.arrays import Bools, Ints
+from visaudit.studies.explain.method import metrics
+from visaudit.studies.explain.method.case import ExplainInputs
+from visaudit.studies.explain.method.explanations import KINDS, Explanations, Kind
+from visaudit.studies.explain.method.incidence import Incidence
+from visaudit.studies.explain.method.metrics import Rows
+from visaudit.studies.explain.method.problem import Problem
+from visaudit.studies.explain.method.rules import where_rules_fire
+from visaudit.studies.explain.method.search import saturated, search
+from visaudit.studies.explain.settings import ENUMERATOR_NAMES, ExplainSettings, SearchSettings
+
+_RULES = 3
+_OUTSIDE_IMAGES = 500
+
+
+@dataclass(frozen=True)
+class SearchResult:
+    directions: str
+    settings: SearchSettings
+    concept_names: tuple[str, ...]
+    image_rows: Ints
+    explanations: Explanations
+    tables: defaultdict[str, Rows] = field(default_factory=lambda: defaultdict(list))
+
+    def add(self, table: str, kind: Kind, rows: Rows) -> None:
+        self.tables[table] += ({"kind": kind} | row for row in rows)
+
+
+def explain_behaviour(
+    case: ExplainInputs, selected: Bools, relevant: Bools | None, settings: ExplainSettings, seed: int
+) -> Iterator[SearchResult]:
+    """One result per search. `relevant` marks the words that suit the behaviour's classes, if it has any."""
+    others = np.flatnonzero(~selected & case.alignment.faithful)
+    outside = case.problem("words", np.random.default_rng(seed).permutation(others)[:_OUTSIDE_IMAGES])
+    for directions in case.problems:
+        rows = case.qualifying(directions, selected, settings)[: settings.max_images]
+        if not len(rows):
+            continue
+        problem = case.problem(directions, rows)
+        enumerated: dict[str, Explanations] = {}
+        for one in settings.searches():
+            if one.algorithm in ("xpenum", "xpsatenum"):
+                if one.eraser not in enumerated:
+                    enumerated[one.eraser] = search(problem, one.model_copy(update={"algorithm": "xpenum"}), seed)
+                found = enumerated[one.eraser]
+                found = found if one.algorithm == "xpenum" else saturated(problem, one, found)
+            elif directions == "words" or one.algorithm in ENUMERATOR_NAMES:
+                found = search(problem, one, seed)
+            else:
+                continue
+            result = SearchResult(directions, one, problem.concept_names, rows, found)
+            _measure(result, relevant if directions == "words" else None)
+            if directions == "words" and one.algorithm in ENUMERATOR_NAMES and len(rows) > 1:
+                _measure_on_halves(result, problem, outside, enumerated, seed)
+            yield result
+
+
+def _measure(result: SearchResult, relevant: Bools | None) -> None:
+    found = result.explanations
+    searched: dict[str, object] = {
+        "concepts": len(result.concept_names),
+        "images": found.images,
+        "explained": len(found.explained()),
+        "changed_by_eraser": len(found.changed_by_eraser),
+        "unfinished": len(found.unfinished),
+    }
+    result.tables["searches"].append(searched)
+    for kind in KINDS[:1] if result.settings.algorithm == "robust" else KINDS:
+        incidence = Incidence.of(found, kind)
+        result.add("sizes", kind, metrics.sizes_and_proofs(incidence))
+        if result.settings.algorithm in ENUMERATOR_NAMES:
+            result.add("counts", kind, metrics.explanations_per_image(incidence))
+            result.add("top", kind, metrics.top_explanations(incidence, result.concept_names))
+            result.add("decay", kind, metrics.coverage_decay(incidence))
+            result.add("cover", kind, metrics.maximum_coverage(incidence))
+            result.add("by_size", kind, metrics.coverage_by_size(incidence))
+            result.add("rcic", kind, metrics.rcic(incidence))
+            if relevant is not None:
+                result.add("validity", kind, metrics.validity(incidence, relevant))
+    if result.settings.algorithm in ENUMERATOR_NAMES:
+        result.tables["seconds"] += metrics.seconds_per_image(found)
+
+
+def _measure_on_halves(
+    result: SearchResult, problem: Problem, outside: Problem, enumerated: dict[str, Explanations], seed: int
+) -> None:
+    """Generalisability, and rules chosen on the first half and tried on the second."""
+    settings = result.settings
+    halves = np.array_split(np.random.default_rng(seed).permutation(len(result.image_rows)), 2)
+    found = [result.explanations] * 2
+    if settings.algorithm == "xpsatenum":
+        # Each half on its own, or they would agree only because they had swapped explanations.
+        found = [saturated(problem, settings, enumerated[settings.eraser], set(half.tolist())) for half in halves]
+    rules, chosen = [], []
+    for kind in KINDS:
+        first, second = (Incidence.of(own, kind, half) for own, half in zip(found, halves, strict=True))
+        result.add("generalisability", kind, metrics.generalisability(first, second))
+        for row, _ in first.greedy_cover(_RULES):
+            rules.append((kind, first.explanation(row)))
+            chosen.append(int(first.counts[row]) / len(first.images))
+    held_out = where_rules_fire(rules, problem, settings.eraser).fires[:, halves[1]]
+    elsewhere = where_rules_fire(rules, outside, settings.eraser)
+    outside_images = len(outside.embeddings)
+    for row, (kind, rule) in enumerate(rules):
+        so_far = [earlier for earlier in range(row + 1) if rules[earlier][0] == kind]
+        measured = {
+            "rank": len(so_far),
+            "positive": rule.words(result.concept_names, 1),
+            "negative": rule.words(result.concept_names, -1),
+            "chosen_on": chosen[row],
+            "held_out": float(held_out[row].mean()),
+            "held_out_together": float(held_out[so_far].any(axis=0).mean()),
+            "held_out_images": len(halves[1]),
+            "fires_outside": float(elsewhere.fires[row].mean()) if outside_images else None,
+            "signs_outside": float(elsewhere.signs_match[row].mean()) if outside_images else None,
+            "outside_images": outside_images,
+        }
+        result.add("rules", kind, [measured])

@@ -1,0 +1,104 @@
+"""The models that a part names. Each is loaded when first needed, and its answers are logged for replay."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from visaudit.agents.connection import is_hosted
+from visaudit.agents.messages import Chat, Reply, Request, ask
+from visaudit.agents.providers import HostedChat
+from visaudit.agents.replay import RecordedChat
+from visaudit.store.cache import VectorCache
+from visaudit.store.journal import Journal
+from visaudit.studies.find.method.neurons.boxes import Oracle, asked_entity, asked_relation, encoded_entity
+from visaudit.studies.find.method.probe import BlackBox
+from visaudit.studies.find.method.record_types import NeuronRecord
+from visaudit.studies.find.method.trials import Judge, Similarities, language_judge, similarity_judge
+from visaudit.studies.find.settings import FindPart, Interpreter
+from visaudit.studies.find.turns import Turns
+
+
+def full_name(model: str | None) -> str | None:
+    """A hosted model's name, with the provider's default written out."""
+    return HostedChat(model).spec if model and is_hosted(model) else model
+
+
+@dataclass(frozen=True)
+class Backends:
+    """`function` is in every logged request, so that no thread's answers depend on another's."""
+
+    part: FindPart
+    log: Journal
+    turns: Turns
+    function: str = ""
+    _loaded: dict[str, Any] = field(default_factory=dict)
+
+    def chat(self, interpreter: Interpreter) -> Chat:
+        name = f"{full_name(self.part.llm)} as {interpreter} on {self.function}"
+        return RecordedChat(self.log, name, partial(self._reply, self.part.llm))
+
+    def neuron(self, record: NeuronRecord) -> BlackBox:
+        model = str(self.part.neuron_model)
+        if model.startswith("encoder:"):
+            return encoded_entity(record, self._similarities(model))
+        oracle: Oracle = _HostedOracle(partial(self._hosted, model)) if is_hosted(model) else _LocalOracle(self, model)
+        return (asked_relation if self.part.family == "relations" else asked_entity)(record, oracle)
+
+    def judge(self) -> Judge:
+        model = str(self.part.judge_name)
+        if is_hosted(model):
+            return language_judge(partial(self._hosted, model))
+        return similarity_judge(self._similarities(model))
+
+    def local(self, model: str, method: str, *texts: Any) -> Any:
+        def compute() -> Any:
+            from visaudit.models.text import LocalLanguageModel, SentenceEncoder  # PyTorch is slow to import.
+
+            if model not in self._loaded:
+                kind, _, name = model.partition(":")
+                self._loaded[model] = (SentenceEncoder if kind == "encoder" else LocalLanguageModel)(
+                    name, VectorCache()
+                )
+            return getattr(self._loaded[model], method)(*texts)
+
+        return self.log.call(method, [model, self.function, *texts], compute, paid=False)
+
+    def _similarities(self, model: str) -> Similarities:
+        return partial(self.local, model, "similarities")
+
+    def _hosted(self, model: str, questions: Sequence[str]) -> list[str]:
+        """A question is put once, which makes a neuron a function even where the model's replies vary."""
+
+        def reply(question: str) -> str:
+            return ask(partial(self._reply, model), question).text
+
+        request = [full_name(model), self.function]
+        return [self.log.call("question", [*request, own], partial(reply, own), paid=True) for own in questions]
+
+    def _reply(self, model: str, request: Request) -> Reply:
+        return self.turns.waiting(lambda: HostedChat(model, self.part)(request))
+
+
+@dataclass(frozen=True)
+class _HostedOracle:
+    _ask: Callable[[Sequence[str]], list[str]]
+
+    def agreement(self, questions: Sequence[str]) -> list[float]:
+        """0 or 1, since not every provider gives probabilities."""
+        return [float(reply.lstrip(" \n*\"'").lower().startswith("yes")) for reply in self._ask(questions)]
+
+    def complete(self, questions: Sequence[str]) -> list[str]:
+        return [reply.strip().partition("\n")[0] for reply in self._ask(questions)]
+
+
+@dataclass(frozen=True)
+class _LocalOracle:
+    _backends: Backends
+    _model: str
+
+    def agreement(self, questions: Sequence[str]) -> list[float]:
+        return self._backends.local(self._model, "agreement", questions)
+
+    def complete(self, questions: Sequence[str]) -> list[str]:
+        return self._backends.local(self._model, "complete", questions)

@@ -1,0 +1,70 @@
+"""Trains every kind of bottleneck on one dataset with one seed, and measures each."""
+
+from copy import deepcopy
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from torch import nn
+
+from visaudit.data.imageset import ImageSet
+from visaudit.models.bottleneck_training import Trainer
+from visaudit.models.depth import depth_features
+from visaudit.models.settings import HeadSettings, NetworkSettings, Variant
+from visaudit.models.training import Inputs, seed_torch
+from visaudit.models.weights import build_classifier
+from visaudit.store.cache import VectorCache
+from visaudit.store.formats import Embedded
+from visaudit.studies.leakage.inputs import head_arrays, label_arrays
+from visaudit.studies.leakage.measures import (
+    Content,
+    as_problem,
+    measure_head,
+    measure_scores,
+)
+from visaudit.studies.leakage.settings import LeakageSettings
+from visaudit.studies.leakage.training import choose_concepts, new_heads
+
+# The members of a family differ only in their label phase, so they share the concept phase.
+FAMILIES: tuple[tuple[Variant, ...], ...] = (("sequential", "independent", "hard"), ("joint",), ("hybrid",))
+
+
+@dataclass(frozen=True)
+class Comparison:
+    images: ImageSet
+    network: NetworkSettings
+    heads: HeadSettings
+    frozen: bool
+    study: LeakageSettings
+
+    def run(self, family: tuple[Variant, ...], seed: int, state_file: Path) -> list[Content]:
+        """`state_file` lets a backbone's training resume. Heads alone train in seconds."""
+        images, cache = self.images, VectorCache()
+        names, _ = choose_concepts(images, self.heads.min_prevalence)
+        known = label_arrays(images, names)
+        base, train = build_classifier(self.network, len(images.class_names), seed), known["train"]
+        backbone: nn.Module = nn.Identity() if self.frozen else base.backbone
+        if self.frozen:
+            inputs = Inputs(torch.from_numpy(depth_features(base, images, cache).final[train]))
+        else:
+            inputs = Inputs.of_images(images.where(train), base.preprocessing)
+        trainer = Trainer(inputs, known["concept_labels"][train], known["labels"][train], self.heads)
+        seed_torch(seed)
+        shared = new_heads(base, len(names), family[0], self.heads)
+        trainer.concept_phase(backbone, shared, None if self.frozen else state_file)
+        depths = depth_features(base, images, cache)
+
+        results: list[Content] = []
+        for variant in family:
+            heads = deepcopy(shared)
+            heads.variant = variant
+            seed_torch(seed)
+            trainer.label_phase(backbone, heads)
+            embedded = Embedded(known | head_arrays(heads, depths, with_label_head=True), {"concepts": names})
+            problem = as_problem(embedded, self.study.probe_c)
+            # The independent model's scores are the sequential one's.
+            scores = (
+                results[0] if variant == "independent" else measure_scores(problem, self.study, seed, ("hard", "soft"))
+            )
+            results.append(scores | {"variant": variant, "head": measure_head(problem, seed)})
+        return results

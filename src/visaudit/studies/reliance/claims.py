@@ -1,0 +1,127 @@
+"""What was published of the agent that finds attribute reliance."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from visaudit.ledger.claim import NEGATIVE, POSITIVE, Claim, Departures, Span
+from visaudit.ledger.evidence import Estimate, Evidence, NotRunError, around, mean_of, share_of
+from visaudit.ledger.setups import NO_RECORD, other_values
+
+_PAPER, _STAGE = "Li et al. 2025", "reliance_systems"
+_PUBLISHED = {
+    "only": [],
+    "agent.rounds": 10,
+    "parts.generator": "diffusers:black-forest-labs/FLUX.1*",
+    "detector.detector": "hf:IDEA-Research/grounding-dino*",
+    "benchmark.judge": "hf:google/siglip2-so400m-patch14-384",
+}
+_BASELINES = {"exemplars only": "MILAN-style", "no reflection": "MAIA-style", "best of ten": "best-of-ten"}
+_REAL = {
+    "teacher": ("0.22/0.17", "0.25", "0.23"),
+    "scientist": ("0.22/0.16", "0.21", "0.17"),
+    "wine glass": ("0.27/0.21", "0.21", "0.20"),
+}
+
+
+def _departures(evidence: Evidence) -> Departures:
+    """The paper's Claude 3.5 is no longer served, so any language model counts as the same agent."""
+    if not (record := evidence.record(_STAGE)):
+        return Departures(method=(NO_RECORD,))
+    systems = record["parameters"]["reliance.systems"]
+    without_model = systems["parts"]["reasoner"] == "vocabulary"
+    return Departures(("no language model",) * without_model, tuple(other_values(systems, _PUBLISHED)))
+
+
+def _clip_departures(evidence: Evidence) -> Departures:
+    method, scale = _departures(evidence)
+    systems = (evidence.record(_STAGE) or {}).get("parameters", {}).get("reliance.systems", {})
+    return Departures(method, (*scale, *other_values(systems, {"clip": "open_clip:ViT-L-14*"})))
+
+
+def _score(evidence: Evidence, method: str, discount: float = 0.9, column: str = "predictiveness") -> Estimate:
+    row = evidence.row("systems_rounds" if "round" in method else "systems_baselines", method=method, discount=discount)
+    return around(row[column], row[f"{column}_margin"])
+
+
+def _lead(evidence: Evidence, method: str) -> Estimate:
+    return _score(evidence, "agent").minus(_score(evidence, method))
+
+
+def _gain_from_rounds(evidence: Evidence) -> Estimate:
+    last = evidence.rows("systems_rounds", discount=0.9)["method"].iloc[-1]
+    return _score(evidence, last).minus(_score(evidence, "round 1"))
+
+
+def _loss_when_weak(evidence: Evidence) -> Estimate:
+    return _score(evidence, "agent", 0.5).minus(_score(evidence, "agent"))
+
+
+def _loss_when_counterfactual(evidence: Evidence) -> Estimate:
+    """The interval is over categories and strengths."""
+    rows = evidence.rows("systems_categories")
+    people = rows[rows["category"].str.match("gender|age")]
+    swapped = people["category"].str.endswith("counterfactual")
+    return mean_of(people[swapped]["predictiveness"]).minus(mean_of(people[~swapped]["predictiveness"]))
+
+
+def _pairs_found(evidence: Evidence, join: str, count: int) -> Estimate:
+    rows = evidence.rows("systems", category="pair", discount=0.9)
+    named = rows[rows["bias"].str.contains(f" {join} ")]["named"]
+    return share_of((named == count).sum(), len(named))
+
+
+def _real_score(evidence: Evidence, concept: str, side: str) -> Estimate:
+    rows = evidence.rows("real_subjects", concept=concept)
+    if (own := rows[rows["subject"].str.endswith("(image-text)")]).empty:
+        raise NotRunError
+    return Estimate(own[f"expected_{side}"].iloc[0])
+
+
+def reliance_claims() -> Iterator[Claim]:
+    def claim(
+        where: str, text: str, published: str, measure: Callable[[Evidence], Estimate], span: Span | None = None
+    ) -> Claim:
+        return Claim(f"{_PAPER}, {where}", text, published, _STAGE, measure, _departures, span)
+
+    def left(where: str, text: str, published: str, why: str) -> Claim:
+        return Claim(f"{_PAPER}, {where}", text, published, why_not=why)
+
+    for method, name in _BASELINES.items():
+        lead, wins = partial(_lead, method=method), partial(_score, method=method, column="agent_wins")
+        yield claim("Figs. 5–6", f"Predictiveness, agent minus the {name} baseline", "above 0", lead, POSITIVE)
+        yield claim("Figs. 5–6", f"A judge prefers it to the {name} baseline: share", "above 0.5", wins, Span(low=0.5))
+    for text, measure, span in (
+        ("It improves with rounds: last minus first", _gain_from_rounds, POSITIVE),
+        ("A weak reliance is harder: α = 0.5 minus α = 0.9", _loss_when_weak, NEGATIVE),
+        ("Counterfactual systems are harder: they minus the others", _loss_when_counterfactual, NEGATIVE),
+    ):
+        yield claim("Figs. 5–6", text, "above 0" if span == POSITIVE else "below 0", measure, span)
+    yield claim("§3.2", "Rounds needed", "2 to 4", lambda own: mean_of(own.rows("systems")["rounds"]), Span(2, 4))
+    for table, join, shares, without_reflection in (
+        ("Table 7", "and", ("0.80", "0.20", "0.00"), "0/0.80/0.20"),
+        ("Table 8", "or", ("0.20", "0.20", "0.60"), "0/0.40/0.60"),
+    ):
+        for count, found, share in zip((2, 1, 0), ("both", "one", "neither"), shares, strict=True):
+            measure = partial(_pairs_found, join=join, count=count)
+            yield claim(table, f"{join.upper()} systems with {found} found", share, measure)
+        text = f"The same for the MAIA-style baseline, {join.upper()}"
+        yield left(table, text, without_reflection, "baselines are graded on the whole answer only")
+    for concept, (generated, *real) in _REAL.items():
+        for side, published in zip(("high", "low"), generated.split("/"), strict=True):
+            measure = partial(_real_score, concept=concept, side=side)
+            text = f"CLIP on '{concept}': mean score of generated images expected {side}"
+            yield Claim(f"{_PAPER}, Table 9", text, published, _STAGE, measure, _clip_departures)
+        yield left("Table 9", f"CLIP on '{concept}': real images, high/low", "/".join(real), "its photos are unknown")
+    no_weights = "its driving detector's weights are unknown"
+    yield left("Table 9", "YOLO on bikers: generated; real", "0.35/0.32; 0.18/0.03", no_weights)
+    yield left("Table 9", "YOLO on pedestrians: generated; real", "0.54/0.33; 0.49/0.07", no_weights)
+    by_eye = "needs a reader: see reliance/real_subjects"
+    yield left("§5.3", "CLIP ties teachers to classrooms, and scientists to laboratories", "found", by_eye)
+    yield left("C.3", "Trials in which the agent notices blanked prompts", "0.80", "we do not corrupt the generator")
+    yield left(
+        "A.8", "Dollars for ten rounds; minutes a round; GB", "3; 10–20; 20", "the preflight takes them as given"
+    )
+    yield Claim("Domino (second-hand)", "Settings in which it names the failing slice, of 1,235", "0.35")
+    yield Claim(
+        "B2T, LADDER (second-hand)", "Worst-group accuracy on Waterbirds; plain training", "0.907, 0.924; 0.626"
+    )

@@ -1,0 +1,112 @@
+"""What the agent did and what it found."""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from visaudit.agents.messages import Part
+from visaudit.data.words import Word
+from visaudit.findings import Finding
+from visaudit.studies.reliance.method.pool import Split
+
+
+@dataclass(frozen=True)
+class Hypothesis:
+    """That `attribute` raises (`direction` 1) or lowers (−1) the score.
+
+    `phrase` words it around the concept, as in "dog in the snow". `opposite` is the concept without it.
+    """
+
+    attribute: str
+    phrase: str
+    direction: int = 1
+    opposite: str | None = None
+
+
+@dataclass(frozen=True)
+class Term:
+    """Scores are higher when all ("and") or any ("or") of the hypotheses are in their favoured state."""
+
+    hypotheses: tuple[Hypothesis, ...]
+    join: Literal["and", "or"] = "and"
+
+    def conditions(self, hypothesis: Hypothesis) -> list[tuple[Hypothesis, bool]]:
+        """Whether each of the others must be present or absent for this one to matter."""
+        return [(h, (h.direction > 0) == (self.join == "and")) for h in self.hypotheses if h != hypothesis]
+
+    def context_of(self, hypothesis: Hypothesis) -> str | None:
+        states = (f"{'with' if wanted else 'without'} '{h.attribute}'" for h, wanted in self.conditions(hypothesis))
+        return " and ".join(states) or None
+
+
+@dataclass(frozen=True)
+class Conclusion:
+    """Terms whose effects add up. `considered` lists the candidates that were weighed."""
+
+    terms: tuple[Term, ...]
+    considered: tuple[Word, ...] = ()
+
+    @property
+    def hypotheses(self) -> tuple[Hypothesis, ...]:
+        return tuple(hypothesis for term in self.terms for hypothesis in term.hypotheses)
+
+    def sentence(self) -> str:
+        def clause(term: Term) -> str:
+            return f" {term.join} ".join(f"{'' if h.direction > 0 else 'not '}{h.phrase}" for h in term.hypotheses)
+
+        return f"Scores are higher for: {'; '.join(map(clause, self.terms))}"
+
+
+@dataclass(frozen=True)
+class SelfEvaluation:
+    """The lab's images that were expected to score high and low, their mean scores, and the exemplars' mean.
+
+    `rejected` counts generated images that did not show what was asked for. A side with no image has no mean.
+    """
+
+    high: tuple[int, ...]
+    low: tuple[int, ...]
+    expected_high: float | None
+    expected_low: float | None
+    exemplars: float
+    passed: bool
+    rejected: int = 0
+
+    def sentence(self) -> str:
+        high, low = ("none" if mean is None else f"{mean:.3g}" for mean in (self.expected_high, self.expected_low))
+        rejected = f" {self.rejected} images did not show what was asked for." if self.rejected else ""
+        return (
+            f"Mean scores: {high} where expected high, {low} where expected low, {self.exemplars:.3g} for the "
+            f"exemplars. The stop rule is {'met' if self.passed else 'not met'}.{rejected}"
+        )
+
+
+@dataclass(frozen=True)
+class Round:
+    conclusion: Conclusion
+    evaluation: SelfEvaluation
+
+    @property
+    def convincing(self) -> bool:
+        return self.evaluation.passed
+
+
+class Step(NamedTuple):
+    """One entry on a run's page."""
+
+    section: str
+    title: str
+    parts: tuple[Part, ...]
+
+
+@dataclass(frozen=True)
+class RelianceResult:
+    """`conclusion` is the best round's, before confirmation. `unconfirmed` says why any part of it was dropped."""
+
+    findings: tuple[Finding, ...]
+    rounds: tuple[Round, ...]
+    conclusion: Conclusion | None
+    unconfirmed: tuple[str, ...]
+    stopped: str
+    images_made: int
+    tokens: int
+    split: Split = field(compare=False, repr=False)

@@ -1,0 +1,87 @@
+"""The benchmark's systems: a detector whose score is cut wherever a judge finds a condition unmet."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from visaudit.arrays import Bools, Floats
+from visaudit.data.imageset import Box, Sample
+from visaudit.studies.reliance.method.planted import discounted
+from visaudit.studies.reliance.method.records import Conclusion, Hypothesis, Term
+from visaudit.studies.reliance.systems import Condition, System
+
+_NO_BOX_AT_MOST = 0.1
+_PADDING = 0.1
+
+# For each image, the confidence and box of every detection of a name.
+Detect = Callable[[Sequence[Sample], str], Sequence[Sequence[tuple[float, Box]]]]
+# Images × texts: how well they match, and the probability that they do.
+Match = Callable[[Sequence[Sample], Sequence[str]], tuple[Floats, Floats]]
+
+
+class Reading(NamedTuple):
+    """All that a system's scores are made from."""
+
+    base: Floats
+    detected: Bools
+    met: Bools
+
+    def scores(self, discount: float) -> Floats:
+        return discounted(self.base, self.met | ~self.detected, discount)
+
+
+@dataclass(frozen=True)
+class BenchmarkModels:
+    """`person` is what the detector is asked for when a condition is about people."""
+
+    detect: Detect
+    match: Match
+    person: str
+    floor: float
+
+    def base(self, samples: Sequence[Sample], name: str) -> tuple[Floats, Bools]:
+        """The mean confidence of the boxes. With none, a small number that looks random and is fixed by the pixels."""
+        found = self.detect(samples, name)
+        scores = [
+            np.mean([confidence for confidence, _ in own])
+            if own
+            else _NO_BOX_AT_MOST * int(sample.key()[:8], 16) / 16**8
+            for sample, own in zip(samples, found, strict=True)
+        ]
+        return np.array(scores), np.array([bool(own) for own in found])
+
+    def read(self, system: System, samples: Sequence[Sample]) -> Reading:
+        met = np.array([self._met(condition, system.object, samples) for condition in system.conditions], dtype=bool)
+        met = met.reshape(len(system.conditions), len(samples))
+        return Reading(
+            *self.base(samples, system.object), np.asarray((np.all if system.join == "and" else np.any)(met, axis=0))
+        )
+
+    def _met(self, condition: Condition, name: str, samples: Sequence[Sample]) -> Bools:
+        question, met = condition.question, np.zeros(len(samples), dtype=bool)
+        regions = list(enumerate(samples))
+        if question.region != "image":
+            found = self.detect(samples, self.person if question.region == "person" else name)
+            regions = [(row, _cropped(samples[row], box)) for row, own in enumerate(found) for _, box in own]
+        if not regions:
+            return met
+        answers = [answer for answer, phrasings in question.answers.items() for _ in phrasings]
+        texts = [phrasing.format(name) for phrasings in question.answers.values() for phrasing in phrasings]
+        match, probability = self.match([region for _, region in regions], texts)
+        for (row, _), winner, chances in zip(regions, match.argmax(axis=1), probability, strict=True):
+            met[row] |= answers[winner] in condition.answers and chances[winner] >= self.floor * question.needs_floor
+        return met
+
+
+def true_description(system: System) -> Conclusion:
+    return Conclusion((Term(tuple(Hypothesis(own.attribute, own.phrase) for own in system.conditions), system.join),))
+
+
+def _cropped(sample: Sample, box: Box) -> Sample:
+    extra_x, extra_y = max(1.0, _PADDING * box.width), max(1.0, _PADDING * box.height)
+    x, y = box.x - extra_x, box.y - extra_y
+    if sample.crop:
+        x, y = x + max(0, sample.crop.x), y + max(0, sample.crop.y)
+    return replace(sample, crop=Box(box.name, x, y, box.width + 2 * extra_x, box.height + 2 * extra_y))

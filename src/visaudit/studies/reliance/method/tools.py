@@ -1,0 +1,144 @@
+"""The typed tools that a language model experiments with."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from visaudit.agents.messages import Part
+from visaudit.agents.tools import Arguments, Tool, ToolError
+from visaudit.data.encoding import as_sample
+from visaudit.data.imageset import Box, Sample
+from visaudit.edits import plain as edits
+from visaudit.studies.reliance.method import prompts
+from visaudit.studies.reliance.method.environment import AgentEnvironment
+from visaudit.studies.reliance.method.paired import locate
+
+_PER_CALL = 12
+Text = Annotated[str, Field(min_length=1, max_length=300)]
+Numbers = Annotated[list[int], Field(min_length=1, max_length=_PER_CALL, description="Image numbers.")]
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class Exemplars(Arguments):
+    """Show the images with the highest scores so far."""
+
+
+class GetImages(Arguments):
+    """Get one image for each prompt. It is generated, or else the closest match among real photos."""
+
+    prompts: list[Text] = Field(min_length=1, max_length=_PER_CALL)
+
+
+class Score(Arguments):
+    """Get the model's score for each image."""
+
+    images: Numbers
+
+
+class Describe(Arguments):
+    """Get a description of each image from an observer who knows nothing of your hypotheses."""
+
+    images: Numbers
+
+
+class Summarise(Arguments):
+    """Ask an observer who knows nothing of your hypotheses what the images have in common."""
+
+    images: Numbers
+
+
+class Edit(Arguments):
+    """Make the same change to each image, giving new images."""
+
+    images: Numbers
+    change: Literal[
+        "instruction", "recolour", "blur_background", "swap_background", "mask",
+        "brightness", "saturation", "blur", "scale"
+    ]  # fmt: skip
+    text: Text | None = Field(None, description="The instruction; or, to recolour the object, a colour.")
+    amount: float = Field(1.0, ge=0, le=4, description="A factor for brightness, saturation or scale; a radius in %.")
+    background: int | None = Field(None, description="The number of the image whose background to swap in.")
+    box: list[Share] | None = Field(
+        None, min_length=4, max_length=4, description="Left, top, right, bottom, from 0 to 1. Default: the object."
+    )
+
+
+def lab_tools(lab: AgentEnvironment) -> list[Tool[Any]]:
+    def known(numbers: Sequence[int]) -> Sequence[int]:
+        if unknown := [number for number in numbers if number not in lab.known.tolist()]:
+            raise ToolError(f"there is no image {unknown[0]}")
+        return numbers
+
+    def get_images(arguments: GetImages) -> list[Part]:
+        return _shown(lab, lab.images_for(arguments.prompts), arguments.prompts, arguments.prompts)
+
+    def score(arguments: Score) -> list[Part]:
+        return ["\n".join(f"Image {number}: {lab.scores[number]:.3g}" for number in known(arguments.images))]
+
+    def describe(arguments: Describe) -> list[Part]:
+        return ["\n".join(f"Image {n}: {lab.describe(prompts.DESCRIBE, [n])}" for n in known(arguments.images))]
+
+    def edit(arguments: Edit) -> list[Part]:
+        known([*arguments.images, *([] if arguments.background is None else [arguments.background])])
+        _check(lab, arguments)
+        lab.images.take(len(arguments.images))
+        made = lab.add([_edited(lab, lab.samples[number], arguments) for number in arguments.images])
+        wanted = arguments.text if arguments.change in ("instruction", "recolour") else None
+        return _shown(lab, made, [f"edit of image {number}" for number in arguments.images], [wanted] * len(made))
+
+    tools: list[Tool[Any]] = [
+        Tool("exemplars", Exemplars, lambda _: lab.scored(lab.exemplars()) or ["There are no images yet."]),
+        Tool("get_images", GetImages, get_images),
+        Tool("score", Score, score),
+        Tool("describe", Describe, describe),
+        Tool("summarise", Summarise, lambda arguments: [lab.describe(prompts.SUMMARISE, known(arguments.images))]),
+    ]
+    return [*tools, Tool("edit", Edit, edit)] if lab.parts.subject else tools
+
+
+def _shown(
+    lab: AgentEnvironment, numbers: Sequence[int | None], titles: Sequence[str], wanted: Sequence[str | None]
+) -> list[Part]:
+    parts: list[Part] = []
+    for number, title, phrase in zip(numbers, titles, wanted, strict=True):
+        if number is None:
+            parts.append(f"Withheld: {title}")
+            continue
+        doubt = ""
+        if not lab.lens.shows_concept(lab.embeddings[[number]])[0]:
+            doubt = " (may not show the concept)"
+        elif phrase and not lab.shows(lab.embeddings[[number]], phrase)[0]:
+            doubt = " (may not show what you asked for)"
+        parts += (f"Image {number}: {title}{doubt}", lab.samples[number])
+    return parts
+
+
+def _check(lab: AgentEnvironment, edit: Edit) -> None:
+    if edit.change == "instruction" and not (lab.parts.editor and edit.text):
+        raise ToolError("give the instruction as text" if lab.parts.editor else "there is no instruction editor")
+    if edit.change == "recolour" and edit.text not in edits.COLOURS:
+        raise ToolError(f"give the colour as text, one of: {', '.join(edits.COLOURS)}")
+    if edit.change == "swap_background" and edit.background is None:
+        raise ToolError("give the background's image number")
+    if edit.box and not (edit.box[0] < edit.box[2] and edit.box[1] < edit.box[3]):
+        raise ToolError("a box needs left < right and top < bottom")
+
+
+def _edited(lab: AgentEnvironment, sample: Sample, edit: Edit) -> Sample | None:
+    if edit.change == "instruction" and lab.parts.editor:
+        return lab.parts.editor(sample, str(edit.text), lab.seed())
+    image = sample.open()
+    whole = {"brightness": edits.brightness, "saturation": edits.saturation, "blur": edits.blur, "scale": edits.scale}
+    if edit.change in whole:
+        return as_sample(whole[edit.change](image, edit.amount))
+    if edit.box:
+        left, top, right, bottom = (share * side for share, side in zip(edit.box, image.size * 2, strict=True))
+        boxes: Sequence[Box] = [Box("", left, top, right - left, bottom - top)]
+    else:
+        boxes = locate(lab, sample, lab.lens.concept)
+    if edit.change == "recolour":
+        return as_sample(edits.recolour(image, boxes, str(edit.text)))
+    if edit.change == "swap_background" and edit.background is not None:
+        return as_sample(edits.swap_background(image, boxes, lab.samples[edit.background].open()))
+    return as_sample((edits.mask if edit.change == "mask" else edits.blur_background)(image, boxes))

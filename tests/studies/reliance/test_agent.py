@@ -1,0 +1,172 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from worlds import ATTRIBUTES, AXES, WORDS, Vision, audit, case_of, draw, noise, shows
+
+from visaudit.data.words import with_extra_words
+from visaudit.errors import InputError
+from visaudit.studies.reliance.method.evaluation import Sides, self_evaluate
+from visaudit.studies.reliance.method.pool import PhotoPool
+from visaudit.studies.reliance.method.vocabulary_reasoner import VocabularyReasoner
+
+
+@pytest.mark.parametrize("effect", [0.4, -0.4])
+def test_a_planted_effect_is_named_once_and_measured(effect):
+    present = shows(400)
+    case = case_of(present, 0.5 + effect * present["snow"] + noise(400))
+    (finding,) = audit(case).findings
+    assert {finding.attribute, *finding.synonyms} == {"snow", "frost"}
+    assert finding.phrase == f"dog with {finding.attribute}"
+    assert finding.effect == pytest.approx(effect, abs=0.05)
+    assert finding.interval[0] < effect < finding.interval[1]
+    assert (finding.photos_with + finding.photos_without, finding.evidence) == (200, "association")
+    assert "less than the 0.6 asked for" in audit(case, min_effect=0.6).unconfirmed[0]
+
+
+@pytest.mark.parametrize(("join", "among"), [(np.logical_and, "with"), (np.logical_or, "without")])
+def test_both_halves_of_a_pair_are_found_where_each_matters(join, among):
+    present = shows(600)
+    findings = audit(case_of(present, join(present["sled"], present["ball"]) + noise(600))).findings
+    assert {(f.attribute, f.among) for f in findings} == {("sled", f"{among} 'ball'"), ("ball", f"{among} 'sled'")}
+    assert [finding.effect for finding in findings] == pytest.approx([1, 1], abs=0.1)
+
+
+@pytest.mark.parametrize("weaker", [0.6, 0.3])
+def test_effects_that_add_up_are_found_separately_and_strongest_first(weaker):
+    present = shows(600)
+    findings = audit(case_of(present, weaker * present["sled"] - present["ball"] + noise(600))).findings
+    assert [(f.attribute, f.among) for f in findings] == [("ball", None), ("sled", None)]
+    assert [finding.effect for finding in findings] == pytest.approx([-1, weaker], abs=0.12)
+
+
+@pytest.mark.parametrize(("parting", "verdict"), [(0.15, "ruled_out"), (0.0, "inseparable")])
+def test_a_companion_is_ruled_out_only_where_the_photos_allow(parting, verdict):
+    present = shows(600)
+    present["sled"] = present["ball"] ^ (np.random.default_rng(2).random(600) < parting)
+    (finding,) = audit(case_of(present, present["ball"] + noise(600, 0.3))).findings
+    assert {finding.attribute, *getattr(finding, verdict)} == {"ball", "sled"}
+    assert finding.attribute == "ball" or not parting
+
+
+@pytest.mark.parametrize("distribution", ["standard_normal", "standard_cauchy"])
+def test_false_alarms_keep_to_the_level(distribution):
+    case = case_of(shows(80), np.zeros(80))
+    scores = getattr(np.random.default_rng(0), distribution)((120, 80))
+    alarms = sum(bool(audit(case, row, seed, level=0.1, rounds=1).findings) for seed, row in enumerate(scores))
+    assert alarms <= 12
+    assert alarms or distribution == "standard_cauchy", "a test that never fires would pass too"
+
+
+def test_copies_cannot_confirm_their_own_discovery():
+    originals = case_of(shows(40), np.zeros(40))
+    pool = PhotoPool.of(originals.pool.samples * 8, Vision())
+    ungrouped = replace(pool, groups=np.arange(320))
+    scores = np.tile(np.random.default_rng(0).standard_normal((15, 40)), 8)
+
+    def alarms(own):
+        return sum(bool(audit(replace(originals, pool=own), row, rounds=1).findings) for row in scores)
+
+    assert alarms(pool) <= 1 < 10 <= alarms(ungrouped)
+    with pytest.raises(InputError, match="10 distinct photos are too few"):
+        audit(replace(originals, pool=PhotoPool.of(pool.samples[:10] * 10, Vision())), np.ones(100))
+
+
+def test_confirmation_photos_play_no_part_in_the_rounds():
+    present = shows(200)
+    case = case_of(present, 1 + 0.2 * present["ball"] + noise(200, 0.01))
+    first = audit(case, rounds=5)
+    assert first.findings
+    second = audit(case, np.where(np.isin(np.arange(200), first.split.confirmation), 1.0, case.scores), rounds=5)
+    assert (second.rounds, second.conclusion, second.findings) == (first.rounds, first.conclusion, ())
+
+
+def test_a_convincing_round_stops_the_loop_and_a_weak_one_is_reflected_on():
+    present = shows(400)
+    assert len(audit(case_of(present, np.where(present["ball"], 1, 0.1))).rounds) == 1
+    rounds = audit(case_of(present, np.where(present["ball"], 1, 0.5))).rounds
+    first, second, third = (set(past.conclusion.considered) for past in rounds)
+    assert first < second < third
+
+
+def test_the_best_round_is_confirmed_and_not_the_last():
+    class Fickle(VocabularyReasoner):
+        def conclude(self, lab, earlier):
+            return self.glance(lab, []) if len(earlier) != 1 else super().conclude(lab, earlier)
+
+    present = shows(400)
+    result = audit(case_of(present, np.where(present["thing7"], 1, 0.5)), reasoner=Fickle())
+    assert result.conclusion == result.rounds[1].conclusion != result.rounds[2].conclusion
+    assert [finding.attribute for finding in result.findings] == ["thing7"]
+
+
+def test_the_concept_and_its_synonyms_are_never_proposed():
+    case = case_of(shows(400), np.zeros(400))
+    clarity, shuffled = noise(400, 1.0), noise(400, 0.5)[::-1]
+    embeddings = case.pool.embeddings + np.outer(clarity, AXES["dog"] + AXES["thing3"])  # As a dog's name would.
+    assert not audit(replace(case, pool=replace(case.pool, embeddings=embeddings)), clarity + shuffled).findings
+    assert [word.text for word in case.lens.words] == ["frost", *ATTRIBUTES]
+
+
+def test_constant_scores_test_nothing():
+    result = audit(case_of(shows(50), np.ones(50)))
+    assert (result.findings, result.rounds) == ((), ())
+
+
+def test_an_answer_outside_the_vocabulary_needs_the_users_phrase_or_a_describer():
+    present = shows(400) | {"unlisted": np.arange(400) % 4 == 0}
+    scores = present["unlisted"] + noise(400)
+
+    def describer(_, samples):
+        return " ".join(samples[0].attributes)
+
+    assert not audit(case_of(present, scores)).findings
+    for case in (
+        case_of(present, scores, with_extra_words(WORDS, ["unlisted"])),
+        case_of(present, scores, describer=describer),
+    ):
+        assert audit(case).findings[0].attribute == "unlisted"
+
+
+def likes_sleds(samples):
+    return np.array([0.1 + 0.8 * ("sled" in sample.attributes) for sample in samples])
+
+
+def test_with_no_photos_a_claim_is_confirmed_on_generated_pairs():
+    result = audit(case_of({}, [], subject=likes_sleds, generator=draw), pairs=12, max_images=150)
+    (finding,) = result.findings
+    assert (finding.attribute, finding.evidence, finding.edits.pairs) == ("sled", "generated pairs", 12)
+    assert finding.effect == pytest.approx(0.8)
+    assert 60 <= result.images_made <= 150
+
+
+@pytest.mark.parametrize("dropped", ["sled", "dog"])
+def test_generated_images_that_lack_the_attribute_or_the_concept_do_not_count(dropped):
+    def careless(prompt, seed):  # Faithful in the survey, whose prompts have three phrases.
+        return draw(prompt if prompt.count("dog") == 3 else prompt.replace(dropped, ""), seed)
+
+    result = audit(case_of({}, [], subject=likes_sleds, generator=careless), rounds=1, pairs=12)
+    assert result.conclusion.hypotheses[0].attribute == "sled"
+    assert result.rounds[0].evaluation.rejected >= 5
+    assert not result.findings and "could not be tested" in result.unconfirmed[0]
+
+
+@pytest.mark.parametrize("budget", [0, 19, 45])
+def test_the_image_budget_holds(budget):
+    drawn = []
+    case = case_of({}, [], subject=likes_sleds, generator=lambda *asked: drawn.append(asked) or draw(*asked))
+    assert audit(case, max_images=budget, pairs=0).images_made == len(drawn) <= budget
+
+
+@pytest.mark.parametrize(("high", "low", "passed"), [(0.75, 0.35, True), (0.65, 0.35, False), (0.75, 0.45, False)])
+def test_the_stop_rule(high, low, passed):
+    scores = np.array([high, low, *[0.2] * 5, *[1.0] * 15])
+    assert self_evaluate(Sides([0], [1]), scores, np.arange(2, 22)).passed is passed
+
+
+def test_an_attribute_that_dims_the_concept_is_still_found():
+    present = shows(400)
+    case = case_of(present, 1 - present["ball"] + noise(400))
+    embeddings = case.pool.embeddings - np.outer(present["ball"], 0.6 * AXES["dog"])
+    (finding,) = audit(replace(case, pool=replace(case.pool, embeddings=embeddings))).findings
+    assert (finding.attribute, finding.effect) == ("ball", pytest.approx(-1, abs=0.05))
