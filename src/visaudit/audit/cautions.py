@@ -16,11 +16,7 @@ _SUSPECT_AGREEMENT = 0.2
 def cautions(
     seen: ModelOutputs, plan: Plan, subjects: Sequence[Mapping[str, Any]], alignment: Mapping[str, float] | None
 ) -> Iterator[str]:
-    if seen.model.source.guessed:
-        yield (
-            f"The model came without its preprocessing, so this was assumed: {seen.model.source.preprocessing}. "
-            "If that is wrong, return it with the model, or give --image-size, --mean and --std."
-        )
+    yield from seen.model.warnings
     if guessed := [folder.label for folder in plan.folders if folder.how == "predictions"]:
         yield (
             f"No one class of the model has the name of {_listed(guessed)}. Each was audited as the class that the "

@@ -64,6 +64,16 @@ class AuditedModel:
         return self.source.name
 
     @property
+    def warnings(self) -> tuple[str, ...]:
+        """Sentences that the reader of any result about this model should see first."""
+        if not self.source.guessed:
+            return ()
+        return (
+            f"The model came without its preprocessing, so this was assumed: {self.source.preprocessing}. "
+            "If that is wrong, return it with the model, or give --image-size, --mean and --std.",
+        )
+
+    @property
     def head_name(self) -> str | None:
         return self._head.name if self._head else None
 
