@@ -72,7 +72,7 @@ stages:
       deps:
         - results/${key}/data/explain
         - results/${key}/train_explain
-        - ${src}/pipeline/stages/embed.py
+        - ${src}/pipeline/stages/explain/embed.py
         - ${src}/studies/explain/inputs.py
         - ${src}/arrays.py
         - ${src}/data/images.py
@@ -94,7 +94,7 @@ stages:
       cmd: ${pipeline} stage explain ${key}
       deps:
         - results/${key}/embed_explain
-        - ${src}/pipeline/stages/explain.py
+        - ${src}/pipeline/stages/explain/search.py
         - ${src}/studies/explain/results.py
         - ${src}/studies/explain/method
         - ${src}/studies/explain/settings.py
@@ -138,7 +138,7 @@ stages:
       cmd: ${pipeline} stage train_leakage ${key}
       deps:
         - results/${key}/data/leakage
-        - ${src}/pipeline/stages/leakage_training.py
+        - ${src}/pipeline/stages/leakage/train.py
         - ${src}/studies/leakage/training.py
         - ${src}/studies/leakage/method/concepts.py
         - ${src}/data/datasets/class_level.py
@@ -172,7 +172,7 @@ stages:
       deps:
         - results/${key}/data/leakage
         - results/${key}/train_leakage
-        - ${src}/pipeline/stages/leakage_inputs.py
+        - ${src}/pipeline/stages/leakage/embed.py
         - ${src}/studies/leakage/inputs.py
         - ${src}/studies/leakage/training.py
         - ${src}/studies/leakage/method/concepts.py
@@ -206,7 +206,7 @@ stages:
       deps:
         - results/${key}/data/leakage
         - results/${key}/embed_leakage
-        - ${src}/pipeline/stages/leakage.py
+        - ${src}/pipeline/stages/leakage/measure.py
         - ${src}/studies/leakage/measures.py
         - ${src}/studies/leakage/results.py
         - ${src}/studies/leakage/showcase.py
@@ -236,7 +236,7 @@ stages:
       cmd: ${pipeline} stage leakage_variants ${key}
       deps:
         - results/${key}/data/leakage
-        - ${src}/pipeline/stages/leakage_variants.py
+        - ${src}/pipeline/stages/leakage/variants.py
         - ${src}/studies/leakage/variants.py
         - ${src}/studies/leakage/inputs.py
         - ${src}/studies/leakage/measures.py
@@ -326,7 +326,7 @@ stages:
       deps:
         - results/${key}/data/reliance
         - results/${key}/train_reliance
-        - ${src}/pipeline/stages/reliance_inputs.py
+        - ${src}/pipeline/stages/reliance/embed.py
         - ${src}/models/replay.py
         - ${src}/studies/reliance/benchmark_models.py
         - ${src}/studies/reliance/scorers.py
@@ -355,8 +355,8 @@ stages:
         - results/${key}/data/reliance
         - results/${key}/train_reliance
         - results/${key}/embed_reliance
-        - ${src}/pipeline/stages/reliance.py
-        - ${src}/pipeline/stages/reliance_inputs.py
+        - ${src}/pipeline/stages/reliance/discover.py
+        - ${src}/pipeline/stages/reliance/embed.py
         - ${src}/models/replay.py
         - ${src}/studies/reliance/backends.py
         - ${src}/studies/reliance/benchmark_models.py
@@ -392,7 +392,7 @@ stages:
       cmd: ${pipeline} stage reliance_systems ${key}
       deps:
         - results/${key}/data/reliance
-        - ${src}/pipeline/stages/reliance_systems.py
+        - ${src}/pipeline/stages/reliance/systems.py
         - ${src}/studies/reliance/benchmark.py
         - ${src}/models/replay.py
         - ${src}/studies/reliance/backends.py
@@ -446,7 +446,7 @@ stages:
       cmd: ${pipeline} stage find ${key}
       deps:
         - results/${key}/data/find
-        - ${src}/pipeline/stages/find.py
+        - ${src}/pipeline/stages/find/interpret.py
         - ${src}/studies/find
         - ${src}/models/replay.py
         - ${src}/studies/find/method
@@ -526,7 +526,7 @@ stages:
       deps:
         - results/${key}/data/concepts
         - results/${key}/train_concepts
-        - ${src}/pipeline/stages/concepts.py
+        - ${src}/pipeline/stages/concepts/analyse.py
         - ${src}/studies/concepts
         - ${src}/studies/concepts/method
         - ${src}/studies/concepts/settings.py

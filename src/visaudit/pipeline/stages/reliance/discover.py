@@ -14,7 +14,7 @@ from visaudit.errors import unknown_name
 from visaudit.models.lazy_encoder import LazyEncoder
 from visaudit.pipeline.params import PLANTED, audit_of
 from visaudit.pipeline.run import Run
-from visaudit.pipeline.stages.reliance_inputs import classifier_subject
+from visaudit.pipeline.stages.reliance.embed import classifier_subject
 from visaudit.pipeline.tasks import CachedTask, copy_files, run_tasks
 from visaudit.store.cache import content_key
 from visaudit.store.formats import EMBEDDINGS, Row, read_rows, write_result
