@@ -8,9 +8,9 @@ from visaudit.data.datasets.attributes import define_attributes
 from visaudit.data.datasets.class_level import vote_by_class
 from visaudit.data.datasets.coco import load_coco
 from visaudit.data.datasets.cub import load_cub
-from visaudit.data.folders import load_class_folders
 from visaudit.data.imageset import Box, ImageSet, Sample
 from visaudit.data.labelled import load_labelled_folder
+from visaudit.data.photos import load_class_folders
 from visaudit.data.prepared import read_image_set, write_image_set
 from visaudit.data.subsets import choose_subset
 from visaudit.data.words import builtin_words

@@ -4,9 +4,8 @@ import unicodedata
 import pytest
 from samples import write_images
 
-from visaudit.data import photos as module
 from visaudit.data.class_names import explain_matches, imagenet_aliases, output_aliases, read_class_names
-from visaudit.data.photos import load_photos
+from visaudit.data.photos import list_photos, load_class_folders, load_dataset_folder, load_photos
 from visaudit.data.word_sources import read_word_list
 from visaudit.errors import InputError
 
@@ -36,6 +35,47 @@ def test_layouts_give_their_classes_and_clutter_is_ignored(tmp_path, expected):
     assert labelled(tmp_path) == expected
 
 
+@pytest.mark.parametrize(
+    ("splits", "train"),
+    [
+        ([""], [None]),
+        (["train/"], [None]),
+        (["val/", "test/"], [None, None]),
+        (["train/", "val/", "test/"], [True, False, False]),
+        (["export/seg_train/", "export/Validation/"], [True, False]),
+    ],
+)
+def test_every_commands_reader_sees_the_same_photos_classes_and_split(tmp_path, splits, train):
+    expected = {
+        f"{split}{label}/{number}.png": (label, part)
+        for split, part in zip(splits, train, strict=True)
+        for label in ("cat", "dog")
+        for number in range(5)
+    }
+    write_images(tmp_path, expected)
+    for photos in (load_photos(tmp_path)[0], load_dataset_folder(tmp_path), load_class_folders(tmp_path)):
+        assert {sample.name: (sample.label, sample.train) for sample in photos.samples} == expected
+    assert [sample.name for sample in list_photos(tmp_path)] == sorted(expected)
+
+
+def test_every_commands_reader_follows_a_table_and_says_what_it_leaves_out(tmp_path, capsys):
+    write_images(tmp_path, ["1.png", "2.png"])
+    (tmp_path / "labels.csv").write_text("file,class\n2.png,cat")
+    for samples in (load_photos(tmp_path)[0].samples, load_dataset_folder(tmp_path).samples, list_photos(tmp_path)):
+        assert [sample.name for sample in samples] == ["2.png"]
+    assert capsys.readouterr().err.count("left out: 1") == 2
+    (tmp_path / "labels.csv").write_text("file,weight\n2.png,3")
+    assert len(list_photos(tmp_path)) == 2
+
+
+def test_a_dataset_starts_with_its_training_photos_and_trains_on_none_without_a_class(tmp_path):
+    names = ["train/c2/1.png", "train/c10/1.png", "test/c1/1.png", "loose.png"]
+    write_images(tmp_path, names)
+    photos = load_dataset_folder(tmp_path)
+    assert [sample.name for sample in photos.samples] == names
+    assert (photos.class_names, photos.train_mask().tolist()) == (("c2", "c10", "c1"), [True, True, False, False])
+
+
 def test_linked_folders_are_followed_once_and_odd_bytes_in_a_name_can_be_printed(tmp_path):
     write_images(tmp_path, ["elsewhere/1.png", os.fsdecode(b"mine/dog/caf\xe9.png")])
     (tmp_path / "mine/cat").symlink_to(tmp_path / "elsewhere")
@@ -56,11 +96,10 @@ def test_a_table_of_labels_is_found_or_named_and_says_what_it_leaves_out(tmp_pat
         load_photos(tmp_path, tmp_path / "other.csv")
 
 
-def test_too_many_photos_are_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(module, "MAX_PHOTOS", 2)
+def test_too_many_photos_are_refused(tmp_path):
     write_images(tmp_path, ["1.png", "2.png", "3.png"])
     with pytest.raises(InputError, match="over 2 images"):
-        load_photos(tmp_path)
+        load_photos(tmp_path, limit=2)
 
 
 def test_labels_match_by_name_or_wordnet_id_and_never_by_position():

@@ -17,7 +17,7 @@ from visaudit.audit.reliance import RelianceAudit
 from visaudit.audit.report.page import write_page
 from visaudit.audit.report.sentences import finding_sentence
 from visaudit.audit.settings import AuditSettings
-from visaudit.data.photos import load_photos, printable
+from visaudit.data.photos import MAX_AUDIT_PHOTOS, load_photos, printable
 from visaudit.data.word_sources import read_word_list
 from visaudit.data.words import audit_phrases, builtin_words, with_extra_words
 from visaudit.errors import InputError
@@ -39,7 +39,7 @@ def run_audit(model: object, images: Path, out: Path, options: ModelOptions, set
     """Write `report.html` and `report.json`, and return the second. Bad input is refused before the slow passes."""
     require_writable_folder(out)
     extra = read_word_list(settings.words, fewest=1) if isinstance(settings.words, Path) else list(settings.words or ())
-    photos, notes = load_photos(images, settings.labels)
+    photos, notes = load_photos(images, settings.labels, limit=MAX_AUDIT_PHOTOS)
     audited = AuditedModel(model, options, photos)
     chosen_outputs(settings.only, photos.class_names, audited.aliases)
     data = ConceptData(settings.bottleneck_data) if settings.bottleneck_data else ConceptData(images, settings.labels)

@@ -1,74 +1,157 @@
-"""A user's photos, however they are laid out: class folders, a flat folder or a table of labels."""
+"""The one reader of image folders: class folders, split folders, loose photos, a table of labels or a known dataset."""
 
 import re
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from visaudit.data.datasets.cub import is_cub, load_cub
-from visaudit.data.images import image_files
+from visaudit.data.datasets.rival10 import is_rival10, load_rival10
+from visaudit.data.images import image_files, natural_order
 from visaudit.data.imageset import ImageSet, Sample
+from visaudit.data.labelled import table_samples
 from visaudit.data.tables import read_table
 from visaudit.errors import InputError
+from visaudit.progress import announce
 
-MAX_PHOTOS = 100_000
+MAX_AUDIT_PHOTOS = 100_000
 _SPLIT = re.compile(
-    r"(^|[\W_])(train(ing)?|val(id(ation)?)?|test(ing)?|eval|dev|pred)(set)?($|[\W_0-9])", re.IGNORECASE
+    r"(^|[\W_])((?P<train>train(ing)?)|val(id(ation)?)?|test(ing)?|eval|dev|pred)(set)?($|[\W_0-9])", re.IGNORECASE
 )
 _CONTAINERS = {"images", "imgs", "img", "photos", "pictures", "data"}
-_TABLES = (".csv", ".tsv", ".txt")
+_TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
 
 
-def load_photos(source: Path, labels: Path | None = None) -> tuple[ImageSet, list[str]]:
-    """The photos, and notes on how they were read. `source` is a folder, or a table that lies in one."""
-    if source.is_file() and source.suffix.lower() in _TABLES and labels is None:
+def load_photos(
+    source: Path, labels: Path | None = None, *, limit: int | None = None, by_class: bool = False
+) -> tuple[ImageSet, list[str]]:
+    """Return the photos in a folder with their classes and split, and notes on any that were left out.
+
+    Args:
+        source: The folder, or a table of labels that lies in it.
+        labels: A table with the columns `file` and `class`. The default is the folder's `labels.csv`, if it has one.
+        limit: The largest number of photos to accept.
+        by_class: Whether to arrange class folders as a dataset to train on, instead of in the order of their files.
+    """
+    if source.is_file() and source.suffix.lower() in _TABLE_SUFFIXES and labels is None:
         source, labels = source.parent, source
-    if not source.is_dir():
-        raise InputError(f"there is no folder {source}. Give the folder that holds the photos")
+    _require_folder(source)
     if labels is None and is_cub(source):
         return load_cub(source), []
-    files = image_files(source, MAX_PHOTOS)
-    labels = labels or next((path for path in source.iterdir() if path.name.lower() == "labels.csv"), None)
-    samples = _from_table(source, labels) if labels else _from_folders(source, files)
-    if not samples:
+    if labels is None and is_rival10(source):
+        return load_rival10(source), []
+    files = image_files(source, limit)
+    if labels := labels or _labels_file(source):
+        return _from_table(source, files, labels, limit)
+    if not files:
         raise InputError(f"there are no images in {source}. Give a folder of JPEG, PNG, WebP, TIFF, BMP or GIF files")
-    unlisted = len(set(files) - {sample.source for sample in samples})
-    notes = [f"Some images are not in {labels.name}, and were left out: {unlisted:,}."] if labels and unlisted else []
-    samples = [replace(s, name=printable(s.name), label=s.label and printable(s.label)) for s in samples]
-    return ImageSet(tuple(samples), tuple(sorted({sample.label for sample in samples if sample.label}))), notes
+    photos = _from_folders(source, files)
+    return _by_class(photos) if by_class else photos, []
+
+
+def load_dataset_folder(folder: Path, fewest: int = 1) -> ImageSet:
+    """Return the photos that `load_photos` finds as a dataset to train on, and tell the user of any left out."""
+    _require_folder(folder)
+    photos, notes = load_photos(folder, by_class=True)
+    for note in notes:
+        announce(note)
+    if len(photos) < fewest:
+        raise InputError(f"{folder} holds {len(photos)} images. Give at least {fewest}; a thousand is better")
+    return photos
+
+
+def list_photos(folder: Path) -> list[Sample]:
+    """Return the photos that `load_photos` finds, if any, without their classes and sorted by name."""
+    _require_folder(folder)
+    photos = _from_folders(folder, image_files(folder))
+    with suppress(InputError):  # No class is needed, so a table that gives none is no fault.
+        photos = load_dataset_folder(folder)
+    return sorted((Sample(s.name, s.source, crop=s.crop) for s in photos.samples), key=lambda photo: photo.name)
+
+
+def load_class_folders(root: Path, rename: Mapping[str, str] | None = None) -> ImageSet:
+    """Return the photos in class folders as a dataset to train on. `rename` maps folder names to class names."""
+    photos, rename = _by_class(_from_folders(root, image_files(root))), rename or {}
+    samples = tuple(replace(s, label=rename.get(s.label, s.label)) for s in photos.samples if s.label)
+    if not samples:
+        raise InputError(f"no images in class folders under {root}. It should hold one folder per class")
+    return ImageSet(samples, tuple(dict.fromkeys(rename.get(name, name) for name in photos.class_names)))
 
 
 def printable(name: str) -> str:
-    """A file name whose bytes are not UTF-8 could not be written to a report."""
+    """Return a file name with any bytes that are not UTF-8 escaped, so that it can be written to a report."""
     return name.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
-def _from_table(folder: Path, labels: Path) -> list[Sample]:
+def _require_folder(folder: Path) -> None:
+    if not folder.is_dir():
+        raise InputError(f"there is no folder {folder}. Give the folder that holds the photos")
+
+
+def _labels_file(folder: Path) -> Path | None:
+    return next((path for path in folder.iterdir() if path.name.lower() == "labels.csv"), None)
+
+
+def _with_classes(samples: list[Sample]) -> ImageSet:
+    samples = [replace(s, name=printable(s.name), label=s.label and printable(s.label)) for s in samples]
+    return ImageSet(tuple(samples), tuple(sorted({sample.label for sample in samples if sample.label})))
+
+
+def _from_table(folder: Path, files: list[Path], labels: Path, limit: int | None) -> tuple[ImageSet, list[str]]:
     table = read_table(labels, ("file", "class"))
-    if len(table.lines) > MAX_PHOTOS:
-        raise InputError(f"{labels} lists over {MAX_PHOTOS:,} images. Give a sample of them; a few thousand are plenty")
-    named = zip(table.columns["file"], table.files("file", folder), table.columns["class"], strict=True)
-    return [Sample(name.replace("\\", "/"), path, _label(label)) for name, path, label in named]
+    if limit and len(table.lines) > limit:
+        raise InputError(f"{labels} lists over {limit:,} images. Give a sample of them; a few thousand are plenty")
+    samples = [
+        replace(sample, name=sample.name.replace("\\", "/"), label=_class_in_cell(sample.label or ""))
+        for sample in table_samples(table, folder)
+    ]
+    unlisted = len(set(files) - {sample.source for sample in samples})
+    notes = [f"Some images are not in {labels.name}, and were left out: {unlisted:,}."] if unlisted else []
+    return _with_classes(samples), notes
 
 
-def _label(cell: str) -> str | None:
-    """pandas writes whole numbers as 1.0 in a column that has gaps."""
+def _class_in_cell(cell: str) -> str | None:
+    """Return the class that a cell names. In a column with gaps, pandas writes the class 1 as 1.0."""
     return None if cell in ("", "NaN", "nan", "<NA>") else re.sub(r"^(-?[0-9]+)\.0$", r"\1", cell)
 
 
-def _from_folders(root: Path, files: list[Path]) -> list[Sample]:
-    """The class is the first folder that tells photos apart, other than a split. "train" can be either."""
-    places = [list(file.relative_to(root).parts[:-1]) for file in files]
-    while firsts := {own[0] for own in places if own}:
-        parents = {own[0] for own in places if len(own) > 1}
-        splits = {name for name in firsts if _SPLIT.search(name)}
-        if len(firsts) == 1:
-            passed = firsts if parents or splits or min(firsts).lower() in _CONTAINERS else set()
-        else:
-            passed = splits if splits == firsts or (splits & parents and len(splits) > 1) else set()
-        if not passed:
-            break
-        places = [own[1:] if own and own[0] in passed else own for own in places]
-    return [
-        Sample(file.relative_to(root).as_posix(), file, own[0] if own else None)
-        for file, own in zip(files, places, strict=True)
-    ]
+def _from_folders(root: Path, files: list[Path]) -> ImageSet:
+    """Take as the class the first folder that tells photos apart, other than a split. "train" can be either."""
+    paths = [file.relative_to(root).parts[:-1] for file in files]
+    train: list[bool | None] = [None] * len(files)
+    while wrappers := _wrapper_folders(paths):
+        for row, path in enumerate(paths):
+            if path and path[0] in wrappers:
+                paths[row] = path[1:]
+                if len(wrappers) > 1 and train[row] is None and (split := _SPLIT.search(path[0])):
+                    train[row] = bool(split["train"])
+    if not {True, False} <= {part for part, path in zip(train, paths, strict=True) if path or not any(paths)}:
+        train = [None] * len(files)  # A split needs both of its parts, with classes in both if there are any.
+    return _with_classes(
+        [
+            Sample(file.relative_to(root).as_posix(), file, path[0] if path else None, part)
+            for file, path, part in zip(files, paths, train, strict=True)
+        ]
+    )
+
+
+def _wrapper_folders(paths: list[tuple[str, ...]]) -> set[str]:
+    """Return the top folders of these paths that name a split, or merely hold the rest, instead of naming a class."""
+    tops = {path[0] for path in paths if path}
+    parents = {path[0] for path in paths if len(path) > 1}
+    splits = {name for name in tops if _SPLIT.search(name)}
+    if len(tops) == 1:
+        return tops if parents or splits or min(tops).lower() in _CONTAINERS else set()
+    return splits if splits == tops or (splits & parents and len(splits) > 1) else set()
+
+
+def _by_class(photos: ImageSet) -> ImageSet:
+    """Put the training photos first and the classes in natural order. A photo without a class is held out."""
+    if not photos.class_names:
+        return photos
+    samples = sorted(
+        (sample if sample.label else replace(sample, train=False) for sample in photos.samples),
+        key=lambda sample: (sample.train is False, sample.label is None, natural_order(Path(sample.label or ""))),
+    )
+    return ImageSet(tuple(samples), tuple(dict.fromkeys(sample.label for sample in samples if sample.label)))

@@ -11,11 +11,8 @@ from numpy.typing import NDArray
 
 from visaudit.arrays import Ints
 from visaudit.data.class_names import match_classes, read_class_names
-from visaudit.data.datasets.rival10 import is_rival10, load_rival10
-from visaudit.data.folders import load_class_folders
-from visaudit.data.images import image_files
 from visaudit.data.imageset import ImageSet
-from visaudit.data.photos import load_photos
+from visaudit.data.photos import load_dataset_folder
 from visaudit.data.subsets import choose_subset
 from visaudit.errors import InputError
 from visaudit.models.audited import AuditedModel
@@ -70,7 +67,7 @@ def explain_folder(
         raise InputError(
             f"{out} already holds results/ or figures/, which would be mixed with these. Choose a new folder"
         )
-    images = _load_images(folder)
+    images = choose_subset(load_dataset_folder(folder, _MIN_IMAGES))
     _require_feasible(settings, min(settings.concepts, len(words)), int(images.train_mask().sum()))
     run_model, aliases = _load_model(model, images, seed)
     class_names = [names[0] for names in aliases]
@@ -110,18 +107,6 @@ def _require_feasible(settings: ExplainSettings, concepts: int, training_images:
             f"LEACE is fitted on {sample} of these images, too few for {concepts} concepts. "
             f"Use --concepts {sample - 1} or fewer, or --erasers ortho splice"
         )
-
-
-def _load_images(folder: Path) -> ImageSet:
-    if not folder.is_dir():
-        raise InputError(f"there is no folder {folder}. Give the folder that holds the images")
-    if is_rival10(folder):
-        return load_rival10(folder)
-    files = image_files(folder)
-    if len(files) < _MIN_IMAGES:
-        raise InputError(f"{folder} holds {len(files)} images. Give at least {_MIN_IMAGES}; a thousand is better")
-    in_folders = any(file.parent != folder for file in files) and not (folder / "labels.csv").exists()
-    return choose_subset(load_class_folders(folder) if in_folders else load_photos(folder)[0])
 
 
 def _load_model(model: ModelChoice, images: ImageSet, seed: int) -> tuple[RunModel | None, list[tuple[str, ...]]]:

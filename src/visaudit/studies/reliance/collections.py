@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from visaudit.data.datasets.coco import load_coco
-from visaudit.data.folders import load_class_folders
 from visaudit.data.images import image_files
 from visaudit.data.imageset import ImageSet, Sample
+from visaudit.data.photos import load_class_folders
 from visaudit.errors import InputError
 
 _COCO_NAMES = {"table": "dining table"}

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from visaudit.arrays import Floats
-from visaudit.data.images import image_files
 from visaudit.data.imageset import Sample
 from visaudit.data.labelled import load_scored_images
+from visaudit.data.photos import list_photos
 from visaudit.data.words import Word
 from visaudit.errors import InputError
 from visaudit.models.lazy_encoder import LazyEncoder
@@ -63,10 +63,7 @@ def audit_scores(scores_file: Path, folder: Path, concept: str, setup: Setup) ->
 def audit_subject(name: str, load: Callable[[], Scorer], folder: Path | None, concept: str, setup: Setup) -> str:
     if folder is None and not setup.parts.generator:
         raise InputError("there are no images to try. Give --images DIR, or a --generator to draw them")
-    if folder is not None and not folder.is_dir():
-        raise InputError(f"there is no folder {folder}. Give the folder that holds the photos")
-    photos = [Sample(file.relative_to(folder).as_posix(), file) for file in image_files(folder)] if folder else []
-    photos.sort(key=lambda photo: photo.name)  # As a table of scores is, so that both are split alike.
+    photos = list_photos(folder) if folder else []
     if not setup.parts.generator:
         require_enough_photos(len(photos))
     return _audit(concept, photos, name, cache(load), setup)
