@@ -84,15 +84,22 @@ class Finding:
     examples_without: tuple[Example, ...] = ()
     rows: Rows = field(default=Rows(), compare=False, repr=False)
 
+    @property
+    def title(self) -> str:
+        """What the finding is about, in a few words."""
+        if self.study == "leakage":
+            return "the concept bottleneck"
+        return self.scope.title if self.scope else self.phrase
+
     def record(self) -> dict[str, Any]:
         """Return the finding as it stands in `findings.json` and `report.json`."""
         record = {name: value for name, value in asdict(self).items() if name not in ("rows", "scope")}
         record |= {name: [example._asdict() for example in record[name]] for name in _EXAMPLES}
         if scope := self.scope:
             where = {"class": scope.label, "scored_class": scope.scored_class, "kind": scope.kind}
-            record |= where | {"subject": scope.title}
+            record |= where | {"subject": self.title}
         elif self.study == "leakage":
-            record |= {"class": None, "subject": "the concept bottleneck"}
+            record |= {"class": None, "subject": self.title}
         return {"sentence": self.sentence(), **record}
 
     @classmethod

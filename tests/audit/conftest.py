@@ -48,7 +48,7 @@ class BandEncoder:
                 raise KeyboardInterrupt
             BandEncoder.embedded += len(batch)
             pixels = [np.array(sample.open().convert("L")) for sample in batch]
-            noise = [np.random.default_rng(zlib.crc32(own.tobytes())).normal(0, 0.1, 42) for own in pixels]
+            noise = [np.random.default_rng(zlib.crc32(grey.tobytes())).normal(0, 0.1, 42) for grey in pixels]
             return torch.tensor(np.hstack([np.array(pixels)[:, ::4, 0] / 255, noise]))
 
         return Pass(images.samples, Sample.key, compute, "bands", VectorCache(), "Embedding")
@@ -67,7 +67,7 @@ class BandEncoder:
 @pytest.fixture(autouse=True)
 def band_encoder(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(run, "EncoderVision", BandEncoder)
+    monkeypatch.setattr(run, "LazyEncoder", BandEncoder)
     monkeypatch.setattr(BandEncoder, "embedded", 0)
     (tmp_path / "mine.py").write_text(MODEL)
     (tmp_path / "classes.txt").write_text("zebra\napple\n")  # Not in the folders' sort order.

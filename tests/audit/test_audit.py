@@ -9,6 +9,7 @@ from samples import leakage_arrays
 
 import visaudit
 from visaudit.audit.plan import make_plan
+from visaudit.audit.result import AuditResult
 from visaudit.cli.main import main
 from visaudit.data.class_names import output_aliases
 
@@ -30,16 +31,18 @@ def test_a_planted_shortcut_is_the_first_finding_and_fails_the_gate(draw_photos,
     model, prepare = runpy.run_path("mine.py")["shortcut"]()
     apples = [prepare(Image.open(path)) for path in Path("photos/apple").iterdir()]
     scores = np.array(
-        [model(own[None]).softmax(1)[0, ["zebra", "apple"].index(first["scored_class"])].item() for own in apples]
+        [model(apple[None]).softmax(1)[0, ["zebra", "apple"].index(first["scored_class"])].item() for apple in apples]
     )
-    snowy = np.array([own[0, 0, 2] > 0.5 for own in apples])
+    snowy = np.array([apple[0, 0, 2] > 0.5 for apple in apples])
     assert first["effect"] == pytest.approx(scores[snowy].mean() - scores[~snowy].mean(), abs=0.03)
     assert first["control"]["found_in_shuffled"] == 0 and max(map(abs, first["control"]["shuffled_interval"])) < 0.3
     for side, expected in (("examples_with", True), ("examples_without", False)):
-        assert [Image.open(f"photos/{own['file']}").getpixel((0, 8))[0] > 128 for own in first[side]] == [expected] * 6
+        assert [Image.open(f"photos/{example['file']}").getpixel((0, 8))[0] > 128 for example in first[side]] == [
+            expected
+        ] * 6
 
-    assert [(own["label"], own["output"]) for own in report["class_match"]] == [("apple", 1), ("zebra", 0)]
-    (confusion,) = (own for own in report["subjects"] if own["kind"] == "confusion")
+    assert [(match["label"], match["output"]) for match in report["class_match"]] == [("apple", 1), ("zebra", 0)]
+    (confusion,) = (subject for subject in report["subjects"] if subject["kind"] == "confusion")
     rule = confusion["explanations"][0]
     assert (confusion["title"], rule["kind"], rule["positive"]) == ("apple mistaken for zebra", "cxp", ["snow"])
     printed = capsys.readouterr()
@@ -78,7 +81,10 @@ def test_messy_files_give_the_clean_ones_findings_and_broken_ones_are_listed(dra
         forms[int(path.stem.split()[-1]) % len(forms)]()
 
     def numbers(report):
-        return [(own["subject"], own["attribute"], own["effect"], own["p_value"]) for own in report["findings"]]
+        return [
+            (finding["subject"], finding["attribute"], finding["effect"], finding["p_value"])
+            for finding in report["findings"]
+        ]
 
     draw_photos()
     draw_photos(
@@ -89,7 +95,7 @@ def test_messy_files_give_the_clean_ones_findings_and_broken_ones_are_listed(dra
         Path("messy", name).write_bytes(content)
     clean, messy = audit(), audit(images="messy")
     assert numbers(messy) == numbers(clean) != []
-    assert [own["file"] for own in messy["skipped_files"]] == list(broken)
+    assert [skipped["file"] for skipped in messy["skipped_files"]] == list(broken)
     assert all(name in Path("out/report.html").read_text() for name in broken)
 
 
@@ -134,10 +140,10 @@ def test_the_plan_ranks_by_mistakes_and_groups_what_has_no_class_by_prediction()
     labels = ["a"] * 40 + ["b"] * 30 + ["mostly d"] * 30 + ["mixed"] * 60 + ["c"] * 5
     predicted = np.array([0] * 40 + [1] * 20 + [0] * 10 + [3] * 29 + [0] + [4] * 30 + [2, 3] * 15 + [2] * 5)
     plan = make_plan(labels, predicted, output_aliases("abcde", 5), only=(), most=3)
-    assert [own.title for own in plan.subjects] == ["b", "mostly d", "a", "b mistaken for a"]
-    assert [own.how for own in plan.folders] == ["name", "name", "name", "none", "predictions"]
+    assert [group.title for group in plan.slices] == ["b", "mostly d", "a", "b mistaken for a"]
+    assert [match.matched_by for match in plan.matches] == ["name", "name", "name", "none", "predictions"]
     assert "c (5)" in plan.notes[0] and "predicted as e (30)" in plan.notes[1]
-    assert [own.title for own in make_plan(labels, predicted, output_aliases("abcde", 5), ["E"], 3).subjects] == [
+    assert [group.title for group in make_plan(labels, predicted, output_aliases("abcde", 5), ["E"], 3).slices] == [
         "predicted as e"
     ]
 
@@ -145,10 +151,11 @@ def test_the_plan_ranks_by_mistakes_and_groups_what_has_no_class_by_prediction()
 def test_the_api_gives_the_commands_result_as_frames(draw_photos):
     draw_photos()
     result = visaudit.audit(runpy.run_path("mine.py")["shortcut"](), "photos", classes=["zebra", "apple"])
-    assert result.findings["effect"].tolist() == [own["effect"] for own in audit()["findings"]]
+    assert result.findings["effect"].tolist() == [finding["effect"] for finding in audit()["findings"]]
     assert result.tables["class_match"]["output"].tolist() == [1, 0] and result.tables["skipped_files"].empty
     assert result._repr_html_().startswith("<iframe sandbox") and "<script" not in result._repr_html_()
     result.save("saved")
     assert json.loads(Path("saved/report.json").read_text())["findings"] == result.data["findings"]
+    assert AuditResult.load(Path("saved")).data() == result.data
     with pytest.raises(visaudit.InputError, match=r"^max_classes: .* not 0"):
         visaudit.audit("mine.py:shortcut", "photos", max_classes=0)

@@ -27,12 +27,12 @@ def test_concept_labels_add_a_section_that_flags_lists_and_keeps_names_as_text(l
     result = visaudit.audit("mine.py:shortcut", "photos", classes=["zebra", "apple"], probes="concepts.csv")
     result.save("out")
     concepts, page = result.data["concepts"], Path("out/report.html").read_text()
-    assert {own["subject"] for own in concepts["doubts"]} == {"zebra", "apple"}
+    assert {doubt["subject"] for doubt in concepts["doubts"]} == {"zebra", "apple"}
     assert set(result.findings["study"]) == {"reliance"}
     assert str(label_photos) in result.tables["skipped_files"]["file"].tolist()
     section = page.partition('<section id="concepts">')[2].partition("</section>")[0]
     assert section.count('<img class="figure"') == 5 and "unicorn" in section and "<img src=x" not in page
-    assert all(own in html.unescape(section) for own in [nasty[:30], *concepts["verdict"]])
+    assert all(text in html.unescape(section) for text in [nasty[:30], *concepts["verdict"]])
 
 
 def test_faulty_concept_labels_are_refused_before_the_passes(draw_photos, band_encoder):

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from visaudit.api.arguments import ClassNames, FilePath, Model, images_path, probe_paths
-from visaudit.api.result import Result, gather, scratch_folder
-from visaudit.audit.report.sentences import summary
-from visaudit.audit.run import run_audit
+from visaudit.api.result import Result
+from visaudit.audit.report.page import draw
+from visaudit.audit.run import run
 from visaudit.audit.settings import AuditSettings
-from visaudit.models.settings import DEFAULT_ENCODER, ModelOptions
-from visaudit.store.formats import AUDIT
-from visaudit.studies.result import frame
+from visaudit.models.settings import ModelOptions
+
+_DEFAULTS = AuditSettings()
 
 
 def audit(
@@ -23,38 +23,52 @@ def audit(
     mean: Sequence[float] | None = None,
     std: Sequence[float] | None = None,
     only: Sequence[str | int] = (),
-    max_classes: int = 12,
+    max_classes: int = _DEFAULTS.max_classes,
     words: FilePath | Sequence[str] | None = None,
-    level: float = 0.01,
-    min_effect: float = 0.05,
-    pairs: int = 0,
+    level: float = _DEFAULTS.level,
+    min_effect: float = _DEFAULTS.min_effect,
+    pairs: int = _DEFAULTS.pairs,
     bottleneck: FilePath | None = None,
     bottleneck_data: FilePath | None = None,
     probes: FilePath | Sequence[FilePath] = (),
-    encoder: str = DEFAULT_ENCODER,
+    encoder: str = _DEFAULTS.encoder,
     encoder_size: int | None = None,
-    seed: int = 0,
+    seed: int = _DEFAULTS.seed,
 ) -> Result:
-    """What does this classifier rely on, in these photos? As `visaudit audit`.
+    """Find what a classifier relies on in a folder of photos, as `visaudit audit` does.
 
-    `model` is a name such as "timm:resnet18.a1_in1k", a module, or a module and its preprocessing.
+    Args:
+        model: A name such as "timm:resnet18.a1_in1k", a `torch.nn.Module`, or a module and a function that turns a
+            PIL image into its input.
+        images: A folder with a folder for each class, a flat folder, or a table with the columns `file` and `class`.
+        labels: A table of `file` and `class`, if it is not `labels.csv` in the folder.
+        weights: A state dict or safetensors file to load into the model. The head is resized to fit.
+        classes: The names of the model's outputs: a list in output order, a map from names to indices, or a file.
+        image_size: The side of the model's input in pixels, in place of the model's own.
+        mean: The mean to normalise with, for pixels from 0 to 1: one number, or one for each channel.
+        std: The standard deviation to normalise with, likewise.
+        only: The classes to audit, by name or index. By default, all are candidates.
+        max_classes: The most classes to audit. Those with the most mistakes come first.
+        words: Attributes to try besides the built-in ones, as a list or a file with one on each line.
+        level: The highest chance of any false finding in the whole report.
+        min_effect: The smallest change of probability that is worth reporting.
+        pairs: On how many edited photos to test each finding too, where an edit for its attribute exists.
+        bottleneck: A concept bottleneck to test for leakage: a checkpoint of `visaudit leakage train`, or an .npz file.
+        bottleneck_data: That checkpoint's labelled images, if they are not `images`.
+        probes: One or two sets of images with concept labels, on which to test concept explanations.
+        encoder: The image–text model that finds attributes in the photos.
+        encoder_size: The image size to run it at. Smaller is faster, and sees less.
+        seed: The seed of everything that is random.
+
+    Returns:
+        The findings, strongest first, with the tables `subjects`, `explanations`, `class_match` and `skipped_files`.
+        Its `save` writes `report.html` and `report.json`, and a notebook shows it as the report.
+
+    Raises:
+        InputError: If an argument or a file cannot be used. The message names the cause and the fix.
     """
-    given = locals() | {
-        "only": [only] if isinstance(only, str) else list(map(str, only)),
-        "probes": probe_paths(probes),
-    }
+    chosen = [only] if isinstance(only, str) else list(map(str, only))
+    given = locals() | {"only": chosen, "probes": probe_paths(probes)}
     options, settings = ModelOptions.from_arguments(given), AuditSettings.from_arguments(given)
-    with scratch_folder() as out:
-        run_audit(model, images_path(images), out, options, settings)
-        report = AUDIT.read_json(out / "report.json")
-        rules = [{"subject": own["title"], **rule} for own in report["subjects"] for rule in own["explanations"] or ()]
-        tables = {
-            "findings": frame(report["findings"], "study class subject attribute effect low high p_value sentence"),
-            "subjects": frame(report["subjects"], "title kind class scored_class photos predicted"),
-            "explanations": frame(
-                rules, "subject kind positive negative share low high control_share p_value beats_random"
-            ),
-            "class_match": frame(report["class_match"], "label output class matched_by photos agreement"),
-            "skipped_files": frame(report["skipped_files"], "file reason"),
-        }
-        return gather(out, summary(report), tables, report)
+    result = run(model, images_path(images), options, settings)
+    return Result(result.summary(), result.tables(), result.data(), result.files() | draw(result))

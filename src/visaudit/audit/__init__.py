@@ -1,1 +1,1 @@
-"""`visaudit audit`: the studies on one model and one folder of photos, with nothing to configure."""
+"""Plans the studies for a user's model and photos, runs them, and gathers their findings in one report."""

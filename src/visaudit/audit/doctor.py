@@ -30,6 +30,7 @@ _WEIGHTS = (".safetensors", ".bin", ".pth", ".pt")
 
 
 def diagnose(data: Path | None) -> str:
+    """Return a report on this machine. `data` is the datasets' folder, if it is not the usual one."""
     sections = {
         "Versions": [
             f"visaudit {version('visaudit')}, Python {platform.python_version()}, PyTorch {torch.__version__}"

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from visaudit.arrays import Floats, Ints
-from visaudit.audit.passes import ModelOutputs
-from visaudit.audit.plan import ClassSlice, concept_of
-from visaudit.audit.report.page import AblationEffects
+from visaudit.audit.outputs import ModelOutputs
+from visaudit.audit.plan import ClassSlice
+from visaudit.audit.result import AblationEffects
 from visaudit.data.words import Word
 from visaudit.stats.inference import mcnemar_p_value, share_interval
 from visaudit.stats.regression import AffineMap
@@ -26,30 +26,30 @@ _CONCEPTS, _DIMENSIONS, _MAX_WORD_COSINE, _TEST_EVERY = 300, 512, 0.93, 5
 class Explainer:
     def __init__(
         self,
-        seen: ModelOutputs,
+        outputs: ModelOutputs,
         vision: ImageTextEncoder,
         words: Sequence[Word],
         subjects: Sequence[ClassSlice],
         seed: int,
     ) -> None:
-        self._seen, self._seed, self._classes = seen, seed, _likeliest_classes(seen)
-        whole, count = seen.model.head(), len(seen.images)
+        self._outputs, self._seed, self._classes = outputs, seed, _likeliest_classes(outputs)
+        whole, count = outputs.model.head(), len(outputs.images)
         head = AffineMap(whole.weight[self._classes], whole.bias[self._classes])
-        texts, names = [word.text for word in words], sorted({concept_of(subject) for subject in subjects})
+        texts, names = [word.text for word in words], sorted({subject.concept for subject in subjects})
         arrays: dict[str, Any] = {
-            "features": seen.outputs,
+            "features": outputs.features,
             "weight": head.weight,
             "bias": head.bias,
-            "embeddings": seen.embeddings,
+            "embeddings": outputs.embeddings,
             "labels": np.full(count, UNKNOWN),
             "train": np.arange(count) % _TEST_EVERY != 0,
             "word_vectors": vision.texts(texts),
             "class_vectors": vision.texts(names),
         }
-        dimensions = min(_DIMENSIONS, seen.embeddings.shape[1])
+        dimensions = min(_DIMENSIONS, outputs.embeddings.shape[1])
         concepts = min(_CONCEPTS, dimensions * _CONCEPTS // _DIMENSIONS)
         settings = ExplainSettings(concepts=concepts, dimensions=dimensions, max_word_cosine=_MAX_WORD_COSINE)
-        self._exact = ExactCase(ExplainInputs.build(arrays, texts, names, settings, seed), head(seen.outputs))
+        self._exact = ExactCase(ExplainInputs.build(arrays, texts, names, settings, seed), head(outputs.features))
         self._concepts = self._exact.case.problems["words"].concept_names
 
     @property
@@ -60,7 +60,7 @@ class Explainer:
 
     def explain(self, subject: ClassSlice, level: float, tests: int) -> list[dict[str, Any]] | None:
         """None where too few photos have the behaviour."""
-        rows = subject.rows[self._seen.predicted[subject.rows] == subject.output]
+        rows = subject.rows[self._outputs.predicted[subject.rows] == subject.output]
         if len(rows) < _FEWEST_PREDICTED:
             return None
         choosing, held_out = np.array_split(
@@ -68,7 +68,7 @@ class Explainer:
         )
         return [self._record(found, held_out, level, tests) for found in self._exact.leading(choosing, held_out)]
 
-    def switchboard(self, rows: Ints) -> AblationEffects:
+    def ablation_effects(self, rows: Ints) -> AblationEffects:
         strengths, drops = self._exact.effects(rows)
         return AblationEffects(self._concepts, self._classes, self._exact.logits[rows], strengths, drops)
 
@@ -85,16 +85,16 @@ class Explainer:
             "control_share": float(found.control_fires.mean()),
             "p_value": p_value,
             "beats_random": p_value <= level,
-            "examples": [self._seen.images.samples[row].name for row in held_out[found.fires][:_SHOWN]],
+            "examples": [self._outputs.images.samples[row].name for row in held_out[found.fires][:_SHOWN]],
         }
 
 
-def _likeliest_classes(seen: ModelOutputs) -> Ints:
+def _likeliest_classes(outputs: ModelOutputs) -> Ints:
     """All, or of more than a thousand, those that come nearest to being predicted."""
-    if (classes := len(seen.model.aliases)) <= MOST_CLASSES:
+    if (classes := len(outputs.model.aliases)) <= MOST_CLASSES:
         return np.arange(classes)
     nearest: Floats = np.full(classes, -np.inf)
-    for part in np.array_split(seen.outputs, len(seen.outputs) // 512 + 1):
-        logits = seen.model.logits(part)
+    for part in np.array_split(outputs.features, len(outputs.features) // 512 + 1):
+        logits = outputs.model.logits(part)
         nearest = np.maximum(nearest, (logits - logits.max(axis=1, keepdims=True)).max(axis=0))
-    return np.union1d(np.argsort(-nearest, kind="stable")[:MOST_CLASSES], seen.predicted)
+    return np.union1d(np.argsort(-nearest, kind="stable")[:MOST_CLASSES], outputs.predicted)

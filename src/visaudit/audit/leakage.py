@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from visaudit.findings import Control, Finding
 from visaudit.models.bottleneck import load_bottleneck
 from visaudit.store.formats import Embedded
 from visaudit.studies.leakage.arrays import read_arrays
@@ -26,23 +27,24 @@ def open_bottleneck(path: Path, data: ConceptData, seed: int) -> Embedded:
     return embedded
 
 
-def audit_bottleneck(
-    embedded: Embedded, level: float, tests: int, seed: int
-) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+def audit_bottleneck(embedded: Embedded, level: float, tests: int, seed: int) -> tuple[dict[str, Any], list[Finding]]:
     """The content of `leakage.json`, and the finding if the leak holds at the audit's level."""
     content = leakage_content(embedded, LeakageSettings(), seed)
     test, control = content["soft_scores_test"], content["soft_scores_control"]
     p_value = min(1.0, tests * test["p_value"])
-    finding = {
-        "study": "leakage",
-        "class": None,
-        "subject": "the concept bottleneck",
-        "attribute": "leaking concept scores",
-        "effect": test["accuracy_with_scores"] - test["accuracy_true"],
-        "interval": test["gain_interval"],
-        "p_value": p_value,
-        "mean_with": test["accuracy_with_scores"],
-        "mean_without": test["accuracy_true"],
-        "control": {"shuffled_interval": control["gain_interval"], "found_in_shuffled": int(control["leak"] is True)},
-    }
+    rows = int((~embedded.arrays["train"].astype(bool)).sum())
+    finding = Finding(
+        attribute="leaking concept scores",
+        phrase="leaking concept scores",
+        effect=test["accuracy_with_scores"] - test["accuracy_true"],
+        interval=test["gain_interval"],
+        p_value=p_value,
+        photos_with=rows,
+        photos_without=rows,
+        evidence="held-out accuracy",
+        study="leakage",
+        mean_with=test["accuracy_with_scores"],
+        mean_without=test["accuracy_true"],
+        control=Control(control["gain_interval"], int(control["leak"] is True)),
+    )
     return content, [finding] if content["soft_scores_leak"] is not None and p_value <= level else []

@@ -9,131 +9,160 @@ import numpy as np
 
 from visaudit.arrays import Ints
 from visaudit.data.class_names import class_outputs, explain_matches, spoken
+from visaudit.findings import Scope
 from visaudit.studies.reliance.method.pool import MIN_PHOTOS
 
 _CONFUSIONS, _FEWEST_CONFUSED, _CONFUSED_SHARE = 4, 5, 0.03
+_LISTED = 8
 
 
-class Folder(NamedTuple):
-    """The photos with one label. `how` is a kind of match, or `predictions` where only the model's answers tell."""
+class LabelMatch(NamedTuple):
+    """The photos with one label, and the model's output for that label.
+
+    `matched_by` is a kind of match by name, or "predictions" where only the model's answers tell.
+    """
 
     label: str
     rows: Ints
     output: int | None
-    how: str
+    matched_by: str
 
     @property
     def named(self) -> bool:
-        return self.output is not None and self.how != "predictions"
+        """Whether the label names its output, so that a different prediction is a mistake."""
+        return self.output is not None and self.matched_by != "predictions"
+
+    def agreement(self, predicted: Ints) -> float:
+        """Return the share of these photos that the model gives the label's class."""
+        return float((predicted[self.rows] == self.output).mean())
 
 
 @dataclass(frozen=True)
 class ClassSlice:
-    """Within `rows`, what moves the probability of `output`? And what explains the photos predicted as it?"""
+    """The photos of the class `name`, and the output whose probability is examined in them.
+
+    The output is the class's own or, for a confusion, that of the class which it is mistaken for.
+    """
 
     kind: Literal["class", "confusion", "predicted"]
-    name: str  # Of the class that the photos show.
+    name: str
     rows: Ints
     output: int
     output_name: str
 
     @property
     def title(self) -> str:
+        """The slice's name in the report."""
         if self.kind == "confusion":
             return f"{self.name} mistaken for {self.output_name}"
         return self.name if self.kind == "class" else f"predicted as {self.name}"
 
+    @property
+    def scope(self) -> Scope:
+        """The slice as a finding records it."""
+        return Scope(self.kind, self.name, self.output_name, self.title)
+
+    @property
+    def concept(self) -> str:
+        """What the photos show, for the encoder. A class with no name is only an object."""
+        return "object" if self.name.removeprefix("class ").isdecimal() else spoken(self.name)
+
 
 class Plan(NamedTuple):
-    folders: list[Folder]
+    """What an audit will examine. `class_names` is in output order, and `notes` says what was left out."""
+
+    matches: list[LabelMatch]
     class_names: list[str]
-    subjects: list[ClassSlice]
+    slices: list[ClassSlice]
     notes: list[str]
 
 
 def chosen_outputs(only: Sequence[str], labels: Sequence[str], aliases: Sequence[Sequence[str]]) -> set[int]:
-    """The outputs meant by those of `only` that are not the photos' own labels."""
+    """Return the outputs meant by those names in `only` that are not the photos' labels."""
     return set(class_outputs([name for name in only if name not in labels], aliases))
 
 
 def make_plan(
     labels: Sequence[str | None], predicted: Ints, aliases: Sequence[Sequence[str]], only: Sequence[str], most: int
 ) -> Plan:
-    folders = _folders(labels, predicted, aliases)
-    names = [own[0] if own else f"class {index}" for index, own in enumerate(aliases)]
-    claims = Counter(folder.output for folder in folders)
-    groups: dict[int, list[Folder]] = {}
-    for folder in folders:
-        if folder.named and folder.output is not None:
-            groups.setdefault(folder.output, []).append(folder)
-        elif folder.output is not None and not aliases[folder.output] and claims[folder.output] == 1:
-            names[folder.output] = folder.label
+    """Choose up to `most` classes, among those in `only` if it is given, and their commonest confusions."""
+    matches = _match_labels(labels, predicted, aliases)
+    names = [known[0] if known else f"class {index}" for index, known in enumerate(aliases)]
+    claims = Counter(match.output for match in matches)
+    pooled: dict[int, list[Ints]] = {}
+    for match in matches:
+        if match.named and match.output is not None:
+            pooled.setdefault(match.output, []).append(match.rows)
+        elif match.output is not None and not aliases[match.output] and claims[match.output] == 1:
+            names[match.output] = match.label
 
     classes = [
-        ClassSlice("class", names[output], np.sort(np.concatenate([own.rows for own in group])), output, names[output])
-        for output, group in groups.items()
+        ClassSlice("class", names[output], np.sort(np.concatenate(rows)), output, names[output])
+        for output, rows in pooled.items()
     ]
-    confusions = [(count, confusion) for own in classes for count, confusion in _confusions(own, predicted, names)]
-    unsorted = np.ones(len(labels), dtype=bool)
-    for folder in folders:
-        if folder.output is not None:
-            unsorted[folder.rows] = False
-            if not folder.named:
-                classes.append(ClassSlice("class", folder.label, folder.rows, folder.output, names[folder.output]))
-    for output in np.unique(predicted[unsorted]).tolist():
-        rows = np.flatnonzero(unsorted & (predicted == output))
+    confusions = [counted for labelled in classes for counted in _confusions(labelled, predicted, names)]
+    unmatched = np.ones(len(labels), dtype=bool)
+    for match in matches:
+        if match.output is not None:
+            unmatched[match.rows] = False
+            if not match.named:
+                classes.append(ClassSlice("class", match.label, match.rows, match.output, names[match.output]))
+    for output in np.unique(predicted[unmatched]).tolist():
+        rows = np.flatnonzero(unmatched & (predicted == output))
         classes.append(ClassSlice("predicted", names[output], rows, output, names[output]))
 
     if only:
-        outputs = chosen_outputs(only, [folder.label for folder in folders], aliases)
-        outputs |= {folder.output for folder in folders if folder.label in only and folder.output is not None}
-        classes = [own for own in classes if own.output in outputs]
-    large = [own for own in classes if len(own.rows) >= MIN_PHOTOS]
+        outputs = chosen_outputs(only, [match.label for match in matches], aliases)
+        outputs |= {match.output for match in matches if match.label in only and match.output is not None}
+        classes = [group for group in classes if group.output in outputs]
+    large = [group for group in classes if len(group.rows) >= MIN_PHOTOS]
     # Most mistakes first, since those have the most to explain; then the most photos.
-    large.sort(key=lambda own: (-int((predicted[own.rows] != own.output).sum()), -len(own.rows), own.output))
-    wanted = {own.name for own in (classes if only else large)}
+    large.sort(key=lambda group: (-int((predicted[group.rows] != group.output).sum()), -len(group.rows), group.output))
+    wanted = {group.name for group in (classes if only else large)}
     confusions = sorted((pair for pair in confusions if pair[1].name in wanted), key=lambda pair: -pair[0])
-    subjects = [*large[:most], *(own for _, own in confusions[:_CONFUSIONS])]
-    return Plan(folders, names, subjects, _notes(classes, large, most))
+    slices = [*large[:most], *(confusion for _, confusion in confusions[:_CONFUSIONS])]
+    return Plan(matches, names, slices, _notes(classes, large, most))
 
 
-def concept_of(subject: ClassSlice) -> str:
-    """What the photos show, for the encoder. A class with no name is only an object."""
-    return "object" if subject.name.removeprefix("class ").isdecimal() else spoken(subject.name)
-
-
-def _folders(labels: Sequence[str | None], predicted: Ints, aliases: Sequence[Sequence[str]]) -> list[Folder]:
+def _match_labels(labels: Sequence[str | None], predicted: Ints, aliases: Sequence[Sequence[str]]) -> list[LabelMatch]:
     rows: dict[str, list[int]] = {}
     for row, label in enumerate(labels):
         if label is not None:
             rows.setdefault(label, []).append(row)
-    folders = []
-    for label, (output, how) in explain_matches(sorted(rows), aliases).items():
+    all_indices = all(label.isdecimal() and int(label) < len(aliases) for label in rows)
+    matches = []
+    for label, (output, matched_by) in explain_matches(sorted(rows), aliases).items():
         ((commonest, count),) = Counter(predicted[rows[label]].tolist()).most_common(1)
         if output is None and 2 * count > len(rows[label]):
             # A number that the model's answers bear out is the class's index.
-            numbered = label == str(commonest) and all(own.isdecimal() and int(own) < len(aliases) for own in rows)
-            folders.append(Folder(label, np.array(rows[label]), commonest, "number" if numbered else "predictions"))
+            inferred = "number" if all_indices and label == str(commonest) else "predictions"
+            matches.append(LabelMatch(label, np.array(rows[label]), commonest, inferred))
         else:
-            folders.append(Folder(label, np.array(rows[label]), output, how))
-    return folders
+            matches.append(LabelMatch(label, np.array(rows[label]), output, matched_by))
+    return matches
 
 
-def _confusions(own: ClassSlice, predicted: Ints, names: Sequence[str]) -> list[tuple[int, ClassSlice]]:
-    counts = np.bincount(predicted[own.rows])
-    least = max(_FEWEST_CONFUSED, _CONFUSED_SHARE * len(own.rows))
-    others = [other for other in np.flatnonzero(counts >= least).tolist() if other != own.output]
-    found = [(int(counts[other]), ClassSlice("confusion", own.name, own.rows, other, names[other])) for other in others]
-    return found if len(own.rows) >= MIN_PHOTOS else []
+def _confusions(labelled: ClassSlice, predicted: Ints, names: Sequence[str]) -> list[tuple[int, ClassSlice]]:
+    """Return each class that these photos are often mistaken for, after the number of such mistakes."""
+    if len(labelled.rows) < MIN_PHOTOS:
+        return []
+    counts = np.bincount(predicted[labelled.rows])
+    least = max(_FEWEST_CONFUSED, _CONFUSED_SHARE * len(labelled.rows))
+    return [
+        (int(counts[other]), ClassSlice("confusion", labelled.name, labelled.rows, other, names[other]))
+        for other in np.flatnonzero(counts >= least).tolist()
+        if other != labelled.output
+    ]
 
 
 def _notes(classes: list[ClassSlice], large: list[ClassSlice], most: int) -> list[str]:
-    def listed(subjects: list[ClassSlice]) -> str:
-        more = f" and {len(subjects) - 8:,} more" if len(subjects) > 8 else ""
-        return ", ".join(f"{own.title} ({len(own.rows)})" for own in subjects[:8]) + more
+    def listed(groups: list[ClassSlice]) -> str:
+        more = f" and {len(groups) - _LISTED:,} more" if len(groups) > _LISTED else ""
+        return ", ".join(f"{group.title} ({len(group.rows)})" for group in groups[:_LISTED]) + more
 
     notes = []
-    if small := sorted((own for own in classes if len(own.rows) < MIN_PHOTOS), key=lambda own: -len(own.rows)):
+    if small := [group for group in classes if len(group.rows) < MIN_PHOTOS]:
+        small.sort(key=lambda group: -len(group.rows))
         notes.append(f"Too few photos to test, as {MIN_PHOTOS} are needed: {listed(small)}.")
     if rest := large[most:]:
         notes.append(

@@ -1,47 +1,44 @@
 """Runs an audit from start to finish."""
 
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from visaudit.audit import explanations
 from visaudit.audit.cautions import cautions
 from visaudit.audit.concepts import audit_probes, open_probes
+from visaudit.audit.explanations import Explainer
+from visaudit.audit.illustrations import illustrate
 from visaudit.audit.leakage import audit_bottleneck, open_bottleneck
-from visaudit.audit.passes import ModelOutputs, run_passes
-from visaudit.audit.pictures import pictures
+from visaudit.audit.outputs import ModelOutputs, compute_outputs
 from visaudit.audit.plan import Plan, chosen_outputs, make_plan
 from visaudit.audit.reliance import RelianceAudit
-from visaudit.audit.report.page import write_page
-from visaudit.audit.report.sentences import finding_sentence
+from visaudit.audit.result import AuditResult, MatchRecord, SliceRecord
 from visaudit.audit.settings import AuditSettings
 from visaudit.data.photos import MAX_AUDIT_PHOTOS, load_photos, printable
 from visaudit.data.word_sources import read_word_list
 from visaudit.data.words import audit_phrases, builtin_words, with_extra_words
 from visaudit.errors import InputError
+from visaudit.findings import Finding
 from visaudit.models.audited import AuditedModel
 from visaudit.models.lazy_encoder import LazyEncoder
 from visaudit.models.settings import ModelOptions
 from visaudit.models.thumbnails import readable_images
 from visaudit.progress import progress_bar
-from visaudit.store.atomic import atomic_entries, require_writable_folder
 from visaudit.store.cache import VectorCache
-from visaudit.store.formats import AUDIT
 from visaudit.studies.leakage.run import ConceptData
 
-Report = dict[str, Any]
 _EXAMPLES = 6
 
 
-def run_audit(model: object, images: Path, out: Path, options: ModelOptions, settings: AuditSettings) -> Report:
-    """Write `report.html` and `report.json`, and return the second. Bad input is refused before the slow passes."""
-    require_writable_folder(out)
+def run(model: object, images: Path, options: ModelOptions, settings: AuditSettings) -> AuditResult:
+    """Audit a classifier on a folder of photos. Bad input is refused before the slow network passes."""
     extra = read_word_list(settings.words, fewest=1) if isinstance(settings.words, Path) else list(settings.words or ())
     photos, notes = load_photos(images, settings.labels, limit=MAX_AUDIT_PHOTOS)
-    audited = AuditedModel(model, options, photos)
-    chosen_outputs(settings.only, photos.class_names, audited.aliases)
+    classifier = AuditedModel(model, options, photos)
+    chosen_outputs(settings.only, photos.class_names, classifier.aliases)
     data = ConceptData(settings.bottleneck_data) if settings.bottleneck_data else ConceptData(images, settings.labels)
     bottleneck = open_bottleneck(settings.bottleneck, data, settings.seed) if settings.bottleneck else None
     probes = open_probes(settings.probes, settings.seed)
@@ -51,67 +48,59 @@ def run_audit(model: object, images: Path, out: Path, options: ModelOptions, set
         raise InputError(
             f"none of the {len(photos)} images in {images} can be read, such as {name} ({cause}). Replace them"
         )
+    encoder, phrases = LazyEncoder(settings.encoder, settings.encoder_size), with_extra_words(audit_phrases(), extra)
 
-    vision, phrases = LazyEncoder(settings.encoder, settings.encoder_size), with_extra_words(audit_phrases(), extra)
-    seen = run_passes(audited, vision.encoder, readable, phrases)
-    labels = [sample.label for sample in seen.images.samples]
-    plan = make_plan(labels, seen.predicted, audited.aliases, settings.only, settings.max_classes)
-    tests = len(plan.subjects) + (bottleneck is not None)
-    explainer, left_out = _explainer(seen, vision, extra, plan, settings.seed)
-    subjects, findings = _examine(
-        seen, plan, RelianceAudit(seen, vision, phrases, settings, tests), explainer, settings
-    )
+    outputs = compute_outputs(classifier, encoder.encoder, readable, phrases)
+    labels = [sample.label for sample in outputs.images.samples]
+    plan = make_plan(labels, outputs.predicted, classifier.aliases, settings.only, settings.max_classes)
+    tests = len(plan.slices) + (bottleneck is not None)
+    explainer, left_out = _explainer(outputs, encoder, extra, plan, settings.seed)
+    reliance = RelianceAudit(outputs, encoder, phrases, settings, tests)
+    slices, findings = _examine_slices(outputs, plan, reliance, explainer, settings)
     leakage, leaks = audit_bottleneck(bottleneck, settings.level, tests, settings.seed) if bottleneck else (None, [])
-    concepts = audit_probes(audited, probes, vision, settings.level, settings.seed)
+    concepts = audit_probes(classifier, probes, encoder, settings.level, settings.seed)
 
-    findings = sorted([*findings, *leaks], key=lambda finding: -abs(finding["effect"]))
     alignment = explainer.alignment if explainer else None
-    report = {
-        "findings": [{"sentence": finding_sentence(finding), **finding} for finding in findings],
-        "warnings": list(cautions(seen, plan, subjects, alignment)),
-        "left_out": [*left_out, *concepts.left_out, *plan.notes, *notes],
-        "skipped_files": [
-            {"file": name, "reason": cause} for name, cause in {**readable.faults, **probes.faults}.items()
-        ],
-        "class_match": _class_match(seen, plan),
-        "subjects": subjects,
-        "alignment": alignment,
-        "leakage": leakage,
-        "concepts": concepts.content,
-        "model": {
-            "name": printable(audited.name),
+    files = {"labels", "words", "bottleneck", "bottleneck_data", "probes"}
+    result = AuditResult(
+        findings=sorted([*findings, *leaks], key=lambda finding: -abs(finding.effect)),
+        warnings=list(cautions(outputs, plan, slices, alignment)),
+        left_out=[*left_out, *concepts.left_out, *plan.notes, *notes],
+        skipped_files=[{"file": name, "reason": cause} for name, cause in {**readable.faults, **probes.faults}.items()],
+        class_match=_class_match(outputs, plan),
+        subjects=slices,
+        alignment=alignment,
+        leakage=leakage,
+        concepts=concepts.content,
+        model={
+            "name": printable(classifier.name),
             "weights": options.weights and printable(options.weights.name),
-            "weights_hash": audited.weights_hash,
-            "classes": len(audited.aliases),
-            "head": audited.head_name,
-            "preprocessing": audited.source.preprocessing,
+            "weights_hash": classifier.weights_hash,
+            "classes": len(classifier.aliases),
+            "head": classifier.head_name,
+            "preprocessing": classifier.source.preprocessing,
         },
-        "images": {"name": printable(images.resolve().name), "photos": len(seen.images)},
-        "settings": settings.model_dump(exclude={"labels", "words", "bottleneck", "bottleneck_data", "probes"})
-        | {"tests": tests},
-        "visaudit": version("visaudit"),
-    }
-    with atomic_entries(out) as scratch:
-        AUDIT.write_json(scratch / "report.json", report)
-        write_page(scratch / "report.html", report, *pictures(report, seen, plan, explainer), concepts.figures)
-    return report
+        images={"name": printable(images.resolve().name), "photos": len(outputs.images)},
+        settings=settings.model_dump(exclude=files) | {"tests": tests},
+        visaudit=version("visaudit"),
+    )
+    return replace(result, illustrations=illustrate(result, outputs, plan, explainer, concepts.figures))
 
 
 def _explainer(
-    seen: ModelOutputs, vision: LazyEncoder, extra: list[str], plan: Plan, seed: int
-) -> tuple[explanations.Explainer | None, list[str]]:
-    if not plan.subjects:
+    outputs: ModelOutputs, encoder: LazyEncoder, extra: list[str], plan: Plan, seed: int
+) -> tuple[Explainer | None, list[str]]:
+    """Return the means to explain predictions, or a note on why there is none."""
+    if not plan.slices:
         return None, []
-    if seen.model.head_name is None:
+    if outputs.model.head_name is None:
         why = "no linear head was found in the model. Reliance needs only its scores, and was tested"
-    elif len(seen.images) < explanations.MIN_PHOTOS:
+    elif len(outputs.images) < explanations.MIN_PHOTOS:
         why = f"they need at least {explanations.MIN_PHOTOS} photos"
     else:
         try:
-            explainer = explanations.Explainer(
-                seen, vision, with_extra_words(builtin_words(), extra), plan.subjects, seed
-            )
-            explainer.switchboard(np.arange(1))  # Words that the encoder cannot tell apart are refused here.
+            explainer = Explainer(outputs, encoder, with_extra_words(builtin_words(), extra), plan.slices, seed)
+            explainer.ablation_effects(np.arange(1))  # Words that the encoder cannot tell apart are refused here.
         except InputError as error:
             why = str(error).partition(". ")[0]
         else:
@@ -119,59 +108,47 @@ def _explainer(
     return None, [f"Explanations, and switching concepts off, were left out: {why}."]
 
 
-def _examine(
-    seen: ModelOutputs,
-    plan: Plan,
-    reliance: RelianceAudit,
-    explainer: explanations.Explainer | None,
-    settings: AuditSettings,
-) -> tuple[list[Report], list[Report]]:
-    subjects: list[Report] = []
-    findings: list[Report] = []
-    with progress_bar("Examining", len(plan.subjects), "classes") as bar:
-        for subject in plan.subjects:
-            which = {"class": subject.name, "scored_class": subject.output_name, "kind": subject.kind}
-            tested, found = reliance.run(subject)
+def _examine_slices(
+    outputs: ModelOutputs, plan: Plan, reliance: RelianceAudit, explainer: Explainer | None, settings: AuditSettings
+) -> tuple[list[SliceRecord], list[Finding]]:
+    """Test reliance and seek explanations in each class and confusion."""
+    records: list[SliceRecord] = []
+    findings: list[Finding] = []
+    explanation_tests = 2 * len(plan.slices)  # Each slice has up to two, which share the level among themselves.
+    with progress_bar("Examining", len(plan.slices), "classes") as bar:
+        for group in plan.slices:
+            test, found = reliance.run(group)
             # What lowers a class's probability and raises its rival's is one finding, not two.
-            known = {
-                own["attribute"] for own in findings if own["class"] == subject.name and subject.kind == "confusion"
-            }
-            findings += [
-                {"study": "reliance", **which, "subject": subject.title, **own}
-                for own in found
-                if own["attribute"] not in known
-            ]
-            predicted = subject.rows[seen.predicted[subject.rows] == subject.output]
-            subjects.append(
+            known = {earlier.attribute for earlier in findings if earlier.scope and earlier.scope.label == group.name}
+            findings += [finding for finding in found if group.kind != "confusion" or finding.attribute not in known]
+            predicted = group.rows[outputs.predicted[group.rows] == group.output]
+            shown = np.random.default_rng(settings.seed).permutation(predicted)[:_EXAMPLES]
+            records.append(
                 {
-                    "title": subject.title,
-                    **which,
-                    "photos": len(subject.rows),
+                    "title": group.title,
+                    "class": group.name,
+                    "scored_class": group.output_name,
+                    "kind": group.kind,
+                    "photos": len(group.rows),
                     "predicted": len(predicted),
-                    "reliance": tested | {"findings": len(found)},
-                    # Each subject has up to two, which share the level among themselves.
-                    "explanations": explainer and explainer.explain(subject, settings.level, 2 * len(plan.subjects)),
-                    "examples": [
-                        seen.images.samples[row].name
-                        for row in np.random.default_rng(settings.seed).permutation(predicted)[:_EXAMPLES]
-                    ],
+                    "reliance": test,
+                    "explanations": explainer.explain(group, settings.level, explanation_tests) if explainer else None,
+                    "examples": [outputs.images.samples[row].name for row in shown],
                 }
             )
             bar.update()
-    return subjects, findings
+    return records, findings
 
 
-def _class_match(seen: ModelOutputs, plan: Plan) -> list[Report]:
+def _class_match(outputs: ModelOutputs, plan: Plan) -> list[MatchRecord]:
     return [
         {
-            "label": folder.label,
-            "output": folder.output,
-            "class": None if folder.output is None else plan.class_names[folder.output],
-            "matched_by": folder.how,
-            "photos": len(folder.rows),
-            "agreement": None
-            if folder.output is None
-            else float((seen.predicted[folder.rows] == folder.output).mean()),
+            "label": match.label,
+            "output": match.output,
+            "class": None if match.output is None else plan.class_names[match.output],
+            "matched_by": match.matched_by,
+            "photos": len(match.rows),
+            "agreement": None if match.output is None else match.agreement(outputs.predicted),
         }
-        for folder in plan.folders
+        for match in plan.matches
     ]

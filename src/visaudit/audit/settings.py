@@ -1,14 +1,17 @@
-"""What can be changed about an audit."""
+"""The options of an audit, with their defaults."""
 
 from pathlib import Path
 from typing import Annotated
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
-from visaudit.settings import Settings
+from visaudit.models.settings import DEFAULT_ENCODER
+from visaudit.settings import DEFAULT_SEED, Settings
 
 
 class AuditSettings(Settings):
+    """The options of an audit, other than those that describe the model. `visaudit.audit` documents each."""
+
     labels: Path | None = None
     only: tuple[str, ...] = ()
     max_classes: int = Field(default=12, ge=1, le=100)
@@ -19,6 +22,6 @@ class AuditSettings(Settings):
     bottleneck: Path | None = None
     bottleneck_data: Path | None = None
     probes: tuple[Path, ...] = ()
-    encoder: str = "hf:google/siglip-base-patch16-224"
+    encoder: str = DEFAULT_ENCODER
     encoder_size: PositiveInt | None = None
-    seed: NonNegativeInt = 0
+    seed: NonNegativeInt = DEFAULT_SEED

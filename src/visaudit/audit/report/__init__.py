@@ -1,1 +1,1 @@
-"""The page and the sentences of `visaudit audit`."""
+"""The audit's page, drawn from its result alone."""

@@ -1,9 +1,9 @@
 "use strict";
 // Names reach the page only through textContent, so that they stay text.
 const byId = (id) => document.getElementById(id);
-const { photos, board } = JSON.parse(byId("data").textContent);
+const { photos, ablation } = JSON.parse(byId("data").textContent);
 const floats = (text) => new Float32Array(Uint8Array.from(atob(text), (c) => c.charCodeAt(0)).buffer);
-const arrays = board && { logits: floats(board.logits), strengths: floats(board.strengths), drops: floats(board.drops) };
+const arrays = ablation && { logits: floats(ablation.logits), strengths: floats(ablation.strengths), drops: floats(ablation.drops) };
 
 function element(tag, text, className = "") {
   return Object.assign(document.createElement(tag), { textContent: text, className });
@@ -24,7 +24,7 @@ function sortFindings(key) {
 }
 
 function logitsWithout(photo, places) {
-  const classes = board.classes.length, chosen = board.chosen[photo];
+  const classes = ablation.classes.length, chosen = ablation.chosen[photo];
   const logits = Array.from(arrays.logits.subarray(photo * classes, (photo + 1) * classes));
   for (const place of places) {
     const strength = arrays.strengths[photo * chosen.length + place];
@@ -38,12 +38,12 @@ const ranking = (logits) => logits.map((_, k) => k).sort((a, b) => logits[b] - l
 function likeliest(logits) {
   const order = ranking(logits), weight = (logit) => Math.exp(logit - logits[order[0]]);
   const total = logits.reduce((sum, logit) => sum + weight(logit), 0);
-  const chance = (logit) => (board.independent ? 1 / (1 + Math.exp(-logit)) : weight(logit) / total);
-  return order.slice(0, 5).map((k) => [board.classes[k], chance(logits[k])]);
+  const chance = (logit) => (ablation.independent ? 1 / (1 + Math.exp(-logit)) : weight(logit) / total);
+  return order.slice(0, 5).map((k) => [ablation.classes[k], chance(logits[k])]);
 }
 
 function showPrediction(photo) {
-  const off = [...byId("switches").children].flatMap((own, place) => (own.ariaPressed === "false" ? [place] : []));
+  const off = [...byId("switches").children].flatMap((button, place) => (button.ariaPressed === "false" ? [place] : []));
   const top = off.length ? likeliest(logitsWithout(photo, off)) : photos[photo].top;
   const before = photos[photo].top[0][0], changed = top[0][0] !== before;
   byId("verdict").textContent = changed ? `Now ${top[0][0]}, was ${before}` : `Predicted: ${before}`;
@@ -58,10 +58,10 @@ function showPrediction(photo) {
 
 function conceptSwitches(photo) {
   const [first, second] = ranking(logitsWithout(photo, [])), lead = (logits) => logits[first] - logits[second];
-  return board.chosen[photo].map((concept, place) => {
-    const lacking = arrays.strengths[photo * board.chosen[photo].length + place] < 0;
+  return ablation.chosen[photo].map((concept, place) => {
+    const lacking = arrays.strengths[photo * ablation.chosen[photo].length + place] < 0;
     const opposes = lead(logitsWithout(photo, [place])) > lead(logitsWithout(photo, []));
-    const button = element("button", (lacking ? "lack of " : "") + board.concepts[concept], opposes ? "opposes" : "");
+    const button = element("button", (lacking ? "lack of " : "") + ablation.concepts[concept], opposes ? "opposes" : "");
     button.ariaPressed = "true";
     button.onclick = () => {
       button.ariaPressed = String(button.ariaPressed === "false");
@@ -75,8 +75,8 @@ function openPhoto(photo, source) {
   byId("viewer-name").textContent = photos[photo].name;
   byId("viewer-label").textContent = photos[photo].label === null ? "" : `Labelled ${photos[photo].label}`;
   byId("viewer-image").src = source;
-  byId("board").hidden = !board;
-  byId("switches").replaceChildren(...(board ? conceptSwitches(photo) : []));
+  byId("ablation").hidden = !ablation;
+  byId("switches").replaceChildren(...(ablation ? conceptSwitches(photo) : []));
   byId("reset").onclick = () => openPhoto(photo, source);
   showPrediction(photo);
   if (!byId("viewer").open) byId("viewer").showModal();

@@ -2,45 +2,22 @@
 
 import base64
 from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from visaudit.arrays import Floats, Ints
-from visaudit.audit.report import sentences
+from visaudit.arrays import Floats
+from visaudit.audit.result import AblationEffects, AuditResult, Photo
+from visaudit.findings import points, points_interval, quoted
+from visaudit.store.atomic import Files
 
 MOST_CONCEPTS = 32  # More than people can weigh at once.
 
 
-class Photo(NamedTuple):
-    name: str
-    label: str | None
-    top: list[tuple[str, float]]  # The likeliest classes, with their probabilities.
-    jpeg: bytes
-
-
-class AblationEffects(NamedTuple):
-    """Switching concept j off in photo i takes strengths[i, j] × drops[k, j] from its logit for class k."""
-
-    concept_names: Sequence[str]
-    classes: Ints
-    logits: Floats
-    strengths: Floats
-    drops: Floats
-    class_names: Sequence[str] = ()
-    independent: bool = False
-
-
-def write_page(
-    path: Path,
-    report: sentences.Record,
-    photos: Sequence[Photo],
-    board: AblationEffects | None,
-    figures: Mapping[str, bytes],
-) -> None:
-    """`figures` are the concept section's PNG files, by description."""
+def draw(result: AuditResult) -> Files:
+    """Return `report.html`, which holds its styles, script and photos."""
+    photos, ablation, figures = result.illustrations
     environment = Environment(
         loader=PackageLoader("visaudit.audit.report", "."),
         autoescape=True,
@@ -48,10 +25,16 @@ def write_page(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"points": sentences.points, "span": sentences.span, "percent": "{:.0%}".format}
+    environment.filters |= {
+        "points": points,
+        "span": points_interval,
+        "percent": "{:.0%}".format,
+        "quoted": quoted,
+        "rule": _rule_sentence,
+    }
     data = {
         "photos": [{"name": photo.name, "label": photo.label, "top": photo.top} for photo in photos],
-        "board": board and _packed(board, report, photos),
+        "ablation": ablation and _packed(ablation, result, photos),
     }
     sources = {
         photo.name: {"index": index, "url": f"data:image/jpeg;base64,{base64.b64encode(photo.jpeg).decode()}"}
@@ -59,31 +42,37 @@ def write_page(
     }
     drawn = {about: f"data:image/png;base64,{base64.b64encode(png).decode()}" for about, png in figures.items()}
     template = environment.get_template("page.html")
-    page = template.render(report=report, say=sentences, photos=sources, data=data, figures=drawn)
-    path.write_text(page, encoding="utf-8")
+    return {"report.html": template.render(report=result, photos=sources, data=data, figures=drawn).encode()}
 
 
-def _packed(board: AblationEffects, report: sentences.Record, photos: Sequence[Photo]) -> dict[str, Any]:
-    """Each photo gets the concepts that its explanations name, then those that move its lead the most."""
+def _rule_sentence(rule: Mapping[str, Any]) -> str:
+    parts = [*(f"'{word}'" for word in rule["positive"]), *(f"the lack of '{word}'" for word in rule["negative"])]
+    what = "Switching off {} changes" if rule["kind"] == "cxp" else "With every other concept off, {} keeps"
+    where = f"{rule['share']:.0%} of {rule['held_out']} held-out photos"
+    return f"{what.format(' and '.join(parts))} the prediction in {where}."
+
+
+def _packed(ablation: AblationEffects, result: AuditResult, photos: Sequence[Photo]) -> dict[str, Any]:
+    """Give each photo the concepts that its explanations name, then those that most move its top class's lead."""
     named: dict[str, list[int]] = {}
-    for rule in (rule for subject in report["subjects"] for rule in subject["explanations"] or ()):
+    for rule in (rule for subject in result.subjects for rule in subject["explanations"] or ()):
         for file in rule["examples"]:
-            named.setdefault(file, []).extend(map(board.concept_names.index, rule["positive"] + rule["negative"]))
+            named.setdefault(file, []).extend(map(ablation.concept_names.index, rule["positive"] + rule["negative"]))
     chosen = []
-    for photo, logits, strengths in zip(photos, board.logits, board.strengths, strict=True):
+    for photo, logits, strengths in zip(photos, ablation.logits, ablation.strengths, strict=True):
         first, second = np.argsort(-logits, kind="stable")[:2]
-        lead = strengths * (board.drops[first] - board.drops[second])
+        lead = strengths * (ablation.drops[first] - ablation.drops[second])
         columns = list(dict.fromkeys([*named.get(photo.name, ()), *np.argsort(-np.abs(lead)).tolist()]))[:MOST_CONCEPTS]
         chosen.append(sorted(columns, key=lambda column: -lead[column]))
     used = np.unique(chosen)
     return {
-        "classes": list(board.class_names),
-        "concepts": [board.concept_names[column] for column in used],
-        "independent": board.independent,
+        "classes": list(ablation.class_names),
+        "concepts": [ablation.concept_names[column] for column in used],
+        "independent": ablation.independent,
         "chosen": np.searchsorted(used, chosen).tolist(),
-        "logits": _float32(board.logits),
-        "strengths": _float32(np.take_along_axis(board.strengths, np.array(chosen), axis=1)),
-        "drops": _float32(board.drops[:, used].T),
+        "logits": _float32(ablation.logits),
+        "strengths": _float32(np.take_along_axis(ablation.strengths, np.array(chosen), axis=1)),
+        "drops": _float32(ablation.drops[:, used].T),
     }
 
 

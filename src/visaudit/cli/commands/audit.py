@@ -16,6 +16,7 @@ from visaudit.cli.options import (
     use_device,
 )
 from visaudit.errors import InputError
+from visaudit.store.atomic import require_writable_folder, write_files
 
 
 def add_commands(commands: Commands) -> None:
@@ -43,12 +44,13 @@ def _audit(options: argparse.Namespace) -> Outcome:
     model, settings = model_options(options), AuditSettings.from_flags(vars(options))
     use_device(options.device)
 
-    from visaudit.audit.cautions import why_no_pass
-    from visaudit.audit.report.sentences import summary
-    from visaudit.audit.run import run_audit
+    require_writable_folder(options.out)
+    from visaudit.audit.report.page import draw
+    from visaudit.audit.run import run
 
-    report = run_audit(options.model, options.images, options.out, model, settings)
+    result = run(options.model, options.images, model, settings)
+    write_files(options.out, result.files() | draw(result))
     page = options.out / "report.html"
-    if options.fail_on_finding and not report["findings"] and (reason := why_no_pass(report)):
+    if options.fail_on_finding and not result.findings and (reason := result.why_gate_cannot_pass()):
         raise InputError(f"the gate cannot pass: {reason}. See {page}")
-    return Outcome(f"{summary(report)}\nOpen {page}", FOUND if options.fail_on_finding and report["findings"] else 0)
+    return Outcome(f"{result.summary()}\nOpen {page}", FOUND if options.fail_on_finding and result.findings else 0)

@@ -1,4 +1,4 @@
-"""The two network passes, which are nearly all of an audit's time. Both resume from the cache."""
+"""Runs the model and the encoder on the photos. That is nearly all of an audit's time, so it is cached."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -15,29 +15,33 @@ from visaudit.models.thumbnails import Readable
 from visaudit.progress import announce, duration
 from visaudit.store.cache import VectorCache
 
-_ROWS_AT_ONCE = 512
+_ROWS_AT_ONCE = 512  # A model can have tens of thousands of classes.
 
 
 @dataclass(frozen=True)
 class ModelOutputs:
-    """What the model and the encoder made of each photo."""
+    """What the model and the encoder gave for each photo.
+
+    `features` holds the inputs of the model's linear head or, where it has none, its outputs.
+    """
 
     model: AuditedModel
     images: ImageSet
-    outputs: Floats  # The head's inputs or, with no head, the model's outputs.
+    features: Floats
     embeddings: Floats
     thumbnails: Floats
     predicted: Ints
 
     def probabilities(self, rows: Ints, classes: Ints | int) -> Floats:
-        """A part at a time, since a model can have tens of thousands of classes."""
+        """Return the probabilities of some classes, for some of the photos."""
         parts = np.array_split(rows, len(rows) // _ROWS_AT_ONCE + 1)
         return np.concatenate(
-            [self.model.probabilities(self.model.logits(self.outputs[part]))[:, classes] for part in parts]
+            [self.model.probabilities(self.model.logits(self.features[part]))[:, classes] for part in parts]
         )
 
 
-def run_passes(model: AuditedModel, encoder: Encoder, readable: Readable, words: Sequence[Word]) -> ModelOutputs:
+def compute_outputs(model: AuditedModel, encoder: Encoder, readable: Readable, words: Sequence[Word]) -> ModelOutputs:
+    """Say how long the networks will need, and then run them on the photos and the words."""
     images = readable.images
     scoring, embedding = model.image_pass(images, VectorCache()), encoder.image_pass(images)
     wording = encoder.text_pass([word.text for word in words], [TEMPLATE])
@@ -46,12 +50,11 @@ def run_passes(model: AuditedModel, encoder: Encoder, readable: Readable, words:
         f"Auditing {len(images):,} photos. The networks need {duration(seconds)}, and the analysis under a minute "
         "for every few thousand. Ctrl-C is safe: the same command goes on from there."
     )
-    outputs, embeddings = scoring.run(), unit_rows(embedding.run())
+    features, embeddings = scoring.run(), unit_rows(embedding.run())
     wording.run()
-
     # Splits go by position. This order depends on what the photos show, so names and formats change no result.
     order = np.argsort(embeddings @ np.random.default_rng(0).standard_normal(embeddings.shape[1]), kind="stable")
-    ordered, outputs = replace(images, samples=tuple(images.samples[row] for row in order)), outputs[order]
-    parts = np.array_split(outputs, len(outputs) // _ROWS_AT_ONCE + 1)
+    ordered, features = replace(images, samples=tuple(images.samples[row] for row in order)), features[order]
+    parts = np.array_split(features, len(features) // _ROWS_AT_ONCE + 1)
     predicted = np.concatenate([model.logits(part).argmax(axis=1) for part in parts])
-    return ModelOutputs(model, ordered, outputs, embeddings[order], readable.thumbnails[order], predicted)
+    return ModelOutputs(model, ordered, features, embeddings[order], readable.thumbnails[order], predicted)

@@ -1,0 +1,177 @@
+"""The result of an audit, which is stored as `report.json`."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any, NamedTuple, NotRequired, Self, TypedDict
+
+import pandas as pd
+
+from visaudit.arrays import Floats, Ints
+from visaudit.errors import on_one_line
+from visaudit.findings import Finding, quoted
+from visaudit.store.atomic import Files
+from visaudit.store.files import Format
+from visaudit.studies.result import StudyResult, frame
+
+SUSPECT_AGREEMENT = 0.2  # A model that agrees with a label less often than this is probably set up wrongly.
+_FORMAT, _FILE = Format("audit"), "report.json"
+_LISTED, _LISTED_LABELS = 5, 12
+
+
+class RelianceTest(TypedDict):
+    """Whether reliance could be tested in a class, how many findings it gave, and the guesses that did not hold."""
+
+    distinct_photos: int
+    tested: bool
+    unconfirmed: NotRequired[list[str]]
+    findings: int
+
+
+# These two have a key called "class", which only this syntax allows.
+SliceRecord = TypedDict(
+    "SliceRecord",
+    {
+        "title": str,
+        "class": str,
+        "scored_class": str,
+        "kind": str,
+        "photos": int,
+        "predicted": int,
+        "reliance": RelianceTest,
+        "explanations": list[dict[str, Any]] | None,
+        "examples": list[str],
+    },
+)
+MatchRecord = TypedDict(
+    "MatchRecord",
+    {
+        "label": str,
+        "output": int | None,
+        "class": str | None,
+        "matched_by": str,
+        "photos": int,
+        "agreement": float | None,
+    },
+)
+
+
+class Photo(NamedTuple):
+    """A small copy of a photo for the page, with the model's likeliest classes and their probabilities."""
+
+    name: str
+    label: str | None
+    top: list[tuple[str, float]]
+    jpeg: bytes
+
+
+class AblationEffects(NamedTuple):
+    """What erasing each concept does to each photo's logits.
+
+    Erasing concept j in photo i takes `strengths[i, j] × drops[k, j]` from the logit of the k-th of `classes`.
+    """
+
+    concept_names: Sequence[str]
+    classes: Ints
+    logits: Floats
+    strengths: Floats
+    drops: Floats
+    class_names: Sequence[str] = ()
+    independent: bool = False
+
+
+class Illustrations(NamedTuple):
+    """What the page shows beyond `report.json`. `figures` holds PNG files by their descriptions."""
+
+    photos: Sequence[Photo] = ()
+    ablation: AblationEffects | None = None
+    figures: Mapping[str, bytes] = {}
+
+
+@dataclass(frozen=True)
+class AuditResult(StudyResult):
+    """What an audit found, what it tested and what it left out. The fields are those of `report.json`.
+
+    The illustrations are stored only in the page, so a loaded result has none.
+    """
+
+    findings: Sequence[Finding]
+    warnings: Sequence[str]
+    left_out: Sequence[str]
+    skipped_files: Sequence[Mapping[str, str]]
+    class_match: Sequence[MatchRecord]
+    subjects: Sequence[SliceRecord]
+    alignment: Mapping[str, float] | None
+    leakage: Mapping[str, Any] | None
+    concepts: Mapping[str, Any] | None
+    model: Mapping[str, Any]
+    images: Mapping[str, Any]
+    settings: Mapping[str, Any]
+    visaudit: str
+    illustrations: Illustrations = field(default=Illustrations(), compare=False, repr=False)
+
+    @property
+    def was_tested(self) -> bool:
+        """Whether any test that can give a finding was run."""
+        return bool(self.leakage) or any(subject["reliance"]["tested"] for subject in self.subjects)
+
+    @property
+    def headline(self) -> str:
+        """The outcome in two to four words."""
+        if count := len(self.findings):
+            return f"{count} finding{'s' * (count > 1)}"
+        return "Nothing found" if self.was_tested else "Nothing could be tested"
+
+    def why_gate_cannot_pass(self) -> str | None:
+        """Say why finding nothing must not count as a pass here, if there is a reason."""
+        unnamed = ("predictions", "none", "ambiguous")
+        agreements = [match["agreement"] or 0 for match in self.class_match if match["matched_by"] not in unnamed]
+        if agreements and max(agreements) < SUSPECT_AGREEMENT:
+            return "the model seldom agrees with any label. Check its classes and preprocessing"
+        return None if self.was_tested else "nothing could be tested. Give more photos"
+
+    def summary(self) -> str:
+        """Return the strongest findings, the match of labels to classes, and the warnings."""
+        lines = [f"{self.headline} in {self.images['photos']:,} photos."]
+        lines += [f"{rank}. {finding.sentence()}" for rank, finding in enumerate(self.findings[:_LISTED], start=1)]
+        if (more := len(self.findings) - _LISTED) > 0:
+            lines.append(f"... and {more} more.")
+        if matches := [f"{match['label']} → {match['class'] or 'no match'}" for match in self.class_match]:
+            lines.append(f"Labels: {', '.join(matches[:_LISTED_LABELS])}{', ...' * (len(matches) > _LISTED_LABELS)}")
+        if concepts := self.concepts:
+            lines.append(f"Concept explanations to doubt: {len(concepts['doubts'])}. {concepts['verdict'][0]}")
+        lines += [*(f"Warning: {text}" for text in self.warnings), *self.left_out]
+        if files := [skipped["file"] for skipped in self.skipped_files]:
+            shown = quoted(files[:_LISTED]) + ", ..." * (len(files) > _LISTED)
+            lines.append(f"Skipped as unreadable: {shown} ({len(files)} in all).")
+        return "\n".join(map(on_one_line, lines))
+
+    def data(self) -> dict[str, Any]:
+        """Return the content of `report.json`."""
+        stored = {part.name: getattr(self, part.name) for part in fields(self) if part.name != "illustrations"}
+        return json.loads(json.dumps(stored | {"findings": [finding.record() for finding in self.findings]}))
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Return the report's lists as data frames."""
+        data = self.data()
+        rules = [{"subject": row["title"], **rule} for row in data["subjects"] for rule in row["explanations"] or ()]
+        return {
+            "findings": frame(data["findings"], "study class subject attribute effect low high p_value sentence"),
+            "subjects": frame(data["subjects"], "title kind class scored_class photos predicted"),
+            "explanations": frame(
+                rules, "subject kind positive negative share low high control_share p_value beats_random"
+            ),
+            "class_match": frame(data["class_match"], "label output class matched_by photos agreement"),
+            "skipped_files": frame(data["skipped_files"], "file reason"),
+        }
+
+    def files(self) -> Files:
+        """Return `report.json`."""
+        return {_FILE: _FORMAT.json_bytes(self.data())}
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        """Read an audit's `report.json`."""
+        data = _FORMAT.read_json(folder / _FILE)
+        return cls(**data | {"findings": [Finding.from_record(record) for record in data["findings"]]})
