@@ -9,7 +9,7 @@ import pytest
 from samples import encoded, noise_image
 
 from visaudit.agents.connection import Connection
-from visaudit.agents.images_api import HostedGenerator
+from visaudit.agents.providers import HostedGenerator
 from visaudit.cli.main import main
 
 pytestmark = pytest.mark.usefixtures("photos")

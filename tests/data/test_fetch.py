@@ -13,7 +13,7 @@ import pytest
 from samples import write_images
 
 from visaudit.cli.main import main
-from visaudit.data.datasets.attributes import define_attributes
+from visaudit.data.attributes import define_attributes
 from visaudit.data.datasets.catalogue import DATASETS
 from visaudit.data.datasets.coco import load_coco
 from visaudit.data.datasets.download import download

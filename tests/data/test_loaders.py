@@ -4,15 +4,13 @@ import re
 import pytest
 from samples import noise_image, write_images
 
-from visaudit.data.datasets.attributes import define_attributes
-from visaudit.data.datasets.class_level import vote_by_class
+from visaudit.data.attributes import define_attributes, vote_by_class
 from visaudit.data.datasets.coco import load_coco
 from visaudit.data.datasets.cub import load_cub
-from visaudit.data.imageset import Box, ImageSet, Sample
+from visaudit.data.imageset import Box, ImageSet, Sample, choose_subset
 from visaudit.data.labelled import load_labelled_folder
 from visaudit.data.photos import load_class_folders
 from visaudit.data.prepared import read_image_set, write_image_set
-from visaudit.data.subsets import choose_subset
 from visaudit.data.words import builtin_words
 from visaudit.errors import InputError
 from visaudit.studies.concepts.class_groups import read_class_groups

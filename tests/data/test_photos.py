@@ -6,7 +6,7 @@ from samples import write_images
 
 from visaudit.data.class_names import explain_matches, imagenet_aliases, output_aliases, read_class_names
 from visaudit.data.photos import list_photos, load_class_folders, load_dataset_folder, load_photos
-from visaudit.data.word_sources import read_word_list
+from visaudit.data.words.sources import read_word_list
 from visaudit.errors import InputError
 
 

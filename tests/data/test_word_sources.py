@@ -5,7 +5,7 @@ from samples import write_images
 
 from visaudit.data.class_names import imagenet_aliases, match_classes
 from visaudit.data.datasets.rival10 import load_rival10
-from visaudit.data.word_sources import candidate_words
+from visaudit.data.words.sources import candidate_words
 from visaudit.errors import InputError
 
 

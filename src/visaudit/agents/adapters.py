@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from visaudit.agents.messages import Part, Prompt, Reply, Request, Stop, ToolCall
-from visaudit.data.encoding import jpeg_bytes
+from visaudit.data.images import jpeg_bytes
 
 _MAX_TOKENS = 8192
 _IMAGE_SIDE = 384

@@ -1,13 +1,17 @@
 """Hosted language models."""
 
+import base64
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Protocol, TypeVar
 
+from PIL import Image
+
 from visaudit.agents.adapters import call_anthropic, call_openai
 from visaudit.agents.connection import Connection, RejectedError, without_keys
 from visaudit.agents.messages import Part, Prompt, Reply, Request, ask
+from visaudit.data.images import decode_image
 from visaudit.errors import InputError, first_line
 
 DEFAULT_MODELS = {"anthropic": "claude-sonnet-5-6", "openai": "gpt-6.2-sol"}
@@ -15,6 +19,8 @@ DEFAULT_MODELS = {"anthropic": "claude-sonnet-5-6", "openai": "gpt-6.2-sol"}
 _Parsed = TypeVar("_Parsed")
 _ADAPTERS = {"anthropic": call_anthropic, "openai": call_openai}
 _TOO_MUCH = re.compile(r"image|too (large|long)|context (length|window)|\b413\b", re.IGNORECASE)
+DEFAULT_IMAGE_MODEL = "gpt-image-2.6-flare"
+_MODERATED = re.compile(r"moderation|safety|content.policy", re.IGNORECASE)
 
 
 @dataclass
@@ -104,3 +110,21 @@ class LanguageModel:
             raise InputError(f"cannot use the reply of {self.spec} ({first_line(error)}). Run again") from error
         self.replies.put(chat.spec, prompt, reply.text)
         return parsed
+
+
+@dataclass(frozen=True)
+class HostedGenerator:
+    model: str
+    connection: Connection
+
+    def __call__(self, prompt: str, seed: int) -> Image.Image | None:
+        """None if the prompt is turned down. The API takes no seed."""
+        try:
+            with self.connection.client("openai", f"openai:{self.model}") as client:
+                reply = client.images.generate(model=self.model, prompt=prompt, size="1024x1024", quality="low")
+                data = base64.b64decode(reply.data[0].b64_json)
+        except RejectedError as error:
+            if _MODERATED.search(str(error)):
+                return None
+            raise
+        return decode_image(data, f"from openai:{self.model}")

@@ -2,11 +2,16 @@
 
 from collections import Counter
 from dataclasses import asdict, dataclass, field
+from pathlib import Path
 
 from visaudit.agents.messages import Chat, Reply, Request, ToolCall
+from visaudit.errors import InputError
 from visaudit.models.replay import as_json
-from visaudit.store.cache import content_key
+from visaudit.store.cache import content_key, default_cache_folder
+from visaudit.store.files import Format
 from visaudit.store.journal import Journal
+
+_FORMAT = Format("reply")
 
 
 @dataclass(frozen=True)
@@ -22,3 +27,20 @@ class RecordedChat:
         which = [self.name, key, self._asked[key]]
         reply = self.journal.call("reply", which, lambda: asdict(self.chat(request)), paid=True)
         return Reply(**reply | {"calls": tuple(ToolCall(**call) for call in reply["calls"])})
+
+
+class ReplyCache:
+    def __init__(self, folder: Path | None = None) -> None:
+        self._folder = (folder or default_cache_folder()) / "replies"
+
+    def get(self, model: str, prompt: str) -> str | None:
+        try:
+            return _FORMAT.read_json(self._path(model, prompt))["reply"]
+        except InputError:  # Absent or damaged: ask again.
+            return None
+
+    def put(self, model: str, prompt: str, reply: str) -> None:
+        _FORMAT.write_json(self._path(model, prompt), {"model": model, "prompt": prompt, "reply": reply})
+
+    def _path(self, model: str, prompt: str) -> Path:
+        return self._folder / f"{content_key(model, prompt)}.json"

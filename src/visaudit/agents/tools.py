@@ -5,7 +5,7 @@ Arguments are validated as data. Nothing that a model writes is run.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -96,3 +96,22 @@ def _answer(call: ToolCall, known: dict[str, Tool[Any]], finish: Tool[_Arguments
         return ToolResult(call.id, tuple(tool.run(tool.parse(call.arguments))))
     except (ToolError, OverBudgetError) as error:
         return ToolResult(call.id, (f"Error: {error}",), failed=True)
+
+
+class Attempt(Protocol):
+    @property
+    def convincing(self) -> bool:
+        """Whether its self-evaluation met the stop rule."""
+
+
+_Round = TypeVar("_Round", bound=Attempt)
+
+
+def run_rounds(attempt: Callable[[Sequence[_Round]], _Round | None], budget: int) -> tuple[_Round, ...]:
+    """Try again, with every earlier round in view, until one convinces, the ideas run out or the budget does."""
+    rounds: list[_Round] = []
+    while len(rounds) < budget and (latest := attempt(tuple(rounds))) is not None:
+        rounds.append(latest)
+        if latest.convincing:
+            break
+    return tuple(rounds)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from visaudit.api.arguments import ClassNames, FilePath, Model, images_path
 from visaudit.api.result import Result, gather, scratch_folder
-from visaudit.data.word_sources import candidate_words
+from visaudit.data.words.sources import candidate_words
 from visaudit.models.settings import DEFAULT_ENCODER, ModelOptions
 from visaudit.store.formats import read_result
 from visaudit.studies.explain.figures.saved import Saved

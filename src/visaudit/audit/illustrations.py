@@ -8,7 +8,7 @@ from visaudit.audit.explanations import Explainer
 from visaudit.audit.outputs import ModelOutputs
 from visaudit.audit.plan import Plan
 from visaudit.audit.result import AuditResult, Illustrations, Photo
-from visaudit.data.encoding import jpeg_bytes
+from visaudit.data.images import jpeg_bytes
 
 _PHOTO_SIDE, _TOP_CLASSES = 288, 5
 

@@ -18,8 +18,8 @@ from visaudit.audit.reliance import RelianceAudit
 from visaudit.audit.result import AuditResult, MatchRecord, SliceRecord
 from visaudit.audit.settings import AuditSettings
 from visaudit.data.photos import MAX_AUDIT_PHOTOS, load_photos, printable
-from visaudit.data.word_sources import read_word_list
 from visaudit.data.words import audit_phrases, builtin_words, with_extra_words
+from visaudit.data.words.sources import read_word_list
 from visaudit.errors import InputError
 from visaudit.findings import Finding
 from visaudit.models.audited import AuditedModel

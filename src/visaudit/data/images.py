@@ -108,3 +108,10 @@ def _is_image(path: Path) -> bool:
         return False
     with path.open("rb") as file:
         return bool(_SIGNATURE.match(file.read(12)))
+
+
+def jpeg_bytes(image: Image.Image, longest_side: int) -> bytes:
+    small, buffer = image.copy(), io.BytesIO()
+    small.thumbnail((longest_side, longest_side))
+    small.save(buffer, "JPEG", quality=85)
+    return buffer.getvalue()

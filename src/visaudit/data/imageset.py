@@ -1,5 +1,7 @@
 """The type behind which every dataset sits."""
 
+import io
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -12,6 +14,8 @@ from visaudit.arrays import Bools, Ints
 from visaudit.data.images import decode_image, read_image_bytes
 from visaudit.errors import InputError
 from visaudit.store.cache import content_key
+
+_TEST_EVERY = 5
 
 
 class Box(NamedTuple):
@@ -113,3 +117,37 @@ class ImageSet:
     def describe(self, name: str) -> str:
         """Which copy of the data this is, for a figure's footer."""
         return f"{name} ({len(self):,} images, copy {self.fingerprint()}{f'; {self.note}' if self.note else ''})"
+
+
+def choose_subset(
+    images: ImageSet,
+    classes: int | None = None,
+    train_per_class: int | None = None,
+    test_per_class: int | None = None,
+) -> ImageSet:
+    """The first images of the first classes, in each split.
+
+    Where the dataset has no split of its own, every fifth image of a class is a test image.
+    """
+    class_names = images.class_names[:classes]
+    wanted = {None, *class_names}
+    seen: Counter[str | None] = Counter()
+    taken: Counter[tuple[str | None, bool]] = Counter()
+    samples = []
+    for sample in images.samples:
+        if sample.label not in wanted:
+            continue
+        seen[sample.label] += 1
+        train = seen[sample.label] % _TEST_EVERY != 0 if sample.train is None else sample.train
+        limit = train_per_class if train else test_per_class
+        if limit is None or taken[sample.label, train] < limit:
+            taken[sample.label, train] += 1
+            samples.append(replace(sample, train=train))
+    return replace(images, samples=tuple(samples), class_names=class_names)
+
+
+def as_sample(image: Image.Image) -> Sample:
+    """Without loss, so that the pixels are all that has changed."""
+    buffer = io.BytesIO()
+    image.save(buffer, "PNG", compress_level=1)
+    return Sample("a new image", buffer.getvalue())

@@ -8,8 +8,7 @@ import numpy as np
 from PIL import Image
 
 from visaudit.arrays import Floats
-from visaudit.data.encoding import as_sample
-from visaudit.data.imageset import Sample
+from visaudit.data.imageset import Sample, as_sample
 from visaudit.store.journal import Journal
 
 _LARGEST_KEPT = 512

@@ -9,8 +9,8 @@ import pytest
 
 from visaudit.agents.connection import NoKeyError
 from visaudit.agents.providers import LanguageModel
+from visaudit.agents.replay import ReplyCache
 from visaudit.errors import InputError
-from visaudit.store.replies import ReplyCache
 from visaudit.studies.explain.method.relevance import judge_by_language_model, judge_by_similarity
 
 WORDS = ["Snow", *(f"word {number}" for number in range(250))]

@@ -7,8 +7,7 @@ import pytest
 from PIL import Image
 from worlds import WORDS, Vision, audit
 
-from visaudit.data.encoding import as_sample
-from visaudit.data.imageset import Box
+from visaudit.data.imageset import Box, as_sample
 from visaudit.data.words import Word
 from visaudit.edits import plain as edits
 from visaudit.studies.reliance.method.attribute_scorer import AttributeScorer

@@ -98,7 +98,7 @@ def _yes_or_no(text: str) -> bool:
 
 
 def _run(options: argparse.Namespace) -> str:
-    from visaudit.data.word_sources import candidate_words
+    from visaudit.data.words.sources import candidate_words
     from visaudit.studies.explain.method.behaviours import Behaviour
     from visaudit.studies.explain.settings import ExplainSettings
 

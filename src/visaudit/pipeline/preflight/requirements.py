@@ -8,7 +8,7 @@ from huggingface_hub import get_token
 
 from visaudit.agents.connection import Connection, NoKeyError, is_hosted
 from visaudit.data.datasets.catalogue import DATASETS
-from visaudit.data.word_sources import DEBIAN_WORDNET
+from visaudit.data.words.sources import DEBIAN_WORDNET
 from visaudit.pipeline.graph import Graph
 from visaudit.pipeline.model_names import hub_repository, named_models, revision
 from visaudit.pipeline.params import Needs

@@ -4,20 +4,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from visaudit.data.datasets.attributes import define_attributes
+from visaudit.data.attributes import define_attributes, vote_by_class
 from visaudit.data.datasets.broden import load_broden
 from visaudit.data.datasets.catalogue import DATASETS
-from visaudit.data.datasets.class_level import vote_by_class
 from visaudit.data.datasets.coco import load_coco
 from visaudit.data.datasets.cub import load_cub
 from visaudit.data.datasets.rival10 import load_rival10
-from visaudit.data.imageset import ImageSet, Sample
+from visaudit.data.imageset import ImageSet, Sample, choose_subset
 from visaudit.data.labelled import load_labelled_folder
 from visaudit.data.photos import load_class_folders
 from visaudit.data.prepared import read_image_set, write_image_set
-from visaudit.data.subsets import choose_subset
 from visaudit.data.text import read_text
-from visaudit.data.word_sources import candidate_words
+from visaudit.data.words.sources import candidate_words
 from visaudit.errors import InputError, unknown_name
 from visaudit.pipeline.params import DatasetParams, SelectionParams
 from visaudit.pipeline.run import Run

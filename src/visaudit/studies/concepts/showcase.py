@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from visaudit.arrays import Floats, Ints
-from visaudit.data.encoding import jpeg_bytes
+from visaudit.data.images import jpeg_bytes
 from visaudit.data.imageset import ImageSet
 from visaudit.data.words import builtin_words
 from visaudit.models.lazy_encoder import LazyEncoder

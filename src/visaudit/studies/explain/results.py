@@ -12,9 +12,9 @@ import numpy as np
 
 from visaudit.agents.connection import NoKeyError
 from visaudit.agents.providers import LanguageModel
+from visaudit.agents.replay import ReplyCache
 from visaudit.arrays import Bools
 from visaudit.store.formats import EXPLANATIONS, Row, read_rows, write_result
-from visaudit.store.replies import ReplyCache
 from visaudit.studies.explain.method.behaviours import UNKNOWN, Behaviour, behaviours_with_images
 from visaudit.studies.explain.method.case import ExplainInputs
 from visaudit.studies.explain.method.explanations import Explanations

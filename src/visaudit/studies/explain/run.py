@@ -11,9 +11,8 @@ from numpy.typing import NDArray
 
 from visaudit.arrays import Ints
 from visaudit.data.class_names import match_classes, read_class_names
-from visaudit.data.imageset import ImageSet
+from visaudit.data.imageset import ImageSet, choose_subset
 from visaudit.data.photos import load_dataset_folder
-from visaudit.data.subsets import choose_subset
 from visaudit.errors import InputError
 from visaudit.models.audited import AuditedModel
 from visaudit.models.encoders import Encoder

@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from visaudit.data.datasets.class_level import vote_by_class
+from visaudit.data.attributes import vote_by_class
 from visaudit.data.datasets.cub import is_cub, load_cub
-from visaudit.data.imageset import ImageSet
+from visaudit.data.imageset import ImageSet, choose_subset
 from visaudit.data.labelled import load_labelled_folder
-from visaudit.data.subsets import choose_subset
 from visaudit.errors import InputError
 from visaudit.models.bottleneck import load_bottleneck
 from visaudit.models.settings import BottleneckSettings

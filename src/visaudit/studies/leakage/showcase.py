@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from scipy.special import softmax
 
-from visaudit.data.encoding import jpeg_bytes
+from visaudit.data.images import jpeg_bytes
 from visaudit.data.imageset import ImageSet
 from visaudit.store.formats import Embedded, Row, write_result
 from visaudit.studies.leakage.measures import as_problem

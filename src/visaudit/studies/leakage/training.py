@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from visaudit.arrays import Bools
-from visaudit.data.datasets.class_level import CLASS_LEVEL
+from visaudit.data.attributes import CLASS_LEVEL
 from visaudit.data.imageset import ImageSet
 from visaudit.errors import InputError
 from visaudit.models.bottleneck import Bottleneck, Heads, save_bottleneck

@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING
 
 from PIL import Image
 
-from visaudit.agents.images_api import DEFAULT_IMAGE_MODEL, HostedGenerator
 from visaudit.agents.messages import Chat
-from visaudit.agents.providers import HostedChat
+from visaudit.agents.providers import DEFAULT_IMAGE_MODEL, HostedChat, HostedGenerator
 from visaudit.agents.replay import RecordedChat
 from visaudit.data.imageset import Box, ImageSet, Sample
 from visaudit.models.replay import as_json, recorded_image, recorded_scores

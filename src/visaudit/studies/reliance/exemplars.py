@@ -5,8 +5,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from visaudit.data.encoding import as_sample
-from visaudit.data.imageset import Sample
+from visaudit.data.imageset import Sample, as_sample
 from visaudit.data.text import read_json
 from visaudit.errors import InputError, first_line
 

@@ -67,9 +67,8 @@ def experiment_options(add: AddOption) -> None:
 
 
 def setup_from(options: argparse.Namespace) -> "Setup":
-    from visaudit.data.tokens import content_words
-    from visaudit.data.word_sources import read_captions, read_word_list
-    from visaudit.data.words import builtin_phrases, with_extra_words
+    from visaudit.data.words import builtin_phrases, content_words, with_extra_words
+    from visaudit.data.words.sources import read_captions, read_word_list
     from visaudit.studies.reliance.run import Setup
     from visaudit.studies.reliance.settings import AgentSettings, PartSettings
 

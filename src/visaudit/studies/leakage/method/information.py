@@ -3,7 +3,7 @@
 import numpy as np
 
 from visaudit.arrays import Bools, Floats, Ints
-from visaudit.stats.information import (
+from visaudit.stats.measures import (
     continuous_information,
     discrete_information,
     entropy,

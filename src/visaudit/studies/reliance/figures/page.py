@@ -9,7 +9,7 @@ from typing import Any
 
 from jinja2 import Environment, StrictUndefined
 
-from visaudit.data.encoding import jpeg_bytes
+from visaudit.data.images import jpeg_bytes
 from visaudit.data.imageset import Sample
 from visaudit.store.atomic import atomic_file
 from visaudit.studies.reliance.method.records import RelianceResult, Step

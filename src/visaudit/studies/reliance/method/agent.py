@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from visaudit.agents.budget import OverBudgetError
-from visaudit.agents.rounds import run_rounds
+from visaudit.agents.tools import run_rounds
 from visaudit.studies.reliance.method.confirmation import confirm
 from visaudit.studies.reliance.method.environment import AgentEnvironment, RelianceInputs
 from visaudit.studies.reliance.method.evaluation import Prompts, generated_sides, reserved_sides, self_evaluate

@@ -8,8 +8,7 @@ from pydantic import Field
 
 from visaudit.agents.messages import Part
 from visaudit.agents.tools import Arguments, Tool, converse
-from visaudit.data.tokens import LINKING_WORDS, token_counts
-from visaudit.data.words import loose_word
+from visaudit.data.words import LINKING_WORDS, loose_word, token_counts
 from visaudit.studies.reliance.method import prompts
 from visaudit.studies.reliance.method.agent import NoConclusionError
 from visaudit.studies.reliance.method.attribute_scorer import SYNONYM_COSINE

@@ -13,8 +13,7 @@ from PIL import Image
 
 from visaudit.agents.messages import Part
 from visaudit.arrays import Ints
-from visaudit.data.encoding import as_sample
-from visaudit.data.imageset import Box, Sample
+from visaudit.data.imageset import Box, Sample, as_sample
 from visaudit.edits import plain as edits
 from visaudit.findings import PairedTest
 from visaudit.stats.inference import mean_interval, paired_p_value

@@ -7,8 +7,7 @@ from pydantic import Field
 
 from visaudit.agents.messages import Part
 from visaudit.agents.tools import Arguments, Tool, ToolError
-from visaudit.data.encoding import as_sample
-from visaudit.data.imageset import Box, Sample
+from visaudit.data.imageset import Box, Sample, as_sample
 from visaudit.edits import plain as edits
 from visaudit.studies.reliance.method import prompts
 from visaudit.studies.reliance.method.environment import AgentEnvironment

@@ -5,8 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from visaudit.data.tokens import content_words
-from visaudit.data.words import Word, loose_word
+from visaudit.data.words import Word, content_words, loose_word
 from visaudit.studies.reliance.method import prompts
 from visaudit.studies.reliance.method.agent import NoConclusionError
 from visaudit.studies.reliance.method.environment import AgentEnvironment

@@ -9,8 +9,7 @@ from pathlib import Path
 
 from visaudit.data.datasets.coco import load_coco
 from visaudit.data.text import read_text
-from visaudit.data.tokens import FUNCTION_WORDS, token_counts
-from visaudit.data.words import builtin_words
+from visaudit.data.words import FUNCTION_WORDS, builtin_words, token_counts
 from visaudit.errors import InputError
 
 DEBIAN_WORDNET = Path("/usr/share/wordnet")

@@ -1,11 +1,25 @@
 """The built-in list of visual words."""
 
+import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
 
 _LOOSE = "{concept}, {word}"
+# WordNet lists these as nouns or adjectives in senses that captions never use, such as "are", the unit of area.
+FUNCTION_WORDS = frozenset(
+    """about above across after all along another any are around away been behind being below both but can does down
+    each few fro had has have her here his inside its just like many may more most much near next off one other out
+    outside over own past same several she some such then there through together two three four five under unlike
+    upon very was what where while who whole will""".split()
+)
+LINKING_WORDS = FUNCTION_WORDS | frozenset(
+    """against also among and appears beside between during for from him how image into not onto photo picture seems
+    shows something than that the their them these they this those toward towards view
+    wearing were when which with""".split()
+)
 
 
 class Word(NamedTuple):
@@ -54,9 +68,20 @@ def named_things() -> frozenset[str]:
 def _read(name: str) -> tuple[Word, ...]:
     words: list[Word] = []
     frame = ""
-    for line in files("visaudit.data").joinpath(name).read_text(encoding="utf-8").splitlines():
+    for line in files(__package__).joinpath(name).read_text(encoding="utf-8").splitlines():
         if line.startswith("["):
             frame = line.strip("[]")
         elif not line.startswith("#"):
             words += (Word(text.strip(), frame) for text in line.split(",") if text.strip())
     return tuple(words)
+
+
+def content_words(captions: Iterable[str], limit: int = 40) -> list[str]:
+    """The commonest words of any part of speech, other than function words, that occur more than once."""
+    counts = token_counts(captions)
+    kept = (word for word in counts if counts[word] > 1 and word not in LINKING_WORDS)
+    return sorted(kept, key=lambda word: (-counts[word], word))[:limit]
+
+
+def token_counts(captions: Iterable[str]) -> Counter[str]:
+    return Counter(re.findall(r"\b[^\W\d_]{3,}\b", " ".join(captions).lower()))
