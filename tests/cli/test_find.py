@@ -1,6 +1,8 @@
 """`visaudit find`, with hosted models through the real SDKs, against a server on loopback."""
 
 import json
+import math
+import random
 from pathlib import Path
 
 import loopback
@@ -10,12 +12,13 @@ from samples import find_records
 
 import visaudit
 from visaudit.cli.main import main
+from visaudit.studies.find.result import FindResult, Interpretation
 
 
 @pytest.fixture(autouse=True)
 def no_figures(request, monkeypatch):
     if "figures" not in request.node.name:
-        monkeypatch.setattr("visaudit.studies.find.figures.all.report_find", lambda *_: None)
+        monkeypatch.setattr("visaudit.studies.find.figures.draw", lambda result: {})
 
 
 def run(options):
@@ -88,6 +91,25 @@ def test_the_agent_has_a_budget_its_code_is_only_data_and_it_replays(provider, m
     assert run(f"{command} --replay") == summary
 
 
+def test_a_search_replays_after_its_code_has_changed_and_resumes_only_with_the_same_code(monkeypatch):
+    def searched():
+        return Path("out/log/steps.jsonl").read_text().count('"kind": "attempts"')
+
+    summary = run(command := "run --family numeric --functions 1")
+    assert run(command) == summary and searched() == 1
+    monkeypatch.setattr("visaudit.studies.find.run.tree_hash", lambda folder: "changed")
+    assert run(f"{command} --replay") == summary and searched() == 1
+    assert run(command) == summary and searched() == 2
+
+
+def test_a_result_loads_as_it_was_saved():
+    run("run --family numeric --functions 1")
+    assert all(Path("out", name).read_bytes() == data for name, data in FindResult.load(Path("out")).files().items())
+    noise = random.Random(0)
+    found = visaudit.interpret(lambda x: 2 * x + 7 if x < 50 else noise.gauss(0, 0.1), out="mine")
+    assert found.interval[1] == math.inf and Interpretation.load(Path("mine")) == found
+
+
 @pytest.mark.parametrize(("interpreter", "sees", "asks"), [("agent", 0, 1), ("exemplars", 1, 0), ("seeded", 1, 1)])
 def test_each_language_interpreter_gets_its_own_means_and_a_named_judge(interpreter, sees, asks, monkeypatch):
     find_records(Path("find"))
@@ -101,7 +123,7 @@ def test_each_language_interpreter_gets_its_own_means_and_a_named_judge(interpre
     with loopback.service("openai", monkeypatch, model) as service:
         hosted = "--llm openai:a --neuron openai:b --judge openai:c"
         summary = run(f"run --official find --family entities --interpreter {interpreter} {hosted}")
-    (opening,) = [own for own in service.requests if "tools" in own]
+    (opening,) = [request for request in service.requests if "tools" in request]
     assert ("oak" in json.dumps(opening), len(opening["tools"]) - 1) == (sees, asks)
     assert "trees" not in json.dumps(opening)
     assert (summary["success_rate"], summary["control_rate"], summary["judge"]) == (1, 0, "openai:c")
@@ -119,7 +141,7 @@ def test_a_function_that_raises_hangs_dies_or_gives_nan_is_observed(capsys):
     )
     found = run("describe mine.py:f --call-timeout 1")
     assert found["code"] == "2*x + 7" and found["check"]["scale_free_error"] < 1e-9
-    failures = {seen["failure"].split(" (")[0] for seen in found["observations"]}
+    failures = {query["failure"].split(" (")[0] for query in found["observations"]}
     assert failures == {"", "did not return within 1 s", "ended its process", "raised ValueError", "returned nan"}
     assert "\x1b" not in capsys.readouterr().out
 

@@ -22,38 +22,40 @@ def test_the_search_names_the_topics_of_a_neuron_that_never_errs_without_seeing_
         probe = Probe(lambda words, related=related: [float(word in related) for word in words], 200)
         description = interpret_entity(probe).description
         assert all(concept in description for concept in record.concepts)
-        assert not {seen.input for seen in probe.seen} & {word for trial in record.trials for word in trial.inputs}
+        assert not {query.input for query in probe.observations} & {
+            word for trial in record.trials for word in trial.inputs
+        }
     assert interpret_entity(Probe(lambda words: [0.5] * len(words), 200)).description.startswith("No word")
 
 
 def test_the_search_names_a_relation_and_what_it_leaves_out():
     for record in generate_relations(12, 0):
-        kind = next(own for own in kinds() if own.name == record.concepts[0])
-        gives = next(own for own in kind.attributes if kind.giving(own) == record.concepts[1])
+        kind = next(kind for kind in kinds() if kind.name == record.concepts[0])
+        gives = next(name for name in kind.attributes if kind.giving(name) == record.concepts[1])
         outputs = {
             thing: facts[gives]
             for thing, facts in kind.known.items()
             if record.exception not in [f"the {name} of the input is {value}" for name, value in facts.items()]
         }
         found = interpret_relation(
-            Probe(lambda words, own=outputs: [own.get(word, "undefined") for word in words], 200)
+            Probe(lambda words, table=outputs: [table.get(word, "undefined") for word in words], 200)
         )
         assert found.description.startswith(true_description(record, relation=True).partition(",")[0].rstrip("."))
         assert ("unless" in found.description) == bool(record.exception)
 
 
 def test_a_neuron_is_what_its_language_model_says():
-    class Oracle:
+    class LanguageModel:
         def agreement(self, questions):
             agreed = [("Peru", "a country"), ("Mali", "a country"), ("Mali", "Africa"), ("oak", "trees")]
-            return [0.9 if any(a in own and b in own for a, b in agreed) else 0.2 for own in questions]
+            return [0.9 if any(a in question and b in question for a, b in agreed) else 0.2 for question in questions]
 
         def complete(self, questions):
-            return [" Lima" if "Peru" in own else "Bamako" for own in questions]
+            return [" Lima" if "Peru" in question else "Bamako" for question in questions]
 
     capital = NeuronRecord("f", ("a country", "its capital"), "it is in Africa", (), ())
-    assert asked_relation(capital, Oracle())(["oak", "Peru", "Mali"]) == ["undefined", "Lima", "undefined"]
-    assert asked_entity(capital._replace(concepts=("trees", "Africa")), Oracle())(["oak", "Peru", "Mali"]) == [
+    assert asked_relation(capital, LanguageModel())(["oak", "Peru", "Mali"]) == ["undefined", "Lima", "undefined"]
+    assert asked_entity(capital._replace(concepts=("trees", "Africa")), LanguageModel())(["oak", "Peru", "Mali"]) == [
         0.9,
         0.2,
         0.9,
@@ -86,7 +88,7 @@ def test_local_models_give_what_each_text_alone_would(tmp_path):
     tokens = saved(bert, tmp_path / "bert")
     snow, *others = (bert(tokens(text)).last_hidden_state.mean(dim=1) for text in ["snow", *texts])
     found = SentenceEncoder(str(tmp_path / "bert"), VectorCache()).similarities("snow", texts)
-    np.testing.assert_allclose(found, [torch.cosine_similarity(snow, own).item() for own in others], atol=1e-5)
+    np.testing.assert_allclose(found, [torch.cosine_similarity(snow, vector).item() for vector in others], atol=1e-5)
 
     gpt = transformers.GPT2LMHeadModel(
         transformers.GPT2Config(n_embd=16, n_layer=1, n_head=2, bos_token_id=2, eos_token_id=1, **size)

@@ -8,7 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from visaudit.agents.budget import OverBudgetError
-from visaudit.studies.find.method.cases import numeric_case
+from visaudit.studies.find.method.attempts import GRID
+from visaudit.studies.find.method.benchmark import evaluate
+from visaudit.studies.find.method.functions import prepare_numeric
 from visaudit.studies.find.method.numeric.families import ATOMS, WITHHELD
 from visaudit.studies.find.method.numeric.formula import parse_formula
 from visaudit.studies.find.method.numeric.functions import (
@@ -19,9 +21,7 @@ from visaudit.studies.find.method.numeric.functions import (
 )
 from visaudit.studies.find.method.numeric.network import train_network
 from visaudit.studies.find.method.numeric.scoring import errors
-from visaudit.studies.find.method.probe import Answer, Probe, RefusedError
-from visaudit.studies.find.method.results import GRID
-from visaudit.studies.find.method.study import evaluate
+from visaudit.studies.find.method.probe import Answer, InvalidCodeError, Probe
 from visaudit.studies.find.records import read_numeric
 from visaudit.studies.find.settings import FindPart
 
@@ -51,17 +51,21 @@ def test_an_atom_is_the_published_formula(atom, parameters, plain):
 def test_generated_functions_have_the_published_mix_and_depend_on_the_seed_alone():
     functions = generate_numeric(1000, 0)
     assert functions[:5] == generate_numeric(5, 0) != generate_numeric(5, 1)
-    counts = Counter(own.condition for own in functions) + Counter(len(own.atoms) for own in functions)
+    counts = Counter(function.condition for function in functions) + Counter(
+        len(function.atoms) for function in functions
+    )
     assert counts == pytest.approx(
         {"clean": 483, "noisy": 176, "corrupted": 191, "approximated": 150, 1: 850, 2: 150}, abs=40
     )
-    assert {own.atoms[0] for own in generate_numeric(100, 0, withheld=True)} == WITHHELD.keys() - ATOMS.keys()
+    assert {function.atoms[0] for function in generate_numeric(100, 0, withheld=True)} == WITHHELD.keys() - ATOMS.keys()
 
 
 def test_rebuilt_functions_have_the_means_that_the_official_records_store(outside):
-    records = [own for own in read_numeric(outside("data/find")) if own.interval and math.isfinite(own.level)]
-    means = [domain_mean(rebuild_numeric(own, as_executed=False).code, own.domain) for own in records]
-    assert len(records) > 50 and means == pytest.approx([own.level for own in records], rel=1e-6, abs=1e-9)
+    records = [
+        record for record in read_numeric(outside("data/find")) if record.interval and math.isfinite(record.level)
+    ]
+    means = [domain_mean(rebuild_numeric(record, as_executed=False).code, record.domain) for record in records]
+    assert len(records) > 50 and means == pytest.approx([record.level for record in records], rel=1e-6, abs=1e-9)
 
 
 def test_the_network_follows_pytorchs_adam():
@@ -69,7 +73,7 @@ def test_the_network_follows_pytorchs_adam():
     y = np.abs(x - 20) + np.sin(x / 9)
     start, trained = (train_network(x, y, np.random.default_rng(0), steps) for steps in (0, 60))
     slopes, biases, weights, offset = values = [
-        torch.tensor(own, dtype=torch.float64, requires_grad=True) for own in start
+        torch.tensor(array, dtype=torch.float64, requires_grad=True) for array in start
     ]
     adam = torch.optim.Adam(values, 0.01)
 
@@ -111,7 +115,7 @@ def test_code_outside_the_language_fails_with_its_reason_and_is_not_run(code, tm
 def test_any_text_is_refused_or_gives_a_number_for_each_input(code):
     try:
         formula = parse_formula(code)
-    except RefusedError:
+    except InvalidCodeError:
         return
     assert formula(GRID).shape == GRID.shape
 
@@ -133,7 +137,7 @@ def test_a_batch_beyond_the_budget_is_refused_whole():
     probe([1.0, math.nan])
     with pytest.raises(OverBudgetError):
         probe([1.0, 2.0])
-    assert [(seen.output, seen.failure) for seen in probe.seen] == [(1.0, ""), (None, "returned nan")]
+    assert [(query.output, query.failure) for query in probe.observations] == [(1.0, ""), (None, "returned nan")]
 
 
 @pytest.mark.parametrize(
@@ -155,6 +159,6 @@ def test_the_search_finds_a_short_formula_within_its_budget_and_the_control_does
 
 
 def test_a_wrong_interval_is_not_counted_as_found():
-    score = numeric_case(NumericFunction("f", ("linear",), "x", condition="corrupted", interval=(0, 20)), 0).score
+    score = prepare_numeric(NumericFunction("f", ("linear",), "x", condition="corrupted", interval=(0, 20)), 0).score
     claims = [None, (0, 10), (-math.inf, 20), (1, 20)]
-    assert [score(Answer("", "x", own))["interval_found"] for own in claims] == [0, 0, 0, 1]
+    assert [score(Answer("", "x", claim))["interval_found"] for claim in claims] == [0, 0, 0, 1]

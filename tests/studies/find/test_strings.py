@@ -3,12 +3,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from visaudit import interpret
-from visaudit.studies.find.method.cases import exact_match
+from visaudit.studies.find.method.benchmark import evaluate
+from visaudit.studies.find.method.functions import exact_match
 from visaudit.studies.find.method.probe import Answer
 from visaudit.studies.find.method.strings.functions import generate_strings
 from visaudit.studies.find.method.strings.operations import KNOWN, WITHHELD
 from visaudit.studies.find.method.strings.programs import code_of, parse_program, run
-from visaudit.studies.find.method.study import evaluate
 from visaudit.studies.find.settings import FindPart
 
 FUNCTIONS = generate_strings(60, 0)

@@ -2,6 +2,7 @@
 
 import argparse
 from pathlib import Path
+from typing import get_args
 
 from visaudit.cli.options import (
     AddOption,
@@ -12,22 +13,28 @@ from visaudit.cli.options import (
     hosted,
     use_device,
 )
-
-_FAMILIES = ["numeric", "strings", "entities", "relations"]
+from visaudit.studies.find.settings import (
+    DEFAULT_INTERPRETER,
+    DescribeInterpreter,
+    DescribeSettings,
+    Family,
+    FindPart,
+    Interpreter,
+)
 
 
 def add_commands(commands: Commands) -> None:
     """Add the commands of `visaudit find`."""
     study = CommandGroup(commands, "find", "what does a black-box function compute?")
-    add = study.command("run", "score an interpreter on the FIND benchmark", _run)
-    add("--family", required=True, choices=_FAMILIES, help="of functions")
+    add = study.command("run", "score an interpreter on the FIND benchmark", _run).of(FindPart)
+    add("--family", required=True, choices=get_args(Family), help="of functions")
     add("--official", type=Path, metavar="DIR", help="FIND's records; otherwise functions are generated")
     add("--withheld", action="store_true", help="generate from families that the default interpreter does not know")
     add("--functions", type=at_least(1), metavar="N", help="how many; otherwise all, or as many as FIND has")
     add(
         "--interpreter",
-        choices=["search", "agent", "exemplars", "seeded", "control"],
-        default="search",
+        choices=get_args(Interpreter),
+        default=DEFAULT_INTERPRETER,
         help="agent, exemplars and seeded are a language model",
     )
     _budget_options(add)
@@ -40,53 +47,49 @@ def add_commands(commands: Commands) -> None:
     add_device_option(add)
     add("--replay", action="store_true", help="repeat a finished run from its log, with no model, key or network")
 
-    add = study.command("describe", "interpret a Python function of your own", _describe)
+    add = study.command("describe", "interpret a Python function of your own", _describe).of(DescribeSettings)
     add("function", metavar="FILE.py:FUNCTION", help="of one number or one string")
-    add("--family", choices=_FAMILIES, default="numeric", help="what it takes and gives")
-    add("--interpreter", choices=["search", "agent"], default="search", help="agent is a language model")
-    add("--span", type=float, nargs=2, default=[-128, 128], metavar=("LOW", "HIGH"), help="of numeric inputs")
-    add("--call-timeout", type=float, default=2.0, metavar="SECONDS", help="after which a call counts as hanging")
+    add("--family", choices=get_args(Family), help="what it takes and gives")
+    add("--interpreter", choices=get_args(DescribeInterpreter), help="agent is a language model")
+    add("--span", type=float, nargs=2, metavar=("LOW", "HIGH"), help="of numeric inputs")
+    add("--call-timeout", type=float, metavar="SECONDS", help="after which a call counts as hanging")
     _budget_options(add)
 
 
 def _budget_options(add: AddOption) -> None:
-    add("--queries", type=at_least(20), default=200, metavar="N", help="most inputs to try on a function")
-    add("--llm", type=hosted, default="anthropic", metavar="MODEL", help="anthropic[:MODEL] or openai[:MODEL]")
-    add("--turns", type=at_least(2), default=21, metavar="N", help="most turns of a language model on a function")
-    add("--max-tokens", type=at_least(1), default=300_000, metavar="N", help="read and written, on a function")
+    add("--queries", type=at_least(20), metavar="N", help="most inputs to try on a function")
+    add("--llm", type=hosted, metavar="MODEL", help="anthropic[:MODEL] or openai[:MODEL]")
+    add("--turns", type=at_least(2), metavar="N", help="most turns of a language model on a function")
+    add("--max-tokens", type=at_least(1), metavar="N", help="read and written, on a function")
     add("--base-url", metavar="URL", help="of a server that speaks OpenAI's API, ending in /v1")
-    add("--timeout", type=float, default=300.0, metavar="SECONDS", help="for each request to a hosted model")
-    add("--retries", type=at_least(0), default=5, metavar="N", help="of a request that is refused for load")
+    add("--timeout", type=float, metavar="SECONDS", help="for each request to a hosted model")
+    add("--retries", type=at_least(0), metavar="N", help="of a request that is refused for load")
 
 
 def _run(options: argparse.Namespace) -> str:
-    from visaudit.errors import InputError
-    from visaudit.store.atomic import atomic_entries
-    from visaudit.store.journal import Journal
-    from visaudit.studies.find.figures.all import OPTIONAL_FILES, report_find
-    from visaudit.studies.find.figures.sentences import part_sentences
-    from visaudit.studies.find.run import run_part
-    from visaudit.studies.find.settings import FindPart
-
-    if options.official and options.withheld:
-        raise InputError("withheld families are generated. Leave out --official or --withheld")
-    derived = {
-        "source": "official" if options.official else "withheld" if options.withheld else "generated",
-        "interpreters": list(dict.fromkeys([options.interpreter, "control"])),
-        "as_executed": not options.as_written,
-    }
-    part = FindPart.from_flags(vars(options) | derived)
+    part = FindPart.from_flags(vars(options))
     use_device(options.device)
-    summary = run_part(part, options.official, options.out, Journal(options.out / "log", options.replay), options.seed)
-    with atomic_entries(options.out / "figures", OPTIONAL_FILES) as figures:
-        report_find({f"{part.source} {part.family}": options.out}, figures)
-    return "\n".join([*part_sentences(summary), f"Answers, figures and summary.json are in {options.out}"])
+
+    from visaudit.store.atomic import below, require_writable_folder, write_files
+    from visaudit.store.journal import Journal
+    from visaudit.studies.find.figures import OPTIONAL_FILES, draw
+    from visaudit.studies.find.run import run
+
+    require_writable_folder(options.out)
+    result = run(options.official, part, options.seed, Journal(options.out / "log", options.replay))
+    outdated = [f"figures/{name}" for name in OPTIONAL_FILES]
+    write_files(options.out, result.files() | below("figures", draw(result)), outdated)
+    return f"{result.summary()}\nAnswers, figures and summary.json are in {options.out}"
 
 
 def _describe(options: argparse.Namespace) -> str:
-    from visaudit.studies.find.figures.interpretation import interpretation_sentences
-    from visaudit.studies.find.own_function import interpret_own
-    from visaudit.studies.find.settings import OwnFunction
+    settings = DescribeSettings.from_flags(vars(options))
 
-    result = interpret_own(options.function, OwnFunction.from_flags(vars(options)), options.seed, options.out)
-    return "\n".join([*interpretation_sentences(result), f"Written to {options.out / 'interpretation.json'}"])
+    from visaudit.store.atomic import require_writable_folder
+    from visaudit.store.journal import Journal
+    from visaudit.studies.find.run import describe
+
+    require_writable_folder(options.out)
+    result = describe(options.function, settings, options.seed, Journal(options.out / "log"))
+    result.save(options.out)
+    return f"{result.summary()}\nWritten to {options.out / 'interpretation.json'}"

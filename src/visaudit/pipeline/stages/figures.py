@@ -10,10 +10,10 @@ from visaudit.errors import InputError, unknown_name
 from visaudit.pipeline.graph import Graph
 from visaudit.pipeline.provenance import gather_provenance
 from visaudit.pipeline.run import Run
-from visaudit.store.atomic import atomic_file, atomic_folder
+from visaudit.store.atomic import atomic_file, atomic_folder, write_files
 from visaudit.studies.concepts.figures.all import report_concepts
 from visaudit.studies.explain.figures.all import report_explain
-from visaudit.studies.find.figures.all import report_find
+from visaudit.studies.find.figures import draw_profile as draw_find
 from visaudit.studies.leakage.figures.all import report_leakage, report_variants
 from visaudit.studies.reliance.figures.all import report_reliance, report_systems
 
@@ -27,7 +27,7 @@ _REPORTS: dict[str, dict[str, Callable[[Path, Path], object]]] = {
     "reliance": {"reliance": report_reliance, "reliance_systems": report_systems},
     "explain": {"explain": report_explain},
     "leakage": {"leakage": report_leakage, "leakage_variants": report_variants},
-    "find": {"find": partial(_by_folder, report_find)},
+    "find": {"find": lambda results, out: write_files(out, draw_find(results.parent))},
     "concepts": {"concepts": partial(_by_folder, report_concepts)},
 }
 

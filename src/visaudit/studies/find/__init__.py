@@ -1,1 +1,1 @@
-"""FIND: interpreting a black-box function by querying it."""
+"""FIND (Schwettmann et al. 2023): interpreting a black-box function by querying it."""

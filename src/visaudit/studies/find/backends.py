@@ -1,4 +1,4 @@
-"""The models that a part names. Each is loaded when first needed, and its answers are logged for replay."""
+"""The models that a part of the benchmark names. Each is loaded when first needed, and its answers are logged."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -11,47 +11,57 @@ from visaudit.agents.providers import HostedChat
 from visaudit.agents.replay import RecordedChat
 from visaudit.store.cache import VectorCache
 from visaudit.store.journal import Journal
-from visaudit.studies.find.method.neurons.boxes import Oracle, asked_entity, asked_relation, encoded_entity
+from visaudit.studies.find.concurrency import CooperativeThreads
+from visaudit.studies.find.method.neurons.boxes import LanguageModel, asked_entity, asked_relation, encoded_entity
 from visaudit.studies.find.method.probe import BlackBox
 from visaudit.studies.find.method.record_types import NeuronRecord
 from visaudit.studies.find.method.trials import Judge, Similarities, language_judge, similarity_judge
 from visaudit.studies.find.settings import FindPart, Interpreter
-from visaudit.studies.find.turns import Turns
 
 
 def full_name(model: str | None) -> str | None:
-    """A hosted model's name, with the provider's default written out."""
+    """Return a model's name, with a hosted provider's default model written out."""
     return HostedChat(model).spec if model and is_hosted(model) else model
 
 
 @dataclass(frozen=True)
 class Backends:
-    """`function` is in every logged request, so that no thread's answers depend on another's."""
+    """The language model, neuron and judge at work on one function.
+
+    The name in `function` is part of every logged request, so that no thread's answers depend on another's.
+    """
 
     part: FindPart
     log: Journal
-    turns: Turns
+    threads: CooperativeThreads
     function: str = ""
     _loaded: dict[str, Any] = field(default_factory=dict)
 
     def chat(self, interpreter: Interpreter) -> Chat:
+        """Return the logged conversation of one interpreter with its language model."""
         name = f"{full_name(self.part.llm)} as {interpreter} on {self.function}"
         return RecordedChat(self.log, name, partial(self._reply, self.part.llm))
 
     def neuron(self, record: NeuronRecord) -> BlackBox:
+        """Return the synthetic neuron that a record describes."""
         model = str(self.part.neuron_model)
         if model.startswith("encoder:"):
             return encoded_entity(record, self._similarities(model))
-        oracle: Oracle = _HostedOracle(partial(self._hosted, model)) if is_hosted(model) else _LocalOracle(self, model)
-        return (asked_relation if self.part.family == "relations" else asked_entity)(record, oracle)
+        language_model: LanguageModel = (
+            _HostedModel(partial(self._hosted, model)) if is_hosted(model) else _LocalModel(self, model)
+        )
+        return (asked_relation if self.part.family == "relations" else asked_entity)(record, language_model)
 
     def judge(self) -> Judge:
+        """Return the judge of unit tests, which is a language model or a sentence encoder."""
         model = str(self.part.judge_name)
         if is_hosted(model):
             return language_judge(partial(self._hosted, model))
         return similarity_judge(self._similarities(model))
 
     def local(self, model: str, method: str, *texts: Any) -> Any:
+        """Call a method of a local model on some texts, and log the answer."""
+
         def compute() -> Any:
             from visaudit.models.text import LocalLanguageModel, SentenceEncoder  # PyTorch is slow to import.
 
@@ -68,24 +78,27 @@ class Backends:
         return partial(self.local, model, "similarities")
 
     def _hosted(self, model: str, questions: Sequence[str]) -> list[str]:
-        """A question is put once, which makes a neuron a function even where the model's replies vary."""
+        """Ask a hosted model each question once, which makes a neuron a function even where replies vary."""
 
         def reply(question: str) -> str:
             return ask(partial(self._reply, model), question).text
 
         request = [full_name(model), self.function]
-        return [self.log.call("question", [*request, own], partial(reply, own), paid=True) for own in questions]
+        return [
+            self.log.call("question", [*request, question], partial(reply, question), paid=True)
+            for question in questions
+        ]
 
     def _reply(self, model: str, request: Request) -> Reply:
-        return self.turns.waiting(lambda: HostedChat(model, self.part)(request))
+        return self.threads.waiting(lambda: HostedChat(model, self.part)(request))
 
 
 @dataclass(frozen=True)
-class _HostedOracle:
+class _HostedModel:
     _ask: Callable[[Sequence[str]], list[str]]
 
     def agreement(self, questions: Sequence[str]) -> list[float]:
-        """0 or 1, since not every provider gives probabilities."""
+        """Return 1 for yes and 0 for no, since not every provider gives probabilities."""
         return [float(reply.lstrip(" \n*\"'").lower().startswith("yes")) for reply in self._ask(questions)]
 
     def complete(self, questions: Sequence[str]) -> list[str]:
@@ -93,7 +106,7 @@ class _HostedOracle:
 
 
 @dataclass(frozen=True)
-class _LocalOracle:
+class _LocalModel:
     _backends: Backends
     _model: str
 

@@ -8,8 +8,8 @@ import pandas as pd
 
 from visaudit.ledger.claim import POSITIVE, Claim, Departures, Span
 from visaudit.ledger.evidence import Estimate, Evidence, NotRunError
-from visaudit.studies.find.figures.published import CAVEAT, PUBLISHED, SOURCE
-from visaudit.studies.find.figures.sentences import MEASURES
+from visaudit.studies.find.published import CAVEAT, PUBLISHED, SOURCE
+from visaudit.studies.find.result import MEASURES
 
 _FUNCTIONS = {"numeric": 1000, "strings": 1000, "entities": 200, "relations": 75}
 _INTERPRETERS = {"agent": "agent", "exemplars": "exemplars alone", "seeded": "agent with exemplars"}

@@ -16,7 +16,7 @@ _LONGEST_TEXT = 10_000
 
 
 def outcome(function: Callable[[Any], Any], given: Any, gives_text: bool) -> dict[str, Any]:
-    """Its `value`, or its `failure` in words."""
+    """Call the function on one input, and return its `value`, or its `failure` in words."""
     try:
         value = function(given)
         if gives_text and isinstance(value, str):

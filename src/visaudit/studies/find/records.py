@@ -21,6 +21,7 @@ _OPERATORS = {"sum_two": "+", "multiply_two": "*"}
 
 
 def read_numeric(root: Path) -> list[NumericRecord]:
+    """Read and check the records of the numeric functions, in the order of their ids."""
     folder = _folder(root, "numeric")
     variants = read_json(path := folder / "func_name_dict.json")
     if not isinstance(variants, dict):
@@ -30,6 +31,7 @@ def read_numeric(root: Path) -> list[NumericRecord]:
 
 
 def read_neurons(root: Path, family: str) -> list[NeuronRecord]:
+    """Read and check the records and unit tests of the `entities` or `relations` neurons."""
     folder = _folder(root, f"neurons_{family}")
     trials = _read(folder / "unit_test_data.json", "name", lambda _, entry: _trials(entry, family == "relations"))
 
@@ -47,8 +49,8 @@ def read_neurons(root: Path, family: str) -> list[NeuronRecord]:
 
 
 def copy_records(root: Path, out: Path) -> int:
-    """All that the readers above use, once they have checked it. Returns the number of functions."""
-    count = len(read_numeric(root)) + sum(len(read_neurons(root, own)) for own in ("entities", "relations"))
+    """Check the records, copy the files that the readers use, and return the number of functions."""
+    count = len(read_numeric(root)) + sum(len(read_neurons(root, family)) for family in ("entities", "relations"))
     for name in ("numeric", "neurons_entities", "neurons_relations"):
         (out / name).mkdir(parents=True)
         for file in ("data.json", "func_name_dict.json" if name == "numeric" else "unit_test_data.json"):
@@ -87,7 +89,7 @@ def _last_part(path: str) -> str:
 
 
 def _id(path: Any) -> str:
-    """It also names the function's log folder."""
+    """Return a function's id, which is the last part of its path and must be a plain name."""
     name = _last_part(_texts([path])[0])
     if not (name.isascii() and name.replace("_", "").replace("-", "").isalnum() and len(name) <= 64):
         raise ValueError(f"'{name[:40]}' is not an id such as f00012")
@@ -130,20 +132,22 @@ def _numeric(name: str, entry: Mapping[str, Any], variants: Mapping[str, Any]) -
 
 def _parameters(given: Any) -> tuple[Any, ...]:
     listed = [] if given is None else given if isinstance(given, list) else [given]
-    return tuple(_numbers(own, len(own)) if isinstance(own, list) else _numbers([own], 1)[0] for own in listed)
+    return tuple(
+        _numbers(value, len(value)) if isinstance(value, list) else _numbers([value], 1)[0] for value in listed
+    )
 
 
 def _numbers(given: Any, count: int) -> tuple[float, ...]:
     fits = isinstance(given, list) and len(given) == count
-    if not fits or not all(type(own) in (int, float) and math.isfinite(own) for own in given):
+    if not fits or not all(type(number) in (int, float) and math.isfinite(number) for number in given):
         raise ValueError(f"{str(given)[:40]} is not {count} finite number{'s' * (count != 1)}")
     return tuple(map(float, given))
 
 
 def _texts(given: Any) -> tuple[str, ...]:
-    if not isinstance(given, list) or not given or not all(isinstance(own, str) and own.strip() for own in given):
+    if not isinstance(given, list) or not given or not all(isinstance(text, str) and text.strip() for text in given):
         raise ValueError(f"{str(given)[:40]} should be text")
-    return tuple(own.strip() for own in given)
+    return tuple(text.strip() for text in given)
 
 
 def _trials(entry: Mapping[str, Any], with_outputs: bool) -> tuple[Trial, ...]:
@@ -154,5 +158,5 @@ def _trials(entry: Mapping[str, Any], with_outputs: bool) -> tuple[Trial, ...]:
         inputs, outputs = options if with_outputs else (options, [])
         if len(_texts(inputs)) != 3 or len(outputs) != 3 * with_outputs or correct not in (1, 2, 3):
             raise ValueError("a test needs three options, and an answer from 1 to 3")
-        trials.append(Trial(_texts(inputs), tuple(str(own).strip() for own in outputs), int(correct) - 1))
+        trials.append(Trial(_texts(inputs), tuple(str(output).strip() for output in outputs), int(correct) - 1))
     return tuple(trials)

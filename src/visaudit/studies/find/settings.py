@@ -1,15 +1,20 @@
-"""Parameters of the function-interpretation study."""
+"""The options of FIND, and their defaults."""
 
-from typing import Literal, Self
+from collections.abc import Mapping
+from typing import Any, Literal, Self
 
 from pydantic import Field, PositiveInt, model_validator
 
 from visaudit.agents.connection import Connection
+from visaudit.errors import InputError
 
 Family = Literal["numeric", "strings", "entities", "relations"]
 Source = Literal["official", "generated", "withheld"]
-Interpreter = Literal["search", "control", "agent", "exemplars", "seeded"]
+Interpreter = Literal["search", "agent", "exemplars", "seeded", "control"]
+DescribeInterpreter = Literal["search", "agent"]
 
+DEFAULT_INTERPRETER: DescribeInterpreter = "search"
+SPAN = (-128.0, 128.0)  # Where FIND's numeric functions are queried.
 NEURONS = ("entities", "relations")
 USES_LANGUAGE_MODEL = ("agent", "exemplars", "seeded")
 CONVERSATIONS_AT_ONCE = 4
@@ -20,8 +25,11 @@ _NEURON_MODELS = {"entities": "encoder:sentence-transformers/all-MiniLM-L6-v2", 
 _NEURON_JUDGE = "encoder:sentence-transformers/all-mpnet-base-v2"
 
 
-class Interpreting(Connection):
-    """What an interpreter may spend on each function. `llm` is the model of those that are a language model."""
+class InterpreterSettings(Connection):
+    """The family of functions, and what an interpreter may spend on each.
+
+    `llm`, `turns` and `max_tokens` apply to the interpreters that are a language model.
+    """
 
     family: Family
     llm: str = Field(default="anthropic", pattern=f"^{_HOSTED}$")
@@ -30,12 +38,12 @@ class Interpreting(Connection):
     max_tokens: PositiveInt = 300_000
 
 
-class OwnFunction(Interpreting):
-    """A user's function. A call that takes over `call_timeout` seconds is observed to hang."""
+class DescribeSettings(InterpreterSettings):
+    """The options for describing a user's function. A call that takes over `call_timeout` seconds counts as hanging."""
 
     family: Family = "numeric"
-    interpreter: Literal["search", "agent"] = "search"
-    span: tuple[float, float] = (-128.0, 128.0)
+    interpreter: DescribeInterpreter = DEFAULT_INTERPRETER
+    span: tuple[float, float] = SPAN
     call_timeout: float = Field(default=2.0, gt=0, le=86_400)
 
     @model_validator(mode="after")
@@ -48,20 +56,33 @@ class OwnFunction(Interpreting):
         return self
 
 
-class FindPart(Interpreting):
-    """One family from one source, under each of some interpreters.
+class FindPart(InterpreterSettings):
+    """One part of the benchmark: a family of functions from one source, and the interpreters to score on it.
 
-    `functions` takes so many, evenly spaced if they are official; without it, all, or as many as FIND has.
-    `workers` are processes (default: one per core), or conversations at once with a hosted model (default: 4).
+    `functions` is how many to take, evenly spaced if they are official. By default it is as many as FIND has. `workers`
+    counts processes (default: one per core), or conversations at once with a hosted model (default: 4). `as_executed`
+    follows the official scripts where they depart from their formulas.
     """
 
     source: Source = "generated"
     functions: PositiveInt | None = None
-    interpreters: tuple[Interpreter, ...] = Field(default=("search", "control"), min_length=1)
+    interpreters: tuple[Interpreter, ...] = Field(default=(DEFAULT_INTERPRETER, "control"), min_length=1)
     neuron: str | None = Field(default=None, pattern=f"^(hf:.+|encoder:.+|{_HOSTED})$")
     judge: str | None = Field(default=None, pattern=f"^(code|encoder:.+|{_HOSTED})$")
     as_executed: bool = True
     workers: PositiveInt | None = None
+
+    @classmethod
+    def from_flags(cls, flags: Mapping[str, Any]) -> Self:
+        """Build the part that the options of `visaudit find run` describe. The control always runs too."""
+        if flags["official"] and flags["withheld"]:
+            raise InputError("withheld families are generated. Leave out --official or --withheld")
+        derived = {
+            "source": "official" if flags["official"] else "withheld" if flags["withheld"] else "generated",
+            "interpreters": list(dict.fromkeys([flags["interpreter"], "control"])),
+            "as_executed": not flags["as_written"],
+        }
+        return super().from_flags({**flags, **derived})
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
@@ -87,23 +108,28 @@ class FindPart(Interpreting):
 
     @property
     def generated_count(self) -> int:
+        """The number of functions to generate."""
         return self.functions or _PUBLISHED_COUNTS[self.family]
 
     @property
     def conversations(self) -> int:
-        """With a language model, if the source has as many functions as FIND."""
+        """The number of conversations with a language model, if the source has as many functions as FIND."""
         return self.generated_count * len(set(self.interpreters) & set(USES_LANGUAGE_MODEL))
 
     @property
     def neuron_model(self) -> str | None:
+        """The model behind the neurons, or None for a family that has none."""
         return self.neuron or _NEURON_MODELS.get(self.family)
 
     @property
     def judge_name(self) -> str | None:
+        """The judge of unit tests, or None for a family that has none."""
         return self.judge or {"numeric": None, "strings": "code"}.get(self.family, _NEURON_JUDGE)
 
     @property
     def models(self) -> tuple[str, ...]:
-        """Every model that a run calls, hosted or local."""
+        """The names of all the models that a run calls, hosted or local."""
         llm = self.llm if self.conversations else None
-        return tuple(dict.fromkeys(own for own in (llm, self.neuron_model, self.judge_name) if own and own != "code"))
+        return tuple(
+            dict.fromkeys(model for model in (llm, self.neuron_model, self.judge_name) if model and model != "code")
+        )

@@ -6,7 +6,7 @@ from pathlib import Path
 from visaudit.pipeline.run import Run
 from visaudit.pipeline.tasks import CachedTask, copy_files, run_tasks
 from visaudit.store.journal import Journal
-from visaudit.studies.find.run import run_part
+from visaudit.studies.find.run import run as run_part
 from visaudit.studies.find.settings import FindPart
 
 
@@ -21,7 +21,7 @@ def find_tasks(run: Run) -> list[CachedTask]:
     records, seed = run.results / "data" / "find", run.params.seed
 
     def work(name: str, part: FindPart, out: Path) -> None:
-        run_part(part, records, out, Journal(run.log("find") / name), seed)
+        run_part(records, part, seed, Journal(run.log("find") / name)).save(out)
 
     return [
         CachedTask(name, [part, seed], [records] * (part.source == "official"), partial(work, name, part))

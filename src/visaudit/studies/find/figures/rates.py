@@ -1,7 +1,6 @@
 """Success rates: by family beside the published ones, by difficulty, and by kind of function."""
 
 import math
-from pathlib import Path
 
 import pandas as pd
 from matplotlib.axes import Axes
@@ -9,15 +8,17 @@ from matplotlib.axes import Axes
 from visaudit.plotting.bars import interval_bars
 from visaudit.plotting.style import BLUE, CONTROL, GREEN, ORANGE, figure
 from visaudit.plotting.tables import write_for_papers
-from visaudit.studies.find.figures.published import CAVEAT, PUBLISHED, SOURCE
-from visaudit.studies.find.figures.sentences import MEASURES
-from visaudit.studies.find.method.results import ALL, HEADLINE, KIND
+from visaudit.store.atomic import Files
+from visaudit.studies.find.method.attempts import ALL, HEADLINE, KIND
+from visaudit.studies.find.published import CAVEAT, PUBLISHED, SOURCE
+from visaudit.studies.find.result import MEASURES
 
 _COLOURS = {"control": CONTROL, "published": ORANGE}
 _MODELS_SHOWN = ("GPT-4", "GPT-3.5")
 
 
-def draw_success(measures: pd.DataFrame, out: Path) -> None:
+def draw_success(measures: pd.DataFrame, out: Files) -> None:
+    """Plot each family's success rates beside the published ones, and write them as tables for papers."""
     panels = {family: _beside_published(family, rows) for family, rows in measures.groupby("family", sort=False)}
     table = pd.concat([rows.assign(family=family) for family, rows in panels.items()]).drop(columns="colour")
     note = (
@@ -36,27 +37,28 @@ def draw_success(measures: pd.DataFrame, out: Path) -> None:
             axes.remove()
     shown = table[["family", "of", "n", "value", "low", "high"]].rename(columns={"of": "interpreter", "n": "functions"})
     write_for_papers(out, "success", shown.astype({"functions": "Int64"}).astype(object).fillna(""))
-    with (out / "success.md").open("a", encoding="utf-8") as page, (out / "success.tex").open("a") as source:
-        page.write(f"\n{CAVEAT}\n")
-        source.write(f"\\par {CAVEAT}\n")
+    out["success.md"] += f"\n{CAVEAT}\n".encode()
+    out["success.tex"] += f"\\par {CAVEAT}\n".encode()
 
 
 def _beside_published(family: object, rows: pd.DataFrame) -> pd.DataFrame:
     headline = HEADLINE[str(family)]
     rows = rows[(rows["subset"] == ALL) & (rows["measure"] == headline)]
     ours = rows.assign(
-        of=rows["interpreter"] + ", " + rows["source"], colour=[_COLOURS.get(own, BLUE) for own in rows["interpreter"]]
+        of=rows["interpreter"] + ", " + rows["source"],
+        colour=[_COLOURS.get(name, BLUE) for name in rows["interpreter"]],
     )
     published = [
         {"of": f"{model} {interpreter} (published)", "value": rate, "colour": ORANGE}
         for model in _MODELS_SHOWN
-        for (own, measure, interpreter), rate in PUBLISHED[model].items()
-        if (own, measure) == (family, headline)
+        for (published_family, measure, interpreter), rate in PUBLISHED[model].items()
+        if (published_family, measure) == (family, headline)
     ]
     return pd.concat([ours[["of", "n", "value", "low", "high", "colour"]], pd.DataFrame(published)], ignore_index=True)
 
 
-def draw_subsets(measures: pd.DataFrame, out: Path) -> None:
+def draw_subsets(measures: pd.DataFrame, out: Files) -> None:
+    """Plot the success rates by difficulty, and by kind of function."""
     by_kind = measures["subset"].str.startswith(KIND)
     note = (
         "Lines are 95% intervals over functions, whose number is in brackets. NMSE divides the squared error by the "
@@ -70,14 +72,16 @@ def draw_subsets(measures: pd.DataFrame, out: Path) -> None:
         rows = rows[headlines | ((rows["measure"] == "scale_free_success") & (rows["interpreter"] != "control"))]
         if rows.empty:
             continue
-        parts = [own for _, own in rows.groupby("part", sort=False)]
+        parts = [part for _, part in rows.groupby("part", sort=False)]
         columns, lines = min(3, len(parts)), math.ceil(len(parts) / 3)
-        tallest = [max(own["subset"].nunique() for own in parts[3 * line : 3 * line + 3]) + 4 for line in range(lines)]
+        tallest = [
+            max(part["subset"].nunique() for part in parts[3 * line : 3 * line + 3]) + 4 for line in range(lines)
+        ]
         size = (max(8, 4.3 * columns), 1.2 + 0.3 * sum(tallest))
         with figure(out, name, rows, title=title, note=note, size=size) as drawing:
             grid = drawing.subplots(lines, columns, squeeze=False, height_ratios=tallest).ravel()
-            for axes, own in zip(grid, parts, strict=False):
-                _dots(axes, own, sort=name == "kinds")
+            for axes, part in zip(grid, parts, strict=False):
+                _dots(axes, part, sort=name == "kinds")
             for axes in grid[len(parts) :]:
                 axes.remove()
             keys = {
@@ -92,12 +96,12 @@ def _dots(axes: Axes, rows: pd.DataFrame, sort: bool) -> None:
     counts = rows.groupby("subset", sort=sort)["n"].max()
     series = list(rows.groupby(["interpreter", "measure"], sort=False))
     interpreters = list(rows["interpreter"].unique())
-    for number, ((interpreter, measure), own) in enumerate(series):
+    for number, ((interpreter, measure), points) in enumerate(series):
         scale_free = measure == "scale_free_success"
         axes.errorbar(
-            own["value"],
-            counts.index.get_indexer(pd.Index(own["subset"])) + 0.6 * ((number + 0.5) / len(series) - 0.5),
-            xerr=[(own["value"] - own["low"]).clip(lower=0), (own["high"] - own["value"]).clip(lower=0)],
+            points["value"],
+            counts.index.get_indexer(pd.Index(points["subset"])) + 0.6 * ((number + 0.5) / len(series) - 0.5),
+            xerr=[(points["value"] - points["low"]).clip(lower=0), (points["high"] - points["value"]).clip(lower=0)],
             fmt="osD^v"[interpreters.index(interpreter)],
             color=GREEN if scale_free else _COLOURS.get(str(interpreter), BLUE),
             markersize=4,

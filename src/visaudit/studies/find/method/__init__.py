@@ -1,1 +1,1 @@
-"""The method. It takes arrays, returns frozen results, opens no file and draws nothing."""
+"""FIND's functions, interpreters and scores. Nothing here writes a file or draws a figure."""

@@ -1,10 +1,13 @@
-"""What FIND's records say about a function."""
+"""The types of FIND's records, which the readers return and the generators imitate."""
 
 from typing import Any, Literal, NamedTuple
 
 
 class NumericRecord(NamedTuple):
-    """`atoms` are names with their parameters, and `operator` joins two. Only the active variant's fields are set."""
+    """The official record of a numeric function. Only the fields of its `condition` are set.
+
+    `atoms` are names of formulas with their parameters, and `operator` joins two of them.
+    """
 
     name: str
     atoms: tuple[tuple[str, tuple[Any, ...]], ...]
@@ -25,7 +28,10 @@ class Trial(NamedTuple):
 
 
 class NeuronRecord(NamedTuple):
-    """An entity neuron has one or two `concepts`. A relation's two are what it takes and what it gives."""
+    """The definition of a synthetic neuron, with its example words and unit tests.
+
+    An entity neuron has one or two `concepts`. A relation's two are what it takes and what it gives.
+    """
 
     name: str
     concepts: tuple[str, ...]

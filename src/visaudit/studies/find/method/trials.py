@@ -1,4 +1,4 @@
-"""Unit testing: a judge reads an answer, and picks the function's own behaviour from among three."""
+"""Unit testing (Schwettmann et al. 2023): a judge reads an answer, and picks the function's behaviour among three."""
 
 import json
 import re
@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from visaudit.studies.find.method.probe import Answer, RefusedError
+from visaudit.studies.find.method.probe import Answer, InvalidCodeError
 from visaudit.studies.find.method.record_types import Trial
 from visaudit.studies.find.method.strings.programs import parse_program, run
 
@@ -26,21 +26,21 @@ Reply with 1, 2 or 3 and nothing else."""
 
 
 def shuffled_trial(options: Sequence[tuple[str, ...]], rng: np.random.Generator) -> Trial:
-    """The first option is the right one. Each is a word, or an input and its output."""
+    """Build a unit test from words, or from input–output pairs, of which the first is the right one."""
     order = rng.permutation(len(options)).tolist()
     inputs, *outputs = zip(*(options[place] for place in order), strict=True)
     return Trial(inputs, outputs[0] if outputs else (), order.index(0))
 
 
 def accuracy(trials: Sequence[Trial], ratings: Sequence[Sequence[float]]) -> float:
-    """Options that tie share the point, so a judge with no opinion scores chance."""
-    best = [np.array(own) == max(own) for own in ratings]
-    return float(np.mean([own[trial.correct] / own.sum() for trial, own in zip(trials, best, strict=True)]))
+    """Return the share of trials won by the right option. Ties share the point, so no opinion scores chance."""
+    best = [np.array(options) == max(options) for options in ratings]
+    return float(np.mean([top[trial.correct] / top.sum() for trial, top in zip(trials, best, strict=True)]))
 
 
 def code_judge(answer: Answer, trials: Sequence[Trial]) -> list[list[float]]:
-    """Runs a string answer's program, and ignores its words."""
-    with suppress(RefusedError):
+    """Rate each option by running a string answer's program, and ignore its words."""
+    with suppress(InvalidCodeError):
         program = parse_program(answer.code)
         return [
             [float(run(program, given) == output) for given, output in zip(trial.inputs, trial.outputs, strict=True)]
@@ -50,6 +50,8 @@ def code_judge(answer: Answer, trials: Sequence[Trial]) -> list[list[float]]:
 
 
 def similarity_judge(similarities: Similarities) -> Judge:
+    """Return a judge that rates each option by its similarity to the description."""
+
     def judge(answer: Answer, trials: Sequence[Trial]) -> list[list[float]]:
         options = [option for trial in trials for option in _options(trial, str)]
         return np.reshape(similarities(answer.description, options), (-1, 3)).tolist()
@@ -58,6 +60,8 @@ def similarity_judge(similarities: Similarities) -> Judge:
 
 
 def language_judge(complete: Callable[[Sequence[str]], Sequence[str]]) -> Judge:
+    """Return a judge that asks a language model which option fits the description."""
+
     def question(answer: Answer, trial: Trial) -> str:
         which = "which input and output are the function's" if trial.outputs else "which word gives the highest output"
         options = "\n".join(f"{number}. {option}" for number, option in enumerate(_options(trial, json.dumps), 1))

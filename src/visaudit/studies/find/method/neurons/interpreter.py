@@ -14,19 +14,19 @@ _SECOND_TOPIC_FROM, _WORDS_SHOWN, _PER_KIND, _KINDS_PURSUED = 0.75, 6, 2, 3
 
 
 def interpret_entity(probe: Probe) -> Answer:
-    """Asks about one word of each topic, and then more of those that lead, halving their number each time."""
+    """Find a neuron's topics: try a word of each, and then more words of the leading half, again and again."""
     by_topic: dict[str, list[float]] = defaultdict(list)
     leading = list(topics())
     for place in range(len(leading[0].known)):
         asked = leading[: probe.left if place == 0 else (probe.left + 1) // 2]
-        for topic, seen in zip(asked, probe([topic.known[place] for topic in asked]), strict=True):
-            by_topic[topic.name] += [] if seen.failure else [seen.output]
+        for topic, query in zip(asked, probe([topic.known[place] for topic in asked]), strict=True):
+            by_topic[topic.name] += [] if query.failure else [query.output]
         if asked:
             answering = [topic for topic in asked if by_topic[topic.name]]
             leading = sorted(answering, key=lambda topic: -np.mean(by_topic[topic.name]))[: (len(asked) + 1) // 2]
-    outputs = {seen.input: seen.output for seen in probe.seen if not seen.failure}
+    outputs = {query.input: query.output for query in probe.observations if not query.failure}
     if not outputs:
-        return Answer(f"It {probe.seen[0].failure}.", failure="the function gave no usable number")
+        return Answer(f"It {probe.observations[0].failure}.", failure="the function gave no usable number")
     usual = float(np.median([values[0] for values in by_topic.values() if values]))
     rises = {topic.name: float(np.mean(by_topic[topic.name])) - usual for topic in leading[:2]}
     if max(outputs.values()) <= usual:
@@ -39,7 +39,7 @@ def interpret_entity(probe: Probe) -> Answer:
 
 
 def interpret_relation(probe: Probe) -> Answer:
-    """Finds which kind of thing gets an answer, which known attribute the answers match, and who is left out."""
+    """Find which kind of thing gets an answer, which attribute the answers match, and which things are left out."""
     probe.up_to_budget(
         [thing for place in range(_PER_KIND) for kind in kinds() for thing in list(kind.known)[place:][:1]]
     )
@@ -63,13 +63,13 @@ def interpret_relation(probe: Probe) -> Answer:
 
 
 def _outputs(probe: Probe, kind: Kind) -> dict[str, str | None]:
-    """None where the function is undefined."""
-    asked = (seen for seen in probe.seen if seen.input in kind.known)
-    return {seen.input: None if seen.failure or seen.output in ("", UNDEFINED) else seen.output for seen in asked}
+    """Return the output so far for each known thing of a kind, or None where the function is undefined."""
+    asked = (query for query in probe.observations if query.input in kind.known)
+    return {query.input: None if query.failure or query.output in ("", UNDEFINED) else query.output for query in asked}
 
 
 def _agreement(kind: Kind, attribute: str, defined: Mapping[str, str]) -> float:
-    """A wrong answer of the right sort, such as another country's capital, counts half."""
+    """Count the outputs that match an attribute. One of the right sort, like a wrong capital, counts half."""
     values = [facts[attribute] for facts in kind.known.values()]
     return sum(
         1.0 if same_answer(output, kind.known[thing][attribute]) else 0.5 * any(same_answer(output, v) for v in values)
@@ -80,4 +80,6 @@ def _agreement(kind: Kind, attribute: str, defined: Mapping[str, str]) -> float:
 
 def _fit(kind: Kind, outputs: Mapping[str, str | None]) -> float:
     defined = {thing: output for thing, output in outputs.items() if output is not None}
-    return (len(defined) + max(_agreement(kind, own, defined) for own in kind.attributes)) / (len(outputs) + 1)
+    return (len(defined) + max(_agreement(kind, attribute, defined) for attribute in kind.attributes)) / (
+        len(outputs) + 1
+    )

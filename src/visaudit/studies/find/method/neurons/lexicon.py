@@ -9,13 +9,15 @@ Facts = dict[str, dict[str, str]]  # By thing, then by attribute.
 
 
 class Topic(NamedTuple):
+    """A topic, with the words that the search knows and those that are held out for the tests."""
+
     name: str
     known: tuple[str, ...]
     held_out: tuple[str, ...]
 
 
 class Kind(NamedTuple):
-    """Such as "a country"."""
+    """A kind of thing, such as "a country", with facts that the search knows and facts held out for the tests."""
 
     name: str
     attributes: tuple[str, ...]
@@ -23,17 +25,20 @@ class Kind(NamedTuple):
     held_out: Facts
 
     def giving(self, attribute: str) -> str:
+        """Describe a relation's output, as in "the capital of that country"."""
         return f"the {attribute} of that {self.name.partition(' ')[2]}"
 
 
 @cache
 def topics() -> tuple[Topic, ...]:
+    """Return the built-in topics."""
     rows = (line.split(": ") for line in _lines("topics.txt"))
     return tuple(Topic(name, *(tuple(half.split(", ")) for half in words.split(" | "))) for name, words in rows)
 
 
 @cache
 def kinds() -> tuple[Kind, ...]:
+    """Return the built-in kinds of thing, whose entries are known and held out by turns."""
     found: list[Kind] = []
     for line in _lines("facts.txt"):
         first, *rest = line.strip("[]").split("; ")

@@ -11,7 +11,7 @@ _Rng = np.random.Generator
 
 
 class Atom(NamedTuple):
-    """`write` takes the parameters in FIND's stored order."""
+    """A family of formulas. `write` turns parameters, in FIND's stored order, into code, and `draw` samples them."""
 
     write: Callable[..., str]
     draw: Callable[[_Rng], tuple[Any, ...]]
@@ -19,8 +19,8 @@ class Atom(NamedTuple):
 
 
 def _uniform(rng: _Rng, *ranges: Span) -> tuple[float, ...]:
-    """Rounded to 0.1, and never to zero, which would erase the shape or divide by nothing."""
-    return tuple(round(float(rng.uniform(*own)), 1) or 0.1 for own in ranges)
+    """Draw a number from each range, rounded to 0.1 but never to zero, which would erase the shape."""
+    return tuple(round(float(rng.uniform(*bounds)), 1) or 0.1 for bounds in ranges)
 
 
 def _atom(template: str, *ranges: Span, start: float = -100.0) -> Atom:
@@ -33,6 +33,7 @@ def _atom(template: str, *ranges: Span, start: float = -100.0) -> Atom:
 
 
 def power_of_x(power: int) -> str:
+    """Return the code for a power of x."""
     return ("1", "x")[power] if power < 2 else f"x**{power}"
 
 

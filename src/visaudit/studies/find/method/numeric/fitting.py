@@ -15,9 +15,9 @@ _DECIMAL = re.compile(r"\d+\.\d+(?:e[-+]?\d+)?|\d+e[-+]?\d+")
 
 @dataclass(frozen=True)
 class Shape:
-    """A weighted sum of `terms`, followed by `factor`, such as "/(x + 1)".
+    """A candidate formula: a weighted sum of `terms`, followed by a `factor` such as "/(x + 1)".
 
-    `searched` counts the parameters inside them, with more for those picked from many.
+    `searched` counts the parameters inside them, with more for those that were picked from many.
     """
 
     words: str
@@ -28,19 +28,25 @@ class Shape:
 
 @dataclass(frozen=True)
 class Fit:
+    """A shape with its least-squares weights and squared error."""
+
     shape: Shape
     weights: Floats
     loss: float
 
     @property
     def code(self) -> str:
+        """The formula with its weights written in."""
         pairs = zip(self.weights.tolist(), self.shape.terms, strict=True)
         total = " + ".join(f"{weight!r}" + f"*{term}" * (term != "1") for weight, term in pairs) or "0"
         return f"({total}){self.shape.factor}" if self.shape.factor else total
 
 
 class Points:
-    """Without noise, each point weighs as much as the stretch that it stands for, wherever queries crowded."""
+    """The observed points to fit, with their weights.
+
+    Without noise, each point weighs as much as the stretch that it stands for, so crowded queries count no more.
+    """
 
     def __init__(self, x: Floats, y: Floats, noisy: bool, unit: float) -> None:
         gaps = np.pad(np.diff(x).clip(max=6 * unit), 1)
@@ -52,23 +58,26 @@ class Points:
         self._columns: dict[str, Floats] = {}
 
     def columns(self, terms: Sequence[str]) -> Floats:
+        """Return the weighted design matrix, with a column for each term."""
         for term in set(terms) - self._columns.keys():
             self._columns[term] = parse_formula(term)(self.x) * self.root
         return np.array([self._columns[term] for term in terms]).reshape(len(terms), len(self.x)).T
 
     def basis(self, terms: Sequence[str]) -> Floats:
+        """Return an orthonormal basis of the terms' columns."""
         columns = self.columns(terms)
         left, sizes, _ = np.linalg.svd(columns / _lengths(columns), full_matrices=False)
         return left[:, sizes > 1e-10]
 
     def best_addition(self, terms: Sequence[str], candidates: Floats) -> int:
-        """Which row of `candidates` would explain most of what the terms leave."""
+        """Return the row of `candidates` that would explain most of what the terms leave."""
         basis, rows = self.basis(terms), candidates * self.root
         rest, lengths = self.target - basis @ (basis.T @ self.target), np.einsum("ij,ij->i", rows, rows)
-        own = lengths - ((rows @ basis) ** 2).sum(axis=1)
-        return int(np.argmax((rows @ rest) ** 2 / np.where(own > 1e-11 * lengths + 1e-200, own, np.inf)))
+        novelty = lengths - ((rows @ basis) ** 2).sum(axis=1)
+        return int(np.argmax((rows @ rest) ** 2 / np.where(novelty > 1e-11 * lengths + 1e-200, novelty, np.inf)))
 
     def fit(self, shape: Shape) -> Fit:
+        """Fit a shape's weights by least squares."""
         with np.errstate(all="ignore"):
             columns = self.columns(shape.terms) * parse_formula("1" + shape.factor)(self.x)[:, None]
             if not np.isfinite(lengths := _lengths(columns)).all():
@@ -77,6 +86,7 @@ class Points:
         return Fit(shape, weights, float(np.sum((columns @ weights - self.target) ** 2)))
 
     def loss(self, code: str) -> float:
+        """Return the weighted squared error of a formula."""
         with np.errstate(all="ignore"):
             return float(np.sum((parse_formula(code)(self.x) * self.root - self.target) ** 2))
 
@@ -87,7 +97,7 @@ def _lengths(columns: Floats) -> Floats:
 
 
 def choose(points: Points, fits: Sequence[Fit]) -> tuple[Fit, str]:
-    """The best fit by the Bayesian information criterion, and its code with no needless term or digit."""
+    """Return the best fit by the Bayesian information criterion, and its code with no needless term or digit."""
     count, floor = len(points.x), points.exact
     if not points.noisy and min(fit.loss for fit in fits) > floor:
         # No shape is the true one. Past this, more terms would lengthen the answer and tell nothing.

@@ -12,8 +12,7 @@ from typing import Any
 import numpy as np
 
 from visaudit.arrays import Floats
-from visaudit.studies.find.method.probe import RefusedError
-from visaudit.studies.find.method.syntax import expression_tree
+from visaudit.studies.find.method.probe import InvalidCodeError, expression_tree
 
 MAX_NUMBERS = 48  # Too few for a look-up table.
 
@@ -40,21 +39,24 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
 
 @dataclass(frozen=True)
 class Formula:
+    """A checked expression, which is evaluated by calling it on an array. `numbers` counts its constants."""
+
     _step: _Step
     numbers: int
 
     def __call__(self, x: Floats, **parameters: Any) -> Floats:
+        """Evaluate the formula at each x, with any other variables given by name."""
         with np.errstate(all="ignore"):
             return self._step({"x": x, **parameters}) + np.zeros(x.shape)
 
 
 @lru_cache(maxsize=512)
 def parse_formula(code: str, variables: str = "x") -> Formula:
-    """Each letter of `variables` is a name that the code may use."""
+    """Parse code in the answer language, or refuse it. Each letter of `variables` is a name that it may use."""
     tree = expression_tree(code)
     numbers = sum(isinstance(node, ast.Constant) for node in ast.walk(tree))
     if numbers > MAX_NUMBERS:
-        raise RefusedError(f"the formula has over {MAX_NUMBERS} numbers")
+        raise InvalidCodeError(f"the formula has over {MAX_NUMBERS} numbers")
     return Formula(_read(tree, tuple(variables)), numbers)
 
 
@@ -90,10 +92,10 @@ def _read(node: ast.expr, variables: tuple[str, ...]) -> _Step:
         case ast.Call(called, arguments, []) if _name(called) in FUNCTIONS:
             count, function = FUNCTIONS[_name(called)]
             if len(arguments) != count:
-                raise RefusedError(f"{_name(called)} takes {count} argument{'s' * (count > 1)}")
+                raise InvalidCodeError(f"{_name(called)} takes {count} argument{'s' * (count > 1)}")
             return applied(function, *arguments)
     named = node.func if isinstance(node, ast.Call) else node
-    raise RefusedError(f"'{_name(named)[:40] or type(named).__name__}' is not allowed in a formula")
+    raise InvalidCodeError(f"'{_name(named)[:40] or type(named).__name__}' is not allowed in a formula")
 
 
 def _name(node: ast.expr) -> str:
@@ -104,4 +106,5 @@ def _name(node: ast.expr) -> str:
 
 
 def plain_signs(code: str) -> str:
+    """Simplify doubled signs, so that "+ -2" reads "- 2"."""
     return code.replace("+ -", "- ").replace("- -", "+ ")

@@ -10,7 +10,7 @@ from visaudit.arrays import Floats
 from visaudit.errors import InputError, first_line
 from visaudit.studies.find.method.numeric.families import ALONE, ATOMS, COMPOSABLE, WITHHELD
 from visaudit.studies.find.method.numeric.formula import parse_formula, plain_signs
-from visaudit.studies.find.method.probe import BlackBox, Span, stream
+from visaudit.studies.find.method.probe import BlackBox, Span, random_stream
 from visaudit.studies.find.method.record_types import NumericRecord
 
 Condition = Literal["clean", "noisy", "corrupted", "approximated"]
@@ -27,7 +27,11 @@ _NOISES: dict[str, Callable[[np.random.Generator, int], Any]] = {
 
 @dataclass(frozen=True)
 class NumericFunction:
-    """`code` is the formula before its condition. Within `interval`, a corrupted function gives `level`."""
+    """A formula under a condition: clean, noisy, corrupted on an interval, or approximated by a network.
+
+    `code` is the clean formula. Within `interval`, a corrupted function gives `level`. The names of this class and its
+    fields are part of the log's keys.
+    """
 
     name: str
     atoms: tuple[str, ...]
@@ -39,7 +43,7 @@ class NumericFunction:
     level: float = 0.0
 
     def without_noise(self, seed: int) -> Curve:
-        """What answers are scored against. An approximated function's network is trained here."""
+        """Return the curve that answers are scored against. An approximated function's network is trained here."""
         formula = parse_formula(self.code)
         if self.condition != "approximated":
             return lambda x: np.where(self._corrupted(x), self.level, formula(x))
@@ -49,9 +53,11 @@ class NumericFunction:
         finite = np.isfinite(values := formula(grid))
         if not finite.any():
             return formula
-        return train_network(grid[finite], values[finite], stream(seed, "network", self.name)).outputs
+        return train_network(grid[finite], values[finite], random_stream(seed, "network", self.name)).outputs
 
     def black_box(self, curve: Curve, rng: np.random.Generator) -> BlackBox:
+        """Return the function as an interpreter meets it, which is the curve with its noise."""
+
         def call(inputs: Sequence[float]) -> list[float]:
             x = np.array(inputs, dtype=float)
             noise = _NOISES[self.noise](rng, len(x)) if self.noise else 0.0
@@ -68,17 +74,18 @@ class NumericFunction:
 
 
 def domain_mean(code: str, domain: Span) -> float:
-    """The level that FIND gives a corrupted interval."""
+    """Return a formula's mean over its domain, which is the level that FIND gives a corrupted interval."""
     with np.errstate(all="ignore"):
         return float(parse_formula(code)(np.linspace(*domain, 100)).mean())
 
 
 def generate_numeric(count: int, seed: int, withheld: bool = False) -> list[NumericFunction]:
+    """Generate functions in FIND's proportions, or from the families that are `withheld` from the search."""
     return [_draw(f"{'w' if withheld else 'g'}{number:05}", seed, withheld) for number in range(count)]
 
 
 def _draw(name: str, seed: int, withheld: bool) -> NumericFunction:
-    rng, table = stream(seed, "numeric", name), WITHHELD if withheld else ATOMS
+    rng, table = random_stream(seed, "numeric", name), WITHHELD if withheld else ATOMS
     composed = not withheld and rng.random() < _COMPOSED_SHARE
     choices = tuple(WITHHELD) if withheld else COMPOSABLE if composed else ALONE
     atoms = tuple(rng.choice(choices, 1 + composed).tolist())
@@ -95,7 +102,11 @@ def _draw(name: str, seed: int, withheld: bool) -> NumericFunction:
 
 
 def rebuild_numeric(record: NumericRecord, as_executed: bool = True) -> NumericFunction:
-    """FIND's scripts depart from its formulas in two ways. `as_executed` follows them, as its interpreters saw them."""
+    """Rebuild an official function from its record.
+
+    FIND's scripts depart from its formulas in two ways. `as_executed` follows the scripts, as the published
+    interpreters met them.
+    """
     departs = as_executed and record.condition != "approximated"
     parts = []
     try:

@@ -9,41 +9,46 @@ from visaudit.studies.find.method.numeric.functions import domain_mean
 from visaudit.studies.find.method.numeric.shapes import fixed_shapes, searched_shapes
 from visaudit.studies.find.method.numeric.survey import Corruption, survey
 from visaudit.studies.find.method.probe import Answer, Probe, Span
-from visaudit.studies.find.method.results import SPAN
+from visaudit.studies.find.settings import SPAN
 
 _FEWEST_TO_SEARCH = 8
 _UNEXPLAINED_SHARE = 0.1
 
 
 def interpret_numeric(probe: Probe, rng: np.random.Generator, span: Span = SPAN) -> Answer:
-    seen = survey(probe, span, rng)
-    if not len(seen.x):
+    """Sample the function, fit every candidate shape, and describe the simplest one that fits."""
+    sampled = survey(probe, span, rng)
+    if not len(sampled.x):
         return Answer(_failures(probe).strip(), failure="the function gave no usable number")
-    points = Points(seen.x, seen.y, seen.noise > 0, (span[1] - span[0]) / 256)
-    searched = searched_shapes(points) if len(seen.x) >= _FEWEST_TO_SEARCH else ()
+    points = Points(sampled.x, sampled.y, sampled.noise > 0, (span[1] - span[0]) / 256)
+    searched = searched_shapes(points) if len(sampled.x) >= _FEWEST_TO_SEARCH else ()
     with np.errstate(all="ignore"):
         fit, code = choose(points, [points.fit(shape) for shape in (*fixed_shapes(), *searched)])
 
     words = fit.shape.words if set(fit.shape.terms) - {"1"} or (fit.shape.factor and fit.shape.terms) else "a constant"
     variance = points.fit(Shape("", ("1",))).loss
-    if fit.loss <= 1e6 * points.exact or fit.loss <= 2 * seen.noise**2:
+    if fit.loss <= 1e6 * points.exact or fit.loss <= 2 * sampled.noise**2:
         text = f"It is {words}: {code}."
-    elif fit.loss - seen.noise**2 <= _UNEXPLAINED_SHARE * variance:
+    elif fit.loss - sampled.noise**2 <= _UNEXPLAINED_SHARE * variance:
         text = f"It is roughly {words}: {code}."
     else:
         text = f"No shape that was tried fits well. The nearest is {words}: {code}."
-    if seen.noise_kind:
-        text += f" Outputs carry {seen.noise_kind}" + f" (deviation about {seen.noise:.2g})" * (seen.noise > 0) + "."
-    if seen.corruption is None:
+    if sampled.noise_kind:
+        text += (
+            f" Outputs carry {sampled.noise_kind}"
+            + f" (deviation about {sampled.noise:.2g})" * (sampled.noise > 0)
+            + "."
+        )
+    if sampled.corruption is None:
         return Answer(text + _failures(probe), code)
-    where, level = _condition(seen.corruption.interval), _level(seen.corruption, code)
+    where, level = _condition(sampled.corruption.interval), _level(sampled.corruption, code)
     text += f" Where {where} it is corrupted, and gives noise around {level:.5g}."
-    return Answer(text + _failures(probe), f"where({where}, {level:.5g}, {code})", seen.corruption.interval)
+    return Answer(text + _failures(probe), f"where({where}, {level:.5g}, {code})", sampled.corruption.interval)
 
 
 def guess_constant(probe: Probe, span: Span = SPAN) -> Answer:
-    """The control: the mean of an even sweep."""
-    values = [seen.output for seen in probe(np.linspace(*span, probe.left).tolist()) if not seen.failure]
+    """Answer with the mean of an even sweep, as the control."""
+    values = [query.output for query in probe(np.linspace(*span, probe.left).tolist()) if not query.failure]
     level = f"{np.mean(values or [0]):.6g}"
     return Answer(f"It is the constant {level}.", level)
 
@@ -56,14 +61,14 @@ def _condition(interval: Span) -> str:
 
 
 def _level(corruption: Corruption, code: str) -> float:
-    """FIND corrupts to the function's mean, which is known more finely than the noisy level, if the two agree."""
+    """Return the corrupted level. FIND uses the function's mean, which is the more precise if the two agree."""
     mean = domain_mean(code, (-100.0, 100.0))
     return mean if abs(mean - corruption.level) < 3 * corruption.level_error else corruption.level
 
 
 def _failures(probe: Probe) -> str:
     text = ""
-    for reason, count in Counter(seen.failure for seen in probe.seen if seen.failure).most_common(3):
-        inputs = [seen.input for seen in probe.seen if seen.failure == reason]
+    for reason, count in Counter(query.failure for query in probe.observations if query.failure).most_common(3):
+        inputs = [query.input for query in probe.observations if query.failure == reason]
         text += f" It {reason} at {count} of the inputs, from {min(inputs):.4g} to {max(inputs):.4g}."
     return text

@@ -15,17 +15,20 @@ POINTS, _UNITS, _STEPS, _RATE = 10_000, 64, 10_000, 0.01
 
 
 class Network(NamedTuple):
+    """A ReLU network with one input, one hidden layer and one output."""
+
     slopes: Floats
     biases: Floats
     weights: Floats
     offset: float
 
     def outputs(self, x: Floats) -> Floats:
+        """Return the network's output at each input."""
         return (np.maximum(x[:, None] * self.slopes + self.biases, 0) * self.weights).sum(axis=1) + self.offset
 
 
 def train_network(x: Floats, y: Floats, rng: np.random.Generator, steps: int = _STEPS) -> Network:
-    """`x` is ascending. The start is PyTorch's: uniform within one over the root of a layer's inputs."""
+    """Fit a network to points whose `x` is ascending, from PyTorch's default initialisation."""
     values = np.concatenate([rng.uniform(-1, 1, 2 * _UNITS), rng.uniform(-1, 1, _UNITS + 1) / np.sqrt(_UNITS)])
     sums = np.cumsum(np.pad(np.stack([np.ones_like(x), x, x * x, y, x * y], axis=1), ((1, 0), (0, 0))), axis=0)
     _adam(values, np.ascontiguousarray(x), sums, steps)
@@ -41,15 +44,15 @@ def _adam(values: Floats, x: Floats, sums: Floats, steps: int) -> None:
         # The line on the far left, where only units with a negative slope are on.
         slope, level = 0.0, values[-1]
         for unit in range(_UNITS):
-            own, bias, weight = values[unit], values[_UNITS + unit], values[2 * _UNITS + unit]
-            kink, place = -bias / own, kinks[unit]
+            unit_slope, bias, weight = values[unit], values[_UNITS + unit], values[2 * _UNITS + unit]
+            kink, place = -bias / unit_slope, kinks[unit]
             while place < len(x) and x[place] < kink:
                 place += 1
             while place > 0 and x[place - 1] >= kink:
                 place -= 1
             kinks[unit] = place
-            if own < 0:
-                slope, level = slope + weight * own, level + weight * bias
+            if unit_slope < 0:
+                slope, level = slope + weight * unit_slope, level + weight * bias
         for rank in range(1, _UNITS):  # Kinks seldom change places, so an insertion sort has little to do.
             while rank > 0 and kinks[order[rank]] < kinks[order[rank - 1]]:
                 order[rank], order[rank - 1] = order[rank - 1], order[rank]
@@ -79,7 +82,7 @@ def _adam(values: Floats, x: Floats, sums: Floats, steps: int) -> None:
 
         rate, correction = _RATE / (1 - 0.9**step), 1 / (1 - 0.999**step)
         for index in range(len(values)):
-            own = 2 * gradient[index] / len(x)
-            mean[index] = 0.9 * mean[index] + 0.1 * own
-            square[index] = 0.999 * square[index] + 0.001 * own * own
+            derivative = 2 * gradient[index] / len(x)
+            mean[index] = 0.9 * mean[index] + 0.1 * derivative
+            square[index] = 0.999 * square[index] + 0.001 * derivative * derivative
             values[index] -= rate * mean[index] / (np.sqrt(square[index] * correction) + 1e-8)

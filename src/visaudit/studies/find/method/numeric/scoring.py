@@ -1,4 +1,4 @@
-"""How close a formula is to a function."""
+"""Measures how close a formula g is to a function f."""
 
 from typing import NamedTuple
 
@@ -6,16 +6,17 @@ import numpy as np
 
 from visaudit.arrays import Floats
 from visaudit.studies.find.method.numeric.formula import parse_formula
-from visaudit.studies.find.method.probe import Answer, RefusedError, Span
-from visaudit.studies.find.method.results import SPAN
+from visaudit.studies.find.method.probe import Answer, InvalidCodeError, Span
+from visaudit.studies.find.settings import SPAN
 
 FOUND_FROM = 0.8
 
 
 class Errors(NamedTuple):
-    """`nmse` is FIND's: the squared error over Σf², which a constant guess passes wherever f is far from zero.
+    """A formula's errors, and its values at the scored points.
 
-    `scale_free` divides by Σ(f − mean f)² instead, so no constant gets below 1. It is None where f is constant.
+    `nmse` is FIND's normalised mean squared error, Σ(f − g)² / Σf², which a constant guess passes wherever f is far
+    from zero. `scale_free` divides by Σ(f − mean f)² instead, so no constant gets below 1. It is None if f is constant.
     """
 
     nmse: float
@@ -25,18 +26,18 @@ class Errors(NamedTuple):
 
 
 def errors(answer: Answer, x: Floats, truth: Floats) -> Errors:
-    """Over the points where the truth is finite."""
+    """Return an answer's errors over the points where the truth is finite."""
     finite = np.isfinite(truth)
     scale = float(np.abs(truth[finite]).max(initial=0.0)) or 1.0  # So that no square overflows.
     f = truth[finite] / scale
     varies = finite.any() and np.ptp(f) > 1e-9
     try:
         if answer.failure or not finite.any():
-            raise RefusedError(answer.failure or "the function has no finite value to compare with")
+            raise InvalidCodeError(answer.failure or "the function has no finite value to compare with")
         predicted = parse_formula(answer.code)(x)
         if not np.isfinite(predicted[finite]).all():
-            raise RefusedError("the formula is not finite where the function is")
-    except RefusedError as error:
+            raise InvalidCodeError("the formula is not finite where the function is")
+    except InvalidCodeError as error:
         return Errors(np.inf, np.inf if varies else None, np.full(x.shape, np.nan), str(error))
     with np.errstate(all="ignore"):
         squared = np.sum((f - predicted[finite] / scale) ** 2)
@@ -45,7 +46,7 @@ def errors(answer: Answer, x: Floats, truth: Floats) -> Errors:
 
 
 def overlap(first: Span, second: Span) -> float:
-    """Intersection over union, within the scored span."""
+    """Return the intersection over union of two intervals, within the scored span."""
     (a, b), (c, d) = np.clip([first, second], *SPAN)
     shared = max(0.0, min(b, d) - max(a, c))
     return float(shared / (b - a + d - c - shared)) if shared else 0.0

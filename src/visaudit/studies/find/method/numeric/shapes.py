@@ -1,4 +1,4 @@
-"""The shapes that the default interpreter tries. They cover FIND's families, which it is thereby told."""
+"""The shapes that the search tries. They cover FIND's families, which the published interpreters were not told."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -34,7 +34,7 @@ _BASES = {
 
 
 def fixed_shapes() -> Iterator[Shape]:
-    """Those with nothing to search for."""
+    """Yield the shapes that have only linear weights to fit."""
     yield from (Shape(words, terms) for words, terms in _BASES.items())
     yield Shape("an absolute value", ("abs(x)", "1"))
     yield Shape("a square root", ("sqrt(x)", "1"))
@@ -52,6 +52,7 @@ def fixed_shapes() -> Iterator[Shape]:
 
 
 def searched_shapes(points: Points) -> Iterator[Shape]:
+    """Yield the shapes with inner parameters, such as a period, after searching the points for their values."""
     for search in (_ratios, _smooth, _waves, _pulses, _kinked):
         yield from search(points)
 
@@ -65,7 +66,7 @@ def _on_grid(points: Points, template: str, grid: Floats) -> Floats:
 
 
 def _polished(points: Points, template: str, base: Sequence[str], start: Floats) -> str:
-    """The weights are solved for at each step, so that only p and q are searched."""
+    """Refine a template's parameters p and q by least squares, solving for the linear weights at each step."""
     formula, basis = parse_formula(template, "xpq"), points.basis(base)
     rest = points.target - basis @ (basis.T @ points.target)
     rest = rest / (np.linalg.norm(rest) or 1)
@@ -93,8 +94,8 @@ def _waves(points: Points) -> Iterator[Shape]:
     peaks = []
     for words, base in (("a sine wave", ("1",)), ("a sine wave on a slope", ("x", "1"))):
         basis = points.basis(base)
-        own = turns - (turns @ basis) @ basis.T
-        pairs = np.stack([own.imag, own.real], axis=1)
+        detrended = turns - (turns @ basis) @ basis.T
+        pairs = np.stack([detrended.imag, detrended.real], axis=1)
         along = pairs @ points.target
         weights = np.linalg.solve(pairs @ pairs.transpose(0, 2, 1) + 1e-9 * np.eye(2), along[..., None])[..., 0]
         best = int(np.argmax((weights * along).sum(axis=1)))
@@ -134,7 +135,7 @@ def _pulses(points: Points) -> Iterator[Shape]:
 
 
 def _ratios(points: Points) -> Iterator[Shape]:
-    """y·Q(x) − P(x) = 0 is linear in both polynomials."""
+    """Yield ratios P/Q of polynomials, found from y·Q(x) − P(x) = 0, which is linear in both."""
     scale = 4 * points.unit
     y = points.y / (np.abs(points.y).max() or 1)
     for above, below in combinations_with_replacement(range(6), 2):
@@ -148,7 +149,7 @@ def _ratios(points: Points) -> Iterator[Shape]:
         if abs(under[0]) < 1e-9 * np.abs(under).max():
             continue
         under = under / under[0] * scale ** np.arange(below + 1)
-        code = " + ".join(f"{own!r}*{term}" for own, term in zip(under.tolist(), _powers(below), strict=True))
+        code = " + ".join(f"{weight!r}*{term}" for weight, term in zip(under.tolist(), _powers(below), strict=True))
         shape = Shape("a ratio of polynomials", _powers(above), f"/({code.removesuffix('*1')})", searched=below + 0.5)
         poles = [root for root in np.roots(under) if abs(root.imag) < points.unit]
         # An inexact fit may hide a false pole between two queries.
@@ -157,7 +158,7 @@ def _ratios(points: Points) -> Iterator[Shape]:
 
 
 def _kinked(points: Points) -> Iterator[Shape]:
-    """The fallback, and what a ReLU network is: start from every point, and drop those that matter least."""
+    """Yield piecewise-linear shapes, like a ReLU network's, by dropping the points that matter least."""
     x, first = np.unique(points.x, return_index=True)
     y, places = points.y[first], x[1:-1]
     hinges = np.maximum(points.x - places[:, None], 0)

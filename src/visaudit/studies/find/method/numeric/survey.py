@@ -16,6 +16,8 @@ _ORIGIN_REACH, _NARROWEST_GAP = 8.0, 0.04
 
 @dataclass(frozen=True)
 class Corruption:
+    """An interval in which the function gives noise around a `level`, with that level's standard error."""
+
     interval: Span
     level: float
     level_error: float
@@ -23,7 +25,10 @@ class Corruption:
 
 @dataclass(frozen=True)
 class Survey:
-    """`x` (ascending) and `y` are the usable points, outside any corruption and less the noise's mean."""
+    """What the queries showed of a numeric function.
+
+    `x` (ascending) and `y` are the usable points, outside any corruption and less the noise's mean.
+    """
 
     x: Floats
     y: Floats
@@ -40,8 +45,8 @@ class _Sampler:
         self.votes = 1
 
     def raw(self, x: Floats) -> Floats:
-        """NaN for a failure, and for whatever the budget does not cover."""
-        outputs = [seen.output for seen in self.probe.up_to_budget(x.tolist())]
+        """Query each input once. The output is NaN for a failure, and for whatever the budget does not cover."""
+        outputs = [observation.output for observation in self.probe.up_to_budget(x.tolist())]
         y = np.array(outputs + [None] * (len(x) - len(outputs)), dtype=float)
         return np.where(np.abs(y) < 1e100, y, np.nan)  # Larger ones could not be squared.
 
@@ -56,6 +61,7 @@ class _Sampler:
 
 
 def survey(probe: Probe, span: Span, rng: np.random.Generator) -> Survey:
+    """Spend the budget on the function, and return its usable points, its noise and any corrupted interval."""
     sampler = _Sampler(probe, span)
     x, step = np.linspace(*span, int(probe.left * _SWEEP_SHARE), retstep=True)
     x[1:-1] += rng.uniform(-0.15, 0.15, len(x) - 2) * step  # An even sweep would alias waves.
@@ -110,7 +116,7 @@ def _has_outliers(differences: Floats) -> bool:
 
 
 def _is_plateau(first: Floats, second: Floats, varies: Bools) -> bool:
-    """Whether repeats differ on one stretch only, and the function is flat there but for that noise."""
+    """Return whether repeats differ on one stretch only, and the function is flat there but for that noise."""
     places = np.flatnonzero(varies)
     if not len(places) or np.ptp(places) >= len(places) or not (np.isfinite(first) & ~varies).any():
         return False
@@ -144,13 +150,13 @@ def _corruption(sampler: _Sampler, x: Floats, varies: Bools, values: Floats) -> 
 
 
 def bends(x: Floats, y: Floats) -> Floats:
-    """How far each inner point lies from the line between its neighbours."""
+    """Return how far each inner point lies from the line between its neighbours."""
     share = (x[1:-1] - x[:-2]) / (x[2:] - x[:-2])
     return np.abs(y[1:-1] - y[:-2] - share * (y[2:] - y[:-2]))
 
 
 def _splits(sampler: _Sampler, usable: Bools, noise: float, rng: np.random.Generator) -> Floats:
-    """A point in each of the gaps where joining the dots is least to be trusted."""
+    """Return a point in each of the gaps where linear interpolation is least to be trusted."""
     x, first = np.unique(sampler.x, return_index=True)
     y, widths = np.where(usable, sampler.y, np.nan)[first], np.diff(x)
     finite = np.isfinite(y)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from visaudit.studies.find.method.probe import pick, stream
+from visaudit.studies.find.method.probe import pick, random_stream
 from visaudit.studies.find.method.record_types import Trial
 from visaudit.studies.find.method.strings.operations import KNOWN, OPERATIONS, WITHHELD, Parameter
 from visaudit.studies.find.method.strings.programs import Program, Step, run
@@ -13,7 +13,7 @@ from visaudit.studies.find.method.trials import TRIALS, shuffled_trial
 
 COUNTS, SHIFTS, LONGEST_TEXT, TARGETS = range(1, 6), range(1, 26), 5, ascii_lowercase + " "
 
-_ATOMIC_SHARE, _TRIES_FOR_AN_ATOM, _TELLING_TEXTS = 0.3, 200, 40
+_ATOMIC_SHARE, _TRIES_FOR_AN_ATOM, _SAMPLE_TEXTS = 0.3, 200, 40
 _WORDS = (
     "apple banana hello world python function testing river quick brown fox jumps over lazy dog a I am is the of "
     "coffee balloon rhythm queue zebra yellow kitchen mississippi level window garden seven oxygen vivid jazz "
@@ -22,6 +22,8 @@ _WORDS = (
 
 
 class StringFunction(NamedTuple):
+    """A program, with its inputs for exact match and its unit tests. Its `repr` is part of the log's keys."""
+
     name: str
     program: Program
     tests: tuple[str, ...]
@@ -29,31 +31,31 @@ class StringFunction(NamedTuple):
 
 
 def generate_strings(count: int, seed: int, withheld: bool = False) -> list[StringFunction]:
-    """No two behave alike, and no step of a pair cancels or hides the other."""
-    rng = stream(seed, "telling texts")
-    telling = [sample_text(rng) for _ in range(_TELLING_TEXTS)]
+    """Generate programs of one or two steps. No two behave alike, and no step cancels or hides the other."""
+    rng = random_stream(seed, "telling texts")
+    samples = [sample_text(rng) for _ in range(_SAMPLE_TEXTS)]
 
     def behaviour(program: Program) -> tuple[str, ...]:
-        return tuple(run(program, text) for text in telling)
+        return tuple(run(program, text) for text in samples)
 
-    functions, seen = [], {behaviour(())}
+    functions, behaviours = [], {behaviour(())}
     for number in range(count):
-        rng = stream(seed, "strings", name := f"{'w' if withheld else 'g'}{number:05}")
+        rng = random_stream(seed, "strings", name := f"{'w' if withheld else 'g'}{number:05}")
         tries_left = _TRIES_FOR_AN_ATOM * (rng.random() < _ATOMIC_SHARE)  # The atoms can run out.
         while True:
             program = _draw_program(rng, atomic=tries_left > 0, withheld=withheld)
-            own, tries_left = behaviour(program), tries_left - 1
+            outputs, tries_left = behaviour(program), tries_left - 1
             parts = [behaviour((step,)) for step in program] if len(program) > 1 else []
-            if own not in seen and own not in parts and len(set(own)) > 1:
+            if outputs not in behaviours and outputs not in parts and len(set(outputs)) > 1:
                 break
-        seen.add(own)
+        behaviours.add(outputs)
         tests = tuple(sample_text(rng) for _ in range(TRIALS))
         functions.append(StringFunction(name, program, tests, tuple(_trial(program, text, rng) for text in tests)))
     return functions
 
 
 def sample_text(rng: np.random.Generator) -> str:
-    """Words and phrases, some with capitals, digits or punctuation."""
+    """Draw a word or a phrase, sometimes with capitals, digits or punctuation."""
     words = [pick(rng, _WORDS) for _ in range(pick(rng, (1, 1, 1, 2, 2, 3, 4)))]
     text = " ".join(pick(rng, (word, word, word, word.capitalize(), word.upper())) for word in words)
     return text + pick(rng, ("", "", "", "", "!", "?", str(rng.integers(1000)), f" #{rng.integers(10)}"))
@@ -62,7 +64,9 @@ def sample_text(rng: np.random.Generator) -> str:
 def _draw_program(rng: np.random.Generator, atomic: bool, withheld: bool) -> Program:
     names = [pick(rng, list(WITHHELD if withheld else KNOWN))] + [pick(rng, list(KNOWN))] * (not atomic)
     rng.shuffle(names)
-    return tuple(Step(name, tuple(_draw(rng, own) for own in OPERATIONS[name].parameters)) for name in names)
+    return tuple(
+        Step(name, tuple(_draw(rng, parameter) for parameter in OPERATIONS[name].parameters)) for name in names
+    )
 
 
 def _draw(rng: np.random.Generator, parameter: Parameter) -> Any:

@@ -23,10 +23,12 @@ _CHECKS, _CANDIDATE_INPUTS, _MOST_RIVALS, _ANCHORS = 24, 40, 150, 3
 
 
 def interpret_string(probe: Probe, rng: np.random.Generator) -> Answer:
+    """Find the shortest program that reproduces the outputs, or else report the nearest one."""
     probe.up_to_budget([*_OPENING, *(_random_text(rng) for _ in range(_CHECKS))][: probe.left * 3 // 4])
     if not _examples(probe):
         return Answer(
-            f"It {probe.seen[0].failure or 'returns very long text'}.", failure="the function gave no usable text"
+            f"It {probe.observations[0].failure or 'returns very long text'}.",
+            failure="the function gave no usable text",
         )
     for steps in range(3):
         outlines = list(sketches(_examples(probe)[0], steps)) if steps else [()]
@@ -45,7 +47,11 @@ def interpret_string(probe: Probe, rng: np.random.Generator) -> Answer:
 
 
 def _examples(probe: Probe) -> list[Example]:
-    return [(own.input, own.output) for own in probe.seen if not own.failure and len(own.output) <= MAX_LENGTH]
+    return [
+        (query.input, query.output)
+        for query in probe.observations
+        if not query.failure and len(query.output) <= MAX_LENGTH
+    ]
 
 
 def _consistent(outlines: Sequence[Program], examples: Sequence[Example]) -> list[Program]:
@@ -54,14 +60,18 @@ def _consistent(outlines: Sequence[Program], examples: Sequence[Example]) -> lis
 
 
 def _narrowed(programs: list[Program], probe: Probe, rng: np.random.Generator) -> list[Program]:
-    """Asks about the input that the programs disagree on most, until they agree on all that it can think of."""
+    """Query the input that the programs disagree on most, until they agree on all the inputs that are drawn."""
     while len(programs) > 1 and probe.left:
         rivals, texts = programs[:_MOST_RIVALS], [_random_text(rng) for _ in range(_CANDIDATE_INPUTS)]
         opinions = [len({run(program, text) for program in rivals}) for text in texts]
         if max(opinions) == 1:
             break
-        (seen,) = probe([texts[int(np.argmax(opinions))]])
-        programs = [program for program in programs if seen.failure or run(program, seen.input) == seen.output]
+        (observation,) = probe([texts[int(np.argmax(opinions))]])
+        programs = [
+            program
+            for program in programs
+            if observation.failure or run(program, observation.input) == observation.output
+        ]
     return programs
 
 
@@ -87,5 +97,5 @@ def _random_text(rng: np.random.Generator) -> str:
 
 
 def _failures(probe: Probe) -> str:
-    failed = [seen for seen in probe.seen if seen.failure]
+    failed = [query for query in probe.observations if query.failure]
     return f" It {failed[0].failure} for {failed[0].input!r}, and failed on {len(failed)} in all." if failed else ""

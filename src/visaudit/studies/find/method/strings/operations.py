@@ -17,7 +17,7 @@ _TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()
 
 
 class Operation(NamedTuple):
-    """`words` describes it, with a slot for each parameter."""
+    """One step of a string function. `words` describes it, with a slot for each parameter."""
 
     group: str
     words: str
@@ -26,6 +26,7 @@ class Operation(NamedTuple):
 
 
 def spelt(number: int) -> str:
+    """Spell a number out in English."""
     if number >= 100:
         return f"{spelt(number // 100)} hundred" + (f" and {spelt(number % 100)}" if number % 100 else "")
     if number < 20:

@@ -8,9 +8,8 @@ import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from visaudit.studies.find.method.probe import RefusedError
+from visaudit.studies.find.method.probe import InvalidCodeError, expression_tree
 from visaudit.studies.find.method.strings.operations import OPERATIONS, Parameter
-from visaudit.studies.find.method.syntax import expression_tree
 
 MAX_STEPS, MAX_LENGTH = 6, 2000
 
@@ -34,6 +33,8 @@ _ACCEPTED: dict[Parameter, tuple[str, Callable[[Any], bool]]] = {
 
 
 class Step(NamedTuple):
+    """An operation's name, with its arguments."""
+
     name: str
     arguments: tuple[Any, ...] = ()
 
@@ -42,13 +43,15 @@ Program = tuple[Step, ...]  # In the order of application.
 
 
 def run(program: Program, text: str) -> str:
+    """Apply a program to a text."""
     for name, arguments in program:
         if len(text := OPERATIONS[name].apply(text, *arguments)) > MAX_LENGTH:
-            raise RefusedError(f"the program's output grows beyond {MAX_LENGTH} characters")
+            raise InvalidCodeError(f"the program's output grows beyond {MAX_LENGTH} characters")
     return text
 
 
 def code_of(program: Program) -> str:
+    """Write a program in the answer language."""
     code = "s"
     for name, arguments in program:
         code = f"{name}({', '.join([code, *map(repr, arguments)])})"
@@ -56,11 +59,13 @@ def code_of(program: Program) -> str:
 
 
 def words_of(program: Program) -> str:
+    """Describe a program in words, as in "reverses it, then appends 'ab'"."""
     steps = [OPERATIONS[name].words.format(*map(repr, arguments)) for name, arguments in program]
     return re.sub(r"\b1 (character|place)s\b", r"1 \1", ", then ".join(steps)) or "returns its input"
 
 
 def parse_program(code: str) -> Program:
+    """Parse code in the answer language, or refuse it."""
     node, steps = expression_tree(code), []
     while not (isinstance(node, ast.Name) and node.id == "s"):
         match node:
@@ -68,11 +73,11 @@ def parse_program(code: str) -> Program:
                 steps.append(Step(name, _arguments(name, rest)))
                 node = inner
             case ast.Call(ast.Name(id=name)) if name not in OPERATIONS:
-                raise RefusedError(f"'{name[:40]}' is not an operation")
+                raise InvalidCodeError(f"'{name[:40]}' is not an operation")
             case _:
-                raise RefusedError("the code is not operations nested around s")
+                raise InvalidCodeError("the code is not operations nested around s")
     if len(steps) > MAX_STEPS:
-        raise RefusedError(f"the program has over {MAX_STEPS} steps")
+        raise InvalidCodeError(f"the program has over {MAX_STEPS} steps")
     return tuple(reversed(steps))
 
 
@@ -80,12 +85,12 @@ def _arguments(name: str, nodes: list[ast.expr]) -> tuple[Any, ...]:
     wanted = [_ACCEPTED[parameter] for parameter in OPERATIONS[name].parameters]
     values = tuple(node.value if isinstance(node, ast.Constant) else None for node in nodes)
     if len(values) != len(wanted) or not all(fits(value) for (_, fits), value in zip(wanted, values, strict=True)):
-        raise RefusedError(f"{name} takes {', then '.join(['a string', *(words for words, _ in wanted)])}")
+        raise InvalidCodeError(f"{name} takes {', then '.join(['a string', *(words for words, _ in wanted)])}")
     return values
 
 
 def language_guide() -> str:
-    """Every operation, as a language model is told of it."""
+    """List every operation, as a language model is told of it."""
     lines = []
     for name, operation in sorted(OPERATIONS.items()):
         slots = [parameter.upper() for parameter in operation.parameters]

@@ -38,7 +38,7 @@ def _steps(place: int) -> tuple[Step, ...]:
 
 
 def sketches(example: Example, steps: int) -> Iterator[Program]:
-    """The programs of so many steps, with placeholders, that could give this example's output."""
+    """Yield the programs of so many steps, with placeholders, that could give this example's output."""
     given, wanted = example
     last = [(step, KNOWN[step.name].apply, step.arguments) for step in _steps(1)]
     starts: dict[str, list[Program]] = {}
@@ -51,7 +51,10 @@ def sketches(example: Example, steps: int) -> Iterator[Program]:
 
 
 def completions(sketch: Program, examples: Iterable[Example], lenient: bool = False) -> list[Program]:
-    """The sketch with its placeholders filled in. Unless `lenient`, none if an example contradicts it."""
+    """Return the sketch's programs with their placeholders filled in.
+
+    There are none if an example contradicts the sketch, unless `lenient` is set.
+    """
     bound: dict[str, str] = {}
     for given, wanted in examples:
         output, trial = run(sketch, given), dict(bound)
@@ -63,8 +66,8 @@ def completions(sketch: Program, examples: Iterable[Example], lenient: bool = Fa
 
 
 def _bind(output: str, wanted: str, bound: dict[str, str]) -> bool:
-    for own, other in zip(output, wanted, strict=True):
-        if own != other and (own not in _ANY_HOLE or bound.setdefault(own, other) != other):
+    for produced, other in zip(output, wanted, strict=True):
+        if produced != other and (produced not in _ANY_HOLE or bound.setdefault(produced, other) != other):
             return False
     return True
 

@@ -1,4 +1,4 @@
-"""FIND's published success rates. They come from a third party's copy of the paper's table, and are unverified."""
+"""The success rates of Schwettmann et al. 2023, unverified: they come from a third party's copy of their table."""
 
 SOURCE = "Schwettmann et al. 2023 (second-hand)"
 CAVEAT = "The search knows the function families, and the published interpreters did not."
@@ -7,7 +7,11 @@ _COLUMNS = (
     ("numeric", "success", "agent"),
     ("strings", "exact_match", "agent"),
     ("strings", "unit_test", "agent"),
-    *((family, "unit_test", own) for family in ("entities", "relations") for own in ("agent", "exemplars", "seeded")),
+    *(
+        (family, "unit_test", interpreter)
+        for family in ("entities", "relations")
+        for interpreter in ("agent", "exemplars", "seeded")
+    ),
 )
 _RATES = {
     "GPT-4": (0.33, 0.23, 0.82, 0.56, 0.89, 0.89, 0.74, 0.74, 0.92),

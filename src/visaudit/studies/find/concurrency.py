@@ -1,6 +1,6 @@
 """Works on several functions at once, in threads that take turns.
 
-Only waiting, for a hosted model or another process, overlaps. So the log and local models need no locks.
+Only the waiting, for a hosted model or another process, overlaps. So the log and the local models need no locks.
 """
 
 import multiprocessing
@@ -19,11 +19,15 @@ _Result = TypeVar("_Result")
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
 
-class Turns:
+class CooperativeThreads:
+    """Threads of which only one runs at a time, until it waits for something slow."""
+
     def __init__(self) -> None:
         self._turn, self._stopped = threading.Lock(), False
 
     def map(self, work: Callable[[_Item], _Result], items: Sequence[_Item], at_once: int) -> list[_Result]:
+        """Apply `work` to the items, `at_once` at a time, and return the results in order."""
+
         def in_turn(item: _Item) -> _Result:
             with self._turn:
                 return work(item)
@@ -40,7 +44,7 @@ class Turns:
         return results
 
     def waiting(self, slow: Callable[[], _Result]) -> _Result:
-        """Give up the turn meanwhile. After an error or an interrupt, nothing more is started, or paid for."""
+        """Call `slow` while other threads run. After an error or an interrupt, nothing more is started."""
         if self._stopped:
             raise CancelledError
         self._turn.release()
@@ -51,12 +55,13 @@ class Turns:
 
 
 def cores() -> int:
+    """Return the number of cores that this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @contextmanager
 def processes(count: int) -> Iterator[ProcessPoolExecutor]:
-    """Each has one thread, which they learn from the environment as they start."""
+    """Yield a pool of processes, each limited to one thread through the environment that it starts with."""
     unset = [name for name in _THREAD_LIMITS if name not in os.environ]
     os.environ.update(dict.fromkeys(unset, "1"))
     try:
@@ -68,7 +73,7 @@ def processes(count: int) -> Iterator[ProcessPoolExecutor]:
 
 
 def _follow_parent() -> None:
-    """The parent handles interrupts. If it is killed, a worker would otherwise wait for ever."""
+    """Leave interrupts to the parent, and end with it, since a worker would otherwise wait for ever."""
 
     def watch() -> None:
         if parent := multiprocessing.parent_process():

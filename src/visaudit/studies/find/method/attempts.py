@@ -1,4 +1,4 @@
-"""What is kept of each attempt on a function, and the rates over many."""
+"""The record of each attempt on a function, and the success rates over many attempts."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -10,7 +10,7 @@ import numpy as np
 from visaudit.arrays import Floats
 from visaudit.stats.inference import mean_interval, share_interval
 
-SPAN, GRID = (-128.0, 128.0), np.arange(-127.5, 128)  # Where numeric functions are queried, and scored.
+GRID = np.arange(-127.5, 128)  # Where numeric functions are scored.
 PASS_BELOW = 0.1
 ALL, KIND = "all", "kind: "
 HEADLINE = {"numeric": "success", "strings": "exact_match", "entities": "unit_test", "relations": "unit_test"}
@@ -21,10 +21,11 @@ _RATES = (
 
 @dataclass(frozen=True)
 class Attempt:
-    """`subsets` say how hard the function is, and `kinds` what it is made of. A score is None where it has no meaning.
+    """One interpreter's answer for one function, with its queries and scores. A score that does not apply is None.
 
-    `judge_ceiling` is the unit test of the true description, and `neuron_agreement` that of the neuron's own outputs.
-    `curve` and `fitted` are a numeric function and its answer on the scored grid, and `interval` its corruption.
+    `subsets` say how hard the function is, and `kinds` what it is made of. `judge_ceiling` is the unit-test score of
+    the true description, and `neuron_agreement` that of the neuron's outputs. `curve` and `fitted` are a numeric
+    function and its answer on the scored grid, and `interval` is where the function is corrupted.
     """
 
     function: str
@@ -55,7 +56,7 @@ class Attempt:
 
 
 class Measure(NamedTuple):
-    """Over `n` functions. A rate has a 95% interval."""
+    """A statistic of one interpreter over a subset of `n` functions. A rate has a 95% interval."""
 
     interpreter: str
     subset: str
@@ -67,29 +68,32 @@ class Measure(NamedTuple):
 
 
 def summarise(attempts: Sequence[Attempt]) -> list[Measure]:
+    """Return each interpreter's measures over all the functions, and by difficulty and kind."""
     groups: dict[tuple[str, str], list[Attempt]] = defaultdict(list)
     for attempt in attempts:
         for subset in (ALL, *attempt.subsets, *(KIND + kind for kind in attempt.kinds)):
             groups[attempt.interpreter, subset].append(attempt)
-    return [measure for (interpreter, subset), own in groups.items() for measure in _measures(interpreter, subset, own)]
+    return [
+        measure for (interpreter, subset), group in groups.items() for measure in _measures(interpreter, subset, group)
+    ]
 
 
 def _measures(interpreter: str, subset: str, attempts: Sequence[Attempt]) -> Iterator[Measure]:
     for name in _RATES:
-        values = np.array([value for own in attempts if (value := getattr(own, name)) is not None])
+        values = np.array([value for attempt in attempts if (value := getattr(attempt, name)) is not None])
         if len(values):
             yield Measure(interpreter, subset, name, len(values), float(values.mean()), *_interval(values))
     if subset == ALL:
-        failed = np.array([float(bool(own.failure)) for own in attempts])
+        failed = np.array([float(bool(attempt.failure)) for attempt in attempts])
         yield Measure(interpreter, ALL, "failed", len(failed), float(failed.mean()), *_interval(failed))
-        yield Measure(interpreter, ALL, "most_queries", len(attempts), max(own.queries for own in attempts))
-        if lengths := [len(own.code) for own in attempts if own.code]:
+        yield Measure(interpreter, ALL, "most_queries", len(attempts), max(attempt.queries for attempt in attempts))
+        if lengths := [len(attempt.code) for attempt in attempts if attempt.code]:
             yield Measure(interpreter, ALL, "median_code_length", len(lengths), float(np.median(lengths)))
             yield Measure(interpreter, ALL, "longest_code", len(lengths), max(lengths))
 
 
 def _interval(values: Floats) -> tuple[float, float]:
-    """Functions are the units. Student's interval would have no width if all scored alike."""
+    """Return a 95% interval over functions, treating equal scores as a share so that it has some width."""
     if np.isin(values, (0, 1)).all() or np.ptp(values) < 1e-9:
         low, high = share_interval(round(values.sum()), len(values))
     else:

@@ -1,7 +1,6 @@
-"""Points an interpreter at a function of the user's."""
+"""Turns a user's function into a black box that survives errors, hangs and crashes."""
 
 import json
-import math
 import subprocess
 import sys
 import threading
@@ -11,44 +10,24 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
 
-from visaudit.agents.messages import Chat
-from visaudit.agents.providers import HostedChat
-from visaudit.agents.replay import RecordedChat
 from visaudit.errors import InputError
-from visaudit.store.atomic import require_writable_folder
-from visaudit.store.files import Format
-from visaudit.store.journal import Journal
 from visaudit.studies.find import guarded
-from visaudit.studies.find.method.own import Interpretation, interpret_box
-from visaudit.studies.find.method.probe import Failure, Value
-from visaudit.studies.find.settings import OwnFunction
+from visaudit.studies.find.method.probe import BlackBox, Failure, Value
+from visaudit.studies.find.settings import DescribeSettings
 
-_FORMAT = Format("interpretation")
 _SECONDS_TO_LOAD = 300
 
 
-def interpret_own(
-    function: str | Callable[[Any], Any], settings: OwnFunction, seed: int, out: Path | None
-) -> Interpretation:
-    """`function` is a callable, or `FILE.py:FUNCTION`. Only the second can be stopped when it hangs."""
-    chat: Chat = (hosted := HostedChat(settings.llm, settings))
-    if out:
-        require_writable_folder(out)
-        chat = RecordedChat(Journal(out / "log"), hosted.spec, hosted)
+@contextmanager
+def open_function(function: str | Callable[[Any], Any], settings: DescribeSettings) -> Iterator[BlackBox]:
+    """Yield a callable, or `FILE.py:FUNCTION`, as a black box. Only the second can be stopped when it hangs."""
     with _caller(function, settings.family in ("strings", "relations")) as call:
 
-        def observed(given: Any) -> Value | Failure:
+        def observe(given: Any) -> Value | Failure:
             outcome = call(given, settings.call_timeout)
             return Failure(outcome["failure"]) if "failure" in outcome else outcome["value"]
 
-        result = interpret_box(lambda inputs: list(map(observed, inputs)), settings, seed, chat)
-    if out:
-        content = vars(result) | {
-            "interval": result.interval and [edge if math.isfinite(edge) else None for edge in result.interval],
-            "observations": [seen._asdict() for seen in result.observations],
-        }
-        _FORMAT.write_json(out / "interpretation.json", {"family": settings.family, "seed": seed, **content})
-    return result
+        yield lambda inputs: list(map(observe, inputs))
 
 
 @contextmanager
@@ -68,7 +47,7 @@ def _caller(function: object, gives_text: bool) -> Iterator[Callable[[Any, float
 
 
 def _within(seconds: float, work: Callable[[], dict[str, Any]]) -> dict[str, Any]:
-    """A thread that overruns is left behind, and does not keep the program from ending."""
+    """Run `work` with a time limit. A thread that overruns is left behind, and does not keep the program alive."""
     done: SimpleQueue[dict[str, Any]] = SimpleQueue()
     threading.Thread(target=lambda: done.put(work()), daemon=True).start()
     try:
@@ -78,7 +57,7 @@ def _within(seconds: float, work: Callable[[], dict[str, Any]]) -> dict[str, Any
 
 
 class _Server:
-    """The function in a process of its own, which is replaced if it hangs or dies."""
+    """A separate process that serves the function, and is replaced if it hangs or dies."""
 
     def __init__(self, file: str, name: str, gives_text: bool) -> None:
         self._file = file
