@@ -18,7 +18,7 @@ ENCODING = f"""
 from pathlib import Path
 from visaudit.data.photos import load_photos
 from visaudit.data.words import audit_phrases
-from visaudit.models.audited import AuditedModel
+from visaudit.models.classifiers import Classifier
 from visaudit.models.encoders import Encoder
 from visaudit.models.settings import ModelOptions
 from visaudit.store.cache import VectorCache
@@ -27,7 +27,7 @@ encoder = Encoder({ENCODER!r}, VectorCache())
 WORDS = ENCODING + "encoder.embed_texts([word.text for word in audit_phrases()], ['a photo of {}.'])"
 PASSES = f"""{ENCODING}
 photos = load_photos(Path('photos'))[0]
-AuditedModel({MODEL!r}, ModelOptions()).image_pass(photos, VectorCache()).run()
+Classifier({MODEL!r}, ModelOptions()).features(photos, VectorCache())
 encoder.embed_images(photos)
 """
 AUDIT = "import sys; from visaudit.cli.main import main; sys.exit(main())"

@@ -7,7 +7,7 @@ from samples import noise_set
 from tiny_models import save_detector, save_open_clip, save_pipeline, save_text_model
 
 from visaudit.models.settings import NetworkSettings
-from visaudit.models.weights import build_classifier
+from visaudit.models.training import build_classifier
 
 _AT_MOST = {
     **{"epochs": 2, "seeds": 1, "cases": 1, "repeats": 1, "unbiased_subjects": 3, "functions": 2, "rounds": 1},
@@ -35,7 +35,7 @@ def stand_ins(folder, tiny_encoder):
 
 def save_undecided(spec, path, classes):
     """Random weights would give every image one class. This head is centred, so that the predictions vary."""
-    network = build_classifier(NetworkSettings(model=spec, pretrained=False, image_size=32), classes, 0).eval()
+    network = build_classifier(NetworkSettings(model=spec, pretrained=False, image_size=32), classes, 0)
     with torch.no_grad():
         pixels = torch.stack([network.preprocessing.pixels(sample.open()) for sample in noise_set(64).samples])
         features = network.backbone(network.preprocessing.normalise(pixels))

@@ -12,7 +12,7 @@ from torch import nn
 from torchvision.transforms import v2
 
 from visaudit.errors import InputError
-from visaudit.models.audited import AuditedModel
+from visaudit.models.classifiers import Classifier
 from visaudit.models.settings import ModelOptions
 from visaudit.store.cache import VectorCache
 
@@ -21,7 +21,7 @@ PREPARE = v2.Compose([v2.Resize((8, 8)), v2.ToImage(), v2.ToDtype(torch.float32,
 
 
 def probabilities(model):
-    return model.probabilities(model.logits(model.image_pass(PHOTOS, VectorCache()).run()))
+    return model.probabilities(model.logits(model.features(PHOTOS, VectorCache())))
 
 
 def batch(prepare):
@@ -47,7 +47,7 @@ def test_a_fine_tuned_library_model_gives_its_own_probabilities(tmp_path, spec, 
         trained = torchvision.models.get_model(name, num_classes=3).eval()
         prepare = torchvision.models.get_model_weights(name).DEFAULT.transforms()
     torch.save({"epoch": 3, "model_state_dict": nn.DataParallel(trained).state_dict()}, tmp_path / "mine.pt")
-    model = AuditedModel(spec, ModelOptions(weights=tmp_path / "mine.pt"))
+    model = Classifier(spec, ModelOptions(weights=tmp_path / "mine.pt"))
     assert (model.head_name, len(model.aliases)) == (head, 3)
     np.testing.assert_allclose(probabilities(model), trained(batch(prepare)).softmax(1).detach(), atol=1e-4)
 
@@ -58,7 +58,7 @@ def test_a_hub_model_brings_its_names_and_processor_and_takes_overrides(tmp_path
     network.save_pretrained(tmp_path)
     transformers.ViTImageProcessor(size={"height": 32, "width": 32}).save_pretrained(tmp_path)
     for options, size, mean in ((ModelOptions(), 32, 0.5), (ModelOptions(image_size=48, mean=[0.1]), 48, 0.1)):
-        model = AuditedModel(f"hf:{tmp_path}", options)
+        model = Classifier(f"hf:{tmp_path}", options)
         processor = transformers.ViTImageProcessor(size={"height": size, "width": size}, image_mean=[mean] * 3)
         pixels = processor([sample.open() for sample in PHOTOS.samples], return_tensors="pt")["pixel_values"]
         expected = network(pixels, interpolate_pos_encoding=True).logits.softmax(1).detach()
@@ -84,7 +84,7 @@ def test_the_head_is_found_behind_the_usual_endings_only(outputs, ending, head, 
     torch.manual_seed(0)
     network = nn.Sequential(nn.Flatten(), nn.Linear(192, outputs), *ending)
     nn.init.normal_(network[1].weight, std=0.2)
-    model = AuditedModel((network, PREPARE), ModelOptions())
+    model = Classifier((network, PREPARE), ModelOptions())
     assert model.head_name == head and network.training
     np.testing.assert_allclose(probabilities(model), expected(network[:2](batch(PREPARE))).detach(), atol=1e-5)
 
@@ -102,10 +102,10 @@ def test_a_greyscale_model_with_two_outputs_loads_from_a_training_scripts_checkp
     trained = Net(7)
     state = nn.ModuleDict({"feature_extractor": trained}).state_dict()
     torch.save({"state_dict": state, "args": Namespace(rate=0.1), "best": np.float64(0.9)}, tmp_path / "last.ckpt")
-    model = AuditedModel(Net(2), ModelOptions(weights=tmp_path / "last.ckpt"))
+    model = Classifier(Net(2), ModelOptions(weights=tmp_path / "last.ckpt"))
     assert model.head_name == "out"
     np.testing.assert_allclose(
-        probabilities(model), trained(batch(model.source.prepare))[1].softmax(1).detach(), atol=1e-5
+        probabilities(model), trained(batch(model.runner().model.prepare))[1].softmax(1).detach(), atol=1e-5
     )
 
 
@@ -113,8 +113,8 @@ def test_a_head_that_was_given_dropout_loads(tmp_path):
     trained = timm.create_model("test_resnet")
     trained.fc = nn.Sequential(nn.Dropout(), nn.Linear(trained.num_features, 4))
     torch.save(trained.state_dict(), tmp_path / "mine.pt")
-    model = AuditedModel("timm:test_resnet", ModelOptions(weights=tmp_path / "mine.pt"))
-    np.testing.assert_array_equal(model.head().weight, trained.fc[1].weight.detach())
+    model = Classifier("timm:test_resnet", ModelOptions(weights=tmp_path / "mine.pt"))
+    np.testing.assert_array_equal(model.linear_head().weight, trained.fc[1].weight.detach())
 
 
 def test_editing_a_factory_never_meets_stale_results(tmp_path):
@@ -131,9 +131,9 @@ def make():
     found = []
     for scale in (5, 5.001):
         (tmp_path / "mine.py").write_text(code.format(scale))
-        model = AuditedModel(f"{tmp_path}/mine.py:make", ModelOptions(image_size=16))
+        model = Classifier(f"{tmp_path}/mine.py:make", ModelOptions(image_size=16))
         found.append(probabilities(model))
-    assert model.source.guessed and (found[0] != found[1]).all()
+    assert model.warnings and (found[0] != found[1]).all()
 
 
 @pytest.mark.parametrize(
@@ -150,4 +150,4 @@ def make():
 )
 def test_what_is_not_a_classifier_is_named(model, message):
     with pytest.raises(InputError, match=message):
-        AuditedModel(model, ModelOptions())
+        Classifier(model, ModelOptions())

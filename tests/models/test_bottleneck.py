@@ -8,7 +8,7 @@ from torch import nn
 from visaudit.errors import InputError
 from visaudit.models.bottleneck import Bottleneck, Heads, load_bottleneck, save_bottleneck
 from visaudit.models.bottleneck_training import Trainer, validation_rows
-from visaudit.models.classifiers import Classifier
+from visaudit.models.classifiers import untrained_classifier
 from visaudit.models.depth import depth_features
 from visaudit.models.schedule import Schedule
 from visaudit.models.settings import HeadSettings
@@ -30,7 +30,7 @@ from visaudit.store.files import Format
 )
 def test_one_pass_gives_the_pooled_stages_that_timm_itself_reports(name, indices):
     classifier, images, passes = (
-        Classifier(f"timm:{name}", pretrained=False, classes=3, image_size=64),
+        untrained_classifier(f"timm:{name}", 3, 64),
         noise_set(2),
         [],
     )
@@ -47,8 +47,8 @@ def test_one_pass_gives_the_pooled_stages_that_timm_itself_reports(name, indices
 
 def test_a_backbone_without_a_head_gets_one():
     assert timm.get_pretrained_cfg("vit_small_patch14_dinov2").num_classes == 0
-    classifier = Classifier("timm:vit_small_patch14_dinov2", pretrained=False, classes=3, image_size=28)
-    assert classifier(torch.zeros(2, 3, 28, 28)).shape == (2, 3)
+    classifier = untrained_classifier("timm:vit_small_patch14_dinov2", 3, 28)
+    assert classifier.network(torch.zeros(2, 3, 28, 28)).shape == (2, 3)
 
 
 @pytest.mark.parametrize(("optimiser", "precision"), [("adamw", "auto"), ("sgd", "bfloat16"), ("adamw", "float16")])
@@ -56,9 +56,7 @@ def test_an_interrupted_training_resumes_to_the_same_weights(tmp_path, optimiser
     schedule = Schedule(
         epochs=4, optimiser=optimiser, learning_rate=0.01, batch_size=4, decay="cosine", precision=precision
     )
-    inputs = Inputs.of_images(
-        noise_set(10), Classifier("timm:test_resnet", pretrained=False, image_size=32).preprocessing
-    )
+    inputs = Inputs.of_images(noise_set(10), untrained_classifier("timm:test_resnet", 2, 32).preprocessing)
     types = set()
 
     def train(state_file, stop_at=None):
@@ -127,7 +125,7 @@ def test_joint_training_bends_the_concepts_to_the_label_and_a_side_channel_bypas
 
 @pytest.fixture
 def saved(tmp_path):
-    base = Classifier("timm:test_resnet", pretrained=False, classes=3, image_size=32)
+    base = untrained_classifier("timm:test_resnet", 3, 32)
     model = Bottleneck(base, Heads(base.head.in_features, 2, 3, "sequential", 4, 0), ("a", "b"), ("x", "y", "z"))
     save_bottleneck(tmp_path / "model.safetensors", model)
     return tmp_path / "model.safetensors", *Format("bottleneck", 2).read_arrays(tmp_path / "model.safetensors")
@@ -146,8 +144,8 @@ def test_a_first_version_checkpoint_still_loads(saved):
 @pytest.mark.parametrize(
     ("details", "arrays", "message"),
     [
-        ({"model": "timm:test_convnext"}, {}, "another architecture than timm:test_convnext"),
-        ({"concepts": ["a"]}, {}, "they differ at 'concept_heads"),
+        ({"model": "timm:test_convnext"}, {}, "does not fit timm:test_convnext"),
+        ({"concepts": ["a"]}, {}, "it has no 'concept_heads"),
         ({"variant": "soft"}, {}, "not a whole bottleneck"),
         ({}, {"label_head.bias": np.full(3, np.nan, np.float32)}, "NaN in 'label_head.bias'"),
     ],

@@ -8,7 +8,7 @@ from samples import noise_set
 from visaudit.data.labelled import load_labelled_folder
 from visaudit.device import choose_device
 from visaudit.errors import InputError
-from visaudit.models.classifiers import Classifier, load_classifier, save_classifier
+from visaudit.models.classifiers import Classifier, load_classifier, save_classifier, untrained_classifier
 from visaudit.models.schedule import Schedule
 from visaudit.models.training import fine_tune, seed_torch
 from visaudit.store.cache import VectorCache
@@ -18,7 +18,7 @@ SCHEDULE = Schedule(epochs=8, optimiser="adamw", learning_rate=0.005, batch_size
 
 def small(classes=6, seed=0):
     seed_torch(seed)
-    return Classifier("timm:test_resnet", pretrained=False, classes=classes, image_size=32)
+    return untrained_classifier("timm:test_resnet", classes, 32)
 
 
 @pytest.mark.parametrize(
@@ -35,7 +35,7 @@ def test_features_and_head_give_the_librarys_own_logits(spec):
         whole = torchvision.models.get_model(name)
         transform = torchvision.models.get_model_weights(name).DEFAULT.transforms()
     seed_torch(0)
-    classifier, images = Classifier(spec, pretrained=False), noise_set(2)
+    classifier, images = Classifier.for_training(spec, pretrained=False), noise_set(2)
     with torch.no_grad():
         expected = whole.eval()(torch.stack([transform(sample.open()) for sample in images.samples])).numpy()
     logits = classifier.linear_head()(classifier.features(images, VectorCache()))
@@ -52,7 +52,7 @@ def test_features_and_head_give_the_librarys_own_logits(spec):
 )
 def test_unusable_models_are_named(spec, message):
     with pytest.raises(InputError, match=message):
-        Classifier(spec, pretrained=False)
+        Classifier.for_training(spec, pretrained=False)
 
 
 def test_the_cache_follows_content_weights_and_preprocessing():
@@ -62,8 +62,8 @@ def test_the_cache_follows_content_weights_and_preprocessing():
     assert (classifier.features(noise_set(5), cache)[:3] == first).all()
     assert passes == [3, 2]
 
-    resized = Classifier("timm:test_resnet", pretrained=False, classes=6, image_size=48)
-    resized.load_state_dict(classifier.state_dict())
+    resized = untrained_classifier("timm:test_resnet", 6, 48)
+    resized.network.load_state_dict(classifier.network.state_dict())
     for other in (small(seed=1), resized):
         assert not np.allclose(other.features(noise_set(3), cache), first)
 
@@ -76,9 +76,9 @@ def test_fine_tuning_learns_repeats_and_survives_saving(scenes, tmp_path):
         save_classifier(tmp_path / name, classifier, images.class_names)
     assert (tmp_path / "first").read_bytes() == (tmp_path / "second").read_bytes()
 
-    loaded, class_names = load_classifier(tmp_path / "first")
+    loaded = load_classifier(tmp_path / "first")
     test = images.where(~images.train_mask())
-    predicted = np.array(class_names)[loaded.linear_head()(loaded.features(test, VectorCache())).argmax(axis=1)]
+    predicted = np.array(loaded.class_names)[loaded.logits(loaded.features(test, VectorCache())).argmax(axis=1)]
     assert np.mean((predicted == "car") == [sample.label == "car" for sample in test.samples]) > 0.95
 
 

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 from visaudit.data.imageset import ImageSet
 from visaudit.data.probe_sets import load_probe_set
 from visaudit.errors import InputError
-from visaudit.models.audited import AuditedModel
+from visaudit.models.classifiers import Classifier
 from visaudit.models.lazy_encoder import LazyEncoder
 from visaudit.models.thumbnails import readable_images
 from visaudit.store.cache import VectorCache
 from visaudit.studies.concepts.case import examine
 from visaudit.studies.concepts.figures.all import page_figures
-from visaudit.studies.concepts.inputs import ExplainedModel, read_labels
+from visaudit.studies.concepts.inputs import read_labels
 from visaudit.studies.concepts.run import named
 from visaudit.studies.concepts.settings import ConceptsSettings
 
@@ -40,11 +40,11 @@ def open_probes(paths: Sequence[Path], seed: int) -> Probes:
     return Probes(sets, faults)
 
 
-def audit_probes(model: AuditedModel, probes: Probes, vision: LazyEncoder, level: float, seed: int) -> ConceptsPart:
+def audit_probes(model: Classifier, probes: Probes, vision: LazyEncoder, level: float, seed: int) -> ConceptsPart:
     if not probes.sets:
         return ConceptsPart(None, {}, [])
     try:
-        examined = examine(ExplainedModel.of_model(model), probes.sets, vision, ConceptsSettings(level=level), seed)
+        examined = examine(model, probes.sets, vision, ConceptsSettings(level=level), seed)
     except InputError as error:  # Such as a model that predicts one class for all. The rest of the audit stands.
         return ConceptsPart(None, {}, [f"The test of concept explanations was left out: {error}."])
     with TemporaryDirectory(prefix="visaudit-") as folder:

@@ -33,7 +33,7 @@ class Explainer:
         seed: int,
     ) -> None:
         self._outputs, self._seed, self._classes = outputs, seed, _likeliest_classes(outputs)
-        whole, count = outputs.model.head(), len(outputs.images)
+        whole, count = outputs.model.linear_head(), len(outputs.images)
         head = AffineMap(whole.weight[self._classes], whole.bias[self._classes])
         texts, names = [word.text for word in words], sorted({subject.concept for subject in subjects})
         arrays: dict[str, Any] = {

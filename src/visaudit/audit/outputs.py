@@ -8,7 +8,7 @@ import numpy as np
 from visaudit.arrays import Floats, Ints, unit_rows
 from visaudit.data.imageset import ImageSet
 from visaudit.data.words import Word
-from visaudit.models.audited import AuditedModel
+from visaudit.models.classifiers import Classifier
 from visaudit.models.encoders import Encoder
 from visaudit.models.lazy_encoder import TEMPLATE
 from visaudit.models.thumbnails import Readable
@@ -25,7 +25,7 @@ class ModelOutputs:
     `features` holds the inputs of the model's linear head or, where it has none, its outputs.
     """
 
-    model: AuditedModel
+    model: Classifier
     images: ImageSet
     features: Floats
     embeddings: Floats
@@ -40,7 +40,7 @@ class ModelOutputs:
         )
 
 
-def compute_outputs(model: AuditedModel, encoder: Encoder, readable: Readable, words: Sequence[Word]) -> ModelOutputs:
+def compute_outputs(model: Classifier, encoder: Encoder, readable: Readable, words: Sequence[Word]) -> ModelOutputs:
     """Say how long the networks will need, and then run them on the photos and the words."""
     images = readable.images
     scoring, embedding = model.image_pass(images, VectorCache()), encoder.image_pass(images)

@@ -22,7 +22,7 @@ from visaudit.data.words import audit_phrases, builtin_words, with_extra_words
 from visaudit.data.words.sources import read_word_list
 from visaudit.errors import InputError
 from visaudit.findings import Finding
-from visaudit.models.audited import AuditedModel
+from visaudit.models.classifiers import Classifier
 from visaudit.models.lazy_encoder import LazyEncoder
 from visaudit.models.settings import ModelOptions
 from visaudit.models.thumbnails import readable_images
@@ -37,7 +37,7 @@ def run(model: object, images: Path, options: ModelOptions, settings: AuditSetti
     """Audit a classifier on a folder of photos. Bad input is refused before the slow network passes."""
     extra = read_word_list(settings.words, fewest=1) if isinstance(settings.words, Path) else list(settings.words or ())
     photos, notes = load_photos(images, settings.labels, limit=MAX_AUDIT_PHOTOS)
-    classifier = AuditedModel(model, options, photos)
+    classifier = Classifier(model, options, photos)
     chosen_outputs(settings.only, photos.class_names, classifier.aliases)
     data = ConceptData(settings.bottleneck_data) if settings.bottleneck_data else ConceptData(images, settings.labels)
     bottleneck = open_bottleneck(settings.bottleneck, data, settings.seed) if settings.bottleneck else None
@@ -78,7 +78,7 @@ def run(model: object, images: Path, options: ModelOptions, settings: AuditSetti
             "weights_hash": classifier.weights_hash,
             "classes": len(classifier.aliases),
             "head": classifier.head_name,
-            "preprocessing": classifier.source.preprocessing,
+            "preprocessing": classifier.preprocessing_text,
         },
         images={"name": printable(images.resolve().name), "photos": len(outputs.images)},
         settings=settings.model_dump(exclude=files) | {"tests": tests},

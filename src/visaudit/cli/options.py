@@ -10,6 +10,7 @@ from typing import Any, Self, TypeAlias
 
 from visaudit.cli.exits import Outcome, Parser
 from visaudit.models.settings import EncoderSettings, ModelOptions
+from visaudit.models.sources import model_forms
 from visaudit.settings import DEFAULT_SEED, Settings
 
 Command = Callable[[argparse.Namespace], str | Outcome]
@@ -73,8 +74,7 @@ class CommandGroup:
 
 def add_model_options(add: AddOption, required: bool = True, also: str = "") -> None:
     """Add the options of every command that takes a classifier. `also` ends the help of `--model`."""
-    forms = f"timm:NAME, torchvision:NAME, hf:NAME or FILE.py:FUNCTION{also}"
-    add("--model", required=required, metavar="MODEL", help=forms)
+    add("--model", required=required, metavar="MODEL", help=model_forms() + also)
     add("--weights", type=Path, metavar="FILE", help="a state dict or safetensors file; the head is resized to fit")
     add("--classes", type=Path, metavar="FILE", help="class names in output order, one per line")
     add("--image-size", "--size", type=at_least(8), metavar="PIXELS", help="if not the model's own")

@@ -7,8 +7,9 @@ import torch
 from torch import nn
 
 from visaudit.errors import InputError
-from visaudit.models.classifiers import Classifier, load_weight_arrays, weight_arrays
+from visaudit.models.classifiers import Classifier, untrained_classifier
 from visaudit.models.settings import Variant
+from visaudit.models.weights import load_state, weight_arrays
 from visaudit.store.files import Format
 
 _CHECKPOINT = Format("bottleneck", version=2)  # Version 1 was always sequential, and named no classes or epoch.
@@ -58,12 +59,12 @@ class Bottleneck(NamedTuple):
 
     def weights(self) -> nn.Module:
         """Under the names that a checkpoint gives them."""
-        return nn.ModuleDict({"base": self.base, **dict(self.heads.named_children())})
+        return nn.ModuleDict({"base": self.base.layers(), **dict(self.heads.named_children())})
 
 
 def save_bottleneck(path: Path, model: Bottleneck) -> None:
     details = {
-        "model": model.base.spec,
+        "model": model.base.name,
         "image_size": model.base.preprocessing.size,
         "variant": model.heads.variant,
         "concepts": model.concept_names,
@@ -86,8 +87,8 @@ def load_bottleneck(path: Path) -> Bottleneck:
         variant = get_args(Variant)[get_args(Variant).index(details.get("variant", "sequential"))]
     except (LookupError, TypeError, ValueError) as error:
         raise InputError(f"{path} is not a whole bottleneck ({error}). Train it again") from error
-    base = Classifier(spec, pretrained=False, classes=classes, image_size=size)
+    base = untrained_classifier(spec, classes, size)
     heads = Heads(base.head.in_features, len(names), classes, variant, width, len(arrays.get("side_channel.bias", ())))
     model = Bottleneck(base, heads.eval(), names, tuple(details.get("classes", ())), details.get("epoch"))
-    load_weight_arrays(model.weights(), arrays, path, spec)
+    load_state(model.weights(), arrays, path, spec)
     return model

@@ -1,207 +1,278 @@
-"""timm and torchvision classifiers, split into features and a linear head."""
+"""The one interface to an image classifier, whether a user brought it or visaudit trains it."""
 
-from contextlib import suppress
-from dataclasses import dataclass
+from collections import OrderedDict
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import replace
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
-from PIL import Image
-from torch import nn
-from torchvision.transforms import InterpolationMode
-from torchvision.transforms.v2 import functional
+from scipy.special import expit, softmax
+from torch import Tensor, nn
 
 from visaudit.arrays import Floats
+from visaudit.data.class_names import output_aliases, read_class_names
 from visaudit.data.imageset import ImageSet, Sample
 from visaudit.device import choose_device
 from visaudit.errors import InputError
+from visaudit.models.head_search import find_head, reproduces
 from visaudit.models.inference import Pass
-from visaudit.models.loading import loading, split_model_name, weights_key
+from visaudit.models.loading import split_model_name, weights_key
+from visaudit.models.runner import NetworkRunner
+from visaudit.models.settings import ModelOptions
+from visaudit.models.sources import SOURCES
+from visaudit.models.sources.loaded import Preprocessing
+from visaudit.models.sources.resolve import load_model
+from visaudit.models.weights import CLASSIFIER_CHECKPOINT, load_state, load_weights, stored_class_names, weight_arrays
 from visaudit.stats.regression import AffineMap
 from visaudit.store.cache import VectorCache, content_key
-from visaudit.store.files import Format
-
-_CHECKPOINT = Format("classifier")
 
 
-@dataclass(frozen=True)
-class Preprocessing:
-    """Resize the shorter side to `size / crop_share`, crop the centre, normalise."""
+class Classifier:
+    """An image classifier: images give `features`, features give `logits`, and logits give `probabilities`.
 
-    size: int
-    crop_share: float
-    interpolation: str
-    mean: tuple[float, ...]
-    std: tuple[float, ...]
+    The features are the inputs of the linear head or, for a model without one, the model's outputs. A single output
+    counts as two classes, of which the second is the one that it scores.
 
-    def pixels(self, image: Image.Image) -> torch.Tensor:
-        """uint8, a quarter of the size of the normalised image, so that a training set fits in memory."""
-        mode = InterpolationMode(self.interpolation)
-        resized = functional.resize(image, [int(self.size / self.crop_share)], mode)
-        return functional.pil_to_tensor(functional.center_crop(resized, [self.size, self.size]))
+    Args:
+        model: `PREFIX:NAME`, `FILE.py:FUNCTION`, a module, or a pair of a module and its preprocessing.
+        options: What the user says about its weights, classes and preprocessing.
+        images: Some of the images to come. The head is checked on a few, and their size is tried.
+        pretrained: Whether to fetch a named model's weights, when `options` gives none.
+        trainable: Set by `for_training`.
 
-    def normalise(self, pixels: torch.Tensor) -> torch.Tensor:
-        normalised: torch.Tensor = functional.normalize(pixels / 255, list(self.mean), list(self.std))
-        return normalised.contiguous(memory_format=torch.channels_last)
-
-
-class Classifier(nn.Module):
-    """`head(backbone(x))`, for `timm:NAME` or `torchvision:NAME`.
-
-    `classes` replaces the head with a fresh one of that size; `image_size` overrides the model's own.
+    Attributes:
+        class_names: The names of the classes in output order, or none if they are unknown.
+        aliases: For each class, every name that it goes by.
     """
 
     def __init__(
-        self, spec: str, *, pretrained: bool = True, classes: int | None = None, image_size: int | None = None
+        self,
+        model: object,
+        options: ModelOptions | None = None,
+        images: ImageSet | None = None,
+        *,
+        pretrained: bool = True,
+        trainable: bool = False,
     ) -> None:
-        super().__init__()
-        library, name = split_model_name(spec, LOADERS)
-        with loading(spec):
-            network, self.preprocessing = LOADERS[library](name, pretrained, image_size)
-        self.spec = spec
-        self.backbone = network
-        try:
-            self.head_name, self.head = _detach_head(network.eval(), spec, self.preprocessing.size)
-        except InputError:
-            if classes is None or library != "timm":
-                raise
-            self.head_name, self.head = "", nn.Linear(_drop_head(network, spec, self.preprocessing.size), classes)
+        options = options or ModelOptions()
+        self._model = load_model(model, options, pretrained and options.weights is None)
+        self._trainable = trainable
+        if options.weights:
+            load_weights(self.network, options.weights, self.name)
+        if (
+            not trainable
+            and getattr(self.network, "num_classes", None) == 0
+            and hasattr(self.network, "pretrained_cfg")
+        ):
+            raise InputError(f"{self.name} is a backbone with no classes. Give a classifier")
+        # A checkpoint's names depend on where the head is, so that search must not depend on a GPU's rounding.
+        device = torch.device("cpu") if trainable else choose_device()
+        self.network.eval().to(device)
+        self._layout = find_head(NetworkRunner(self._model, device), images)
+
+        names = read_class_names(options.classes) or (options.weights and stored_class_names(options.weights))
+        source_names = self._model.class_names if len(self._model.class_names) == self._layout.width else ()
+        self.name_classes(names or source_names)
+
+    @classmethod
+    def for_training(
+        cls, spec: str, options: ModelOptions | None = None, *, pretrained: bool = True, classes: int | None = None
+    ) -> Self:
+        """Build a classifier that is a `backbone` followed by a linear `head`, which is fresh if `classes` is given."""
+        split_model_name(spec, [prefix for prefix, source in SOURCES.items() if source.trainable])
+        classifier = cls(spec, options, pretrained=pretrained, trainable=True)
+        if classifier.head_name is None or not isinstance(classifier.head, nn.Linear):
+            if classes is None or not hasattr(classifier.network, "reset_classifier"):
+                raise InputError(f"{spec} does not end in a single linear layer. Choose a classifier that does")
+            classifier._replace_timm_head(classes)
         if classes is not None:
-            self.reset_head(classes)
-        self.eval()
+            classifier.reset_head(classes)
+        return classifier
 
-    def reset_head(self, classes: int) -> None:
-        self.head = nn.Linear(self.head.in_features, classes)
+    # What the model is.
 
-    def forward(self, images: torch.Tensor) -> torch.Tensor:
-        return self.head(self.backbone(images))
+    @property
+    def name(self) -> str:
+        """The model's name, as the user gave it."""
+        return self._model.name
 
-    def linear_head(self) -> AffineMap:
-        weight = self.head.weight.detach().cpu()
-        bias = torch.zeros(len(weight)) if self.head.bias is None else self.head.bias.detach().cpu()
-        return AffineMap(weight.numpy(), bias.numpy())
+    @property
+    def network(self) -> nn.Module:
+        """The whole model, head included, with the layer names that its source gave it."""
+        return self._model.network
+
+    @property
+    def preprocessing_text(self) -> str:
+        """The preprocessing in words."""
+        return self._model.preprocessing_text
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """Sentences that the reader of any result about this model should see first."""
+        if not self._model.guessed:
+            return ()
+        return (
+            f"The model came without its preprocessing, so this was assumed: {self.preprocessing_text}. "
+            "If that is wrong, return it with the model, or give --image-size, --mean and --std.",
+        )
+
+    @property
+    def head_name(self) -> str | None:
+        """The name of the linear head, or None if the model does not end in one."""
+        return "the model" if self._layout.head_name == "" else self._layout.head_name
+
+    @property
+    def single_output(self) -> bool:
+        """Whether the model gives one score, which stands for two classes."""
+        return self._layout.width == 1 and not self._trainable
+
+    @property
+    def independent(self) -> bool:
+        """Whether each class has a separate sigmoid, in place of one softmax."""
+        return not self.single_output and (self._model.independent or self._layout.activation == "sigmoid")
+
+    @cached_property
+    def weights_hash(self) -> str:
+        """A hash of the architecture and the weights, as they are when it is first asked for."""
+        return weights_key(self.network)
+
+    def name_classes(self, names: Sequence[str]) -> None:
+        """Name the outputs, in order."""
+        self.class_names = (f"not {names[0]}", names[0]) if self.single_output and len(names) == 1 else tuple(names)
+        self.aliases = output_aliases(self.class_names, 2 if self.single_output else self._layout.width)
+
+    # Inference.
 
     def features(self, images: ImageSet, cache: VectorCache) -> Floats:
-        """What the head sees, for each image."""
-        return self.run(self.backbone, "features", images, cache)
+        """Return a row for each image: the head's inputs or, with no head, the model's outputs."""
+        return self.image_pass(images, cache).run()
 
-    def run(self, network: nn.Module, output: str, images: ImageSet, cache: VectorCache) -> Floats:
-        """Pass images through `network`, a module built on this backbone, with this preprocessing."""
-        model_key = content_key(output, weights_key(network), repr(self.preprocessing))
-        device = choose_device()
-        network.eval().to(device)
+    def image_pass(self, images: ImageSet, cache: VectorCache) -> Pass[Sample]:
+        """Return the pass that computes `features`, for a caller that wants to time it first."""
+        if self._trainable:  # Its weights change, and heads that were trained on one backbone share its features.
+            key = content_key("features", weights_key(self.backbone), repr(self.preprocessing))
+        else:
+            described = (self.weights_hash, self.preprocessing_text, self._model.code, self.head_name or "")
+            key = content_key(*described, *self._layout.trial)
+        compute = partial(self.batch_features, self.runner())
+        return Pass(images.samples, Sample.key, compute, key, cache, "Running the model")
 
-        def compute(batch: list[Sample]) -> torch.Tensor:
-            pixels = torch.stack([self.preprocessing.pixels(sample.open()) for sample in batch])
-            return network(self.preprocessing.normalise(pixels.to(device)))
+    def logits(self, features: Floats) -> Floats:
+        """Return the logits of each class, for rows of `features`."""
+        if self.head_name:
+            return self.linear_head()(features)
+        scores = features
+        if self._layout.activation == "softmax":
+            scores = np.log(scores.clip(1e-30))
+        elif self._layout.activation == "sigmoid":
+            scores = np.log(scores.clip(1e-30) / (1 - scores).clip(1e-30))
+        return np.hstack([0 * scores, scores]) if self.single_output else scores.clip(-1e30)
 
-        description = f"Computing {output}"
-        return Pass(
-            images.samples, Sample.key, compute, model_key=model_key, cache=cache, description=description
-        ).run()
+    def probabilities(self, logits: Floats) -> Floats:
+        """Return the probability of each class, for rows of `logits`."""
+        logits = logits.astype(np.float64)
+        return expit(logits) if self.independent else softmax(logits, axis=-1)
 
+    def linear_head(self) -> AffineMap:
+        """Return the map from features to logits. The model must have a `head_name`."""
+        weight, bias = self.head.weight.detach().float().flatten(1).cpu(), self.head.bias
+        bias = torch.zeros(len(weight)) if bias is None else bias.detach().float().cpu()
+        if self.single_output:
+            weight, bias = torch.cat([0 * weight, weight]), torch.cat([0 * bias, bias])
+        return AffineMap(weight.numpy(), bias.numpy())
 
-def weight_arrays(network: nn.Module) -> dict[str, Any]:
-    return {name: tensor.detach().cpu().numpy() for name, tensor in network.state_dict().items()}
+    def runner(self) -> NetworkRunner:
+        """Put the network on the best device in evaluation mode, and return the means to run it on batches."""
+        self.network.eval().to(device := choose_device())
+        return NetworkRunner(self._model, device, self._layout.index, channels_last=self._trainable)
 
+    def batch_features(self, runner: NetworkRunner, samples: list[Sample]) -> Tensor:
+        """Return the features of one batch without the cache, and check that they account for the model's scores."""
+        heads = [self.head] if self.head_name else []
+        inputs, scores = runner.trace(heads, runner.batch(sample.open() for sample in samples))
+        if len(broken := (scores.isnan() | scores.isposinf()).any(dim=1).nonzero()):
+            raise InputError(f"{self.name} gives NaN or infinity for {samples[broken[0]].name}. Check its weights")
+        if not heads:
+            return scores
+        if not reproduces(self.head, self._layout.activation, inputs[self.head], scores):
+            raise InputError(
+                f"on some photos, {self.name} does more after its layer '{self.head_name}' than on others. "
+                "Make it return that layer's output"
+            )
+        return inputs[self.head].reshape(len(samples), -1)
 
-def load_weight_arrays(network: nn.Module, arrays: dict[str, Any], path: Path, spec: str) -> None:
-    shapes = {name: tuple(tensor.shape) for name, tensor in network.state_dict().items()}
-    if odd := [name for name in shapes | arrays if name not in arrays or arrays[name].shape != shapes.get(name)]:
-        raise InputError(
-            f"{path} holds the weights of another architecture than {spec}: they differ at '{odd[0]}'. "
-            "Use a checkpoint of that architecture, or train again"
-        )
-    if broken := [name for name, values in arrays.items() if np.isnan(values).any()]:
-        raise InputError(f"{path} has a NaN in '{broken[0]}'. Train again")
-    network.load_state_dict({name: torch.from_numpy(values) for name, values in arrays.items()})
+    # Training, for a classifier from `for_training`.
+
+    @property
+    def preprocessing(self) -> Preprocessing:
+        """The steps from an image to the network's input."""
+        assert self._model.preprocessing is not None
+        return self._model.preprocessing
+
+    @property
+    def head(self) -> Any:
+        """The last layer, which is an `nn.Linear` unless a user's model ends in a convolution."""
+        assert self._layout.head_name is not None
+        return self.network.get_submodule(self._layout.head_name)
+
+    @cached_property
+    def backbone(self) -> nn.Module:
+        """The network without its head. The two share every other layer, so training one trains the other."""
+        assert self._layout.head_name
+        return _without_layer(self.network, self._layout.head_name)
+
+    def layers(self) -> nn.Sequential:
+        """Return `backbone` and `head` as one module, under the names that checkpoints give them."""
+        return nn.Sequential(OrderedDict(backbone=self.backbone, head=self.head))
+
+    def reset_head(self, classes: int) -> None:
+        """Replace the head with a randomly initialised one for this many unnamed classes."""
+        assert self._layout.head_name
+        head = nn.Linear(self.head.in_features, classes)
+        self.network.set_submodule(self._layout.head_name, head.to(self.head.weight.device))
+        self._layout = self._layout._replace(width=classes)
+        self.name_classes(())
+
+    def _replace_timm_head(self, classes: int) -> None:
+        """Give a linear head to a timm model that has two heads, a convolutional one or none."""
+        backbone: Any = self.network
+        backbone.reset_classifier(0)
+        with torch.no_grad():
+            width = backbone.eval()(torch.zeros(1, 3, self.preprocessing.size, self.preprocessing.size)).shape[1]
+        network = nn.Sequential(OrderedDict(backbone=backbone, added_head=nn.Linear(width, classes)))
+        self._model, self.backbone = replace(self._model, network=network.eval()), backbone
+        self._layout = self._layout._replace(index=0, head_name="added_head", activation="none")
 
 
 def save_classifier(path: Path, classifier: Classifier, class_names: tuple[str, ...]) -> None:
-    details = {"model": classifier.spec, "image_size": classifier.preprocessing.size, "classes": class_names}
-    _CHECKPOINT.write_arrays(path, weight_arrays(classifier), details)
+    """Write a trained classifier, with all that is needed to build it again."""
+    details = {"model": classifier.name, "image_size": classifier.preprocessing.size, "classes": class_names}
+    CLASSIFIER_CHECKPOINT.write_arrays(path, weight_arrays(classifier.layers()), details)
 
 
-def load_classifier(path: Path) -> tuple[Classifier, tuple[str, ...]]:
-    """A saved classifier, and its class names in output order."""
-    arrays, details = _CHECKPOINT.read_arrays(path)
-    classes = len(arrays["head.weight"])
-    classifier = Classifier(details["model"], pretrained=False, classes=classes, image_size=details["image_size"])
-    load_weight_arrays(classifier, arrays, path, classifier.spec)
-    return classifier, tuple(details["classes"])
+def load_classifier(path: Path) -> Classifier:
+    """Return the classifier that `save_classifier` wrote, with its class names."""
+    arrays, details = CLASSIFIER_CHECKPOINT.read_arrays(path)
+    classifier = untrained_classifier(details["model"], len(arrays["head.weight"]), details["image_size"])
+    load_state(classifier.layers(), arrays, path, classifier.name)
+    classifier.name_classes(details["classes"])
+    return classifier
 
 
-def saved_class_names(path: Path) -> tuple[str, ...] | None:
-    """None if the file is not from `save_classifier`."""
-    with suppress(InputError):
-        return tuple(_CHECKPOINT.read_arrays(path)[1]["classes"])
-    return None
+def untrained_classifier(spec: str, classes: int, image_size: int | None) -> Classifier:
+    """Return a trainable classifier with random weights."""
+    options = ModelOptions.model_construct(image_size=image_size)
+    return Classifier.for_training(spec, options, pretrained=False, classes=classes)
 
 
-def _detach_head(network: nn.Module, spec: str, size: int) -> tuple[str, nn.Linear]:
-    """Swap the last linear layer for the identity, and check that it really was the last step."""
-    logits = _trial(network, spec, size)
-    if layers := [(name, layer) for name, layer in network.named_modules() if isinstance(layer, nn.Linear)]:
-        name, head = layers[-1]
-        network.set_submodule(name, nn.Identity())
-        with suppress(InputError), torch.no_grad():
-            features = _trial(network, spec, size)
-            fits = features.shape == (1, head.in_features) and logits.shape == (1, head.out_features)
-            if fits and torch.allclose(head(features), logits, atol=1e-4):
-                return name, head
-        network.set_submodule(name, head)
-    raise InputError(f"{spec} does not end in a single linear layer. Choose a classifier that does")
-
-
-def _drop_head(network: Any, spec: str, size: int) -> int:
-    """For a timm model with two heads, a convolutional one or none. Returns the width of what is left."""
-    network.reset_classifier(0)
-    return _trial(network.eval(), spec, size).shape[1]
-
-
-def _trial(network: nn.Module, spec: str, size: int) -> torch.Tensor:
-    try:
-        with torch.no_grad():
-            return network(torch.rand(1, 3, size, size, generator=torch.Generator().manual_seed(0)))
-    except (RuntimeError, AssertionError) as error:
-        raise InputError(f"{spec} cannot run on {size}-pixel images. Use its own size") from error
-
-
-def _from_timm(name: str, pretrained: bool, size: int | None) -> tuple[nn.Module, Preprocessing]:
-    import timm
-
-    # A transformer has to be built for its size, and timm then resamples its position embeddings.
-    fixed = size and timm.is_model(name) and getattr(timm.get_pretrained_cfg(name), "fixed_input_size", False)
-    network = timm.create_model(name, pretrained=pretrained, **({"img_size": size} if fixed else {}))
-    return network, timm_preprocessing(network, size)
-
-
-def timm_preprocessing(network: nn.Module, size: int | None = None) -> Preprocessing:
-    import timm
-
-    config = timm.data.resolve_model_data_config(network)
-    return Preprocessing(
-        size or config["input_size"][-1],
-        config["crop_pct"],
-        config["interpolation"],
-        tuple(config["mean"]),
-        tuple(config["std"]),
-    )
-
-
-def _from_torchvision(name: str, pretrained: bool, size: int | None) -> tuple[nn.Module, Preprocessing]:
-    from torchvision import models
-
-    weights = models.get_model_weights(name).DEFAULT
-    preset = weights.transforms()
-    return models.get_model(name, weights=weights if pretrained else None), Preprocessing(
-        size or preset.crop_size[0],
-        preset.crop_size[0] / preset.resize_size[0],
-        preset.interpolation.value,
-        tuple(preset.mean),
-        tuple(preset.std),
-    )
-
-
-LOADERS = {"timm": _from_timm, "torchvision": _from_torchvision}
+def _without_layer(module: nn.Module, name: str) -> nn.Module:
+    """Return a module that has the identity in place of one layer, and shares all its other layers."""
+    child, _, rest = name.partition(".")
+    twin = copy(module)
+    twin._modules = module._modules.copy()
+    twin._modules[child] = _without_layer(module.get_submodule(child), rest) if rest else nn.Identity()
+    return twin

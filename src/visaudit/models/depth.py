@@ -9,10 +9,12 @@ import torch
 from torch import nn
 
 from visaudit.arrays import Floats
-from visaudit.data.imageset import ImageSet
+from visaudit.data.imageset import ImageSet, Sample
 from visaudit.errors import InputError
 from visaudit.models.classifiers import Classifier
-from visaudit.store.cache import VectorCache
+from visaudit.models.inference import Pass
+from visaudit.models.loading import weights_key
+from visaudit.store.cache import VectorCache, content_key
 
 _STAGES = 4
 
@@ -57,7 +59,16 @@ class _PooledStages(nn.Module):
 
 def depth_features(classifier: Classifier, images: ImageSet, cache: VectorCache) -> Depths:
     network, widths = _pooled_stages(classifier)
-    *stages, final = np.split(classifier.run(network, "stage features", images, cache), np.cumsum(widths)[:-1], axis=1)
+    key, runner = (
+        content_key("stage features", weights_key(network), repr(classifier.preprocessing)),
+        classifier.runner(),
+    )
+
+    def compute(samples: list[Sample]) -> torch.Tensor:
+        return network(runner.batch(sample.open() for sample in samples))
+
+    rows = Pass(images.samples, Sample.key, compute, key, cache, "Computing stage features").run()
+    *stages, final = np.split(rows, np.cumsum(widths)[:-1], axis=1)
     return Depths(stages, final)
 
 
@@ -67,13 +78,13 @@ def require_stages(classifier: Classifier) -> None:
 
 
 def _pooled_stages(classifier: Classifier) -> tuple[_PooledStages, list[int]]:
-    size = classifier.preprocessing.size
+    size, device = classifier.preprocessing.size, classifier.runner().device
     try:
-        network = _PooledStages(classifier.backbone, _taps(classifier.backbone)).eval().cpu()
+        network = _PooledStages(classifier.backbone, _taps(classifier.backbone)).eval()
         with torch.no_grad():
-            return network, [part.shape[1] for part in network.parts(torch.zeros(1, 3, size, size))]
+            return network, [part.shape[1] for part in network.parts(torch.zeros(1, 3, size, size, device=device))]
     except (AttributeError, LookupError) as error:
-        raise InputError(f"{classifier.spec} does not expose its stages. Use another timm backbone") from error
+        raise InputError(f"{classifier.name} does not expose its stages. Use another timm backbone") from error
 
 
 def _taps(backbone: Any) -> dict[str, int]:

@@ -13,9 +13,7 @@ from torch import Tensor, nn
 
 from visaudit.arrays import Floats
 from visaudit.data.imageset import ImageSet, Sample
-from visaudit.device import choose_device
-from visaudit.models.audited import AuditedModel
-from visaudit.models.running import Runner
+from visaudit.models.classifiers import Classifier
 from visaudit.store.cache import VectorCache, content_key
 
 GRID = 56  # Points a side at which maps and masks are compared.
@@ -23,7 +21,7 @@ _IMAGES_AT_ONCE, _MOST_PREFIX_TOKENS = 2048, 8
 
 
 class Mapped(NamedTuple):
-    outputs: Floats  # The rows of `AuditedModel.image_pass`.
+    outputs: Floats  # The rows of `Classifier.features`.
     maps: Floats  # Images × units × height × width, in half precision.
     sizes: Floats  # Each photo's width and height.
     xs: Floats  # Where the grid's columns lie in each photo, as shares of its width. NaN in padding.
@@ -33,8 +31,9 @@ class Mapped(NamedTuple):
 class MapReader:
     """The last layer to give a map, channels first or last, or a square of tokens. `layer` is None if there is none."""
 
-    def __init__(self, model: AuditedModel, sample: Sample) -> None:
-        self._model, self._runner = model, Runner(model.source, choose_device())
+    def __init__(self, model: Classifier, sample: Sample) -> None:
+        # Maps are read channels first from every model, as a change of layout would round them differently.
+        self._model, self._runner = model, replace(model.runner(), channels_last=False)
         self._view = cache(self._measure_view)
         image, shapes = sample.open(), dict[nn.Module, tuple[int, ...] | None]()
 
@@ -43,9 +42,9 @@ class MapReader:
             shapes[layer] = None if (found := _as_map(output)) is None else tuple(found.shape[1:])
 
         with ExitStack() as hooks:
-            for layer in model.source.network.modules():
+            for layer in model.network.modules():
                 hooks.enter_context(layer.register_forward_hook(note))
-            self._runner.parts(self._runner.batch([image]))
+            self._runner.outputs(self._runner.batch([image]))
         mapped = [(layer, shape) for layer, shape in shapes.items() if shape]
         self.layer: nn.Module | None
         self.shape: tuple[int, ...]
@@ -66,7 +65,7 @@ class MapReader:
             assert self.layer is not None
             seen: list[Any] = []
             with self.layer.register_forward_hook(lambda layer, inputs, output: seen.append(output.clone())):
-                outputs = plain.compute(batch)
+                outputs = self._model.batch_features(self._runner, batch)
             maps = _as_map(seen[-1])
             assert maps is not None
             sizes = [sample.open().size for sample in batch]

@@ -7,7 +7,7 @@ from pathlib import Path
 import torch
 from torch import nn
 
-from visaudit.models.classifiers import weight_arrays
+from visaudit.models.weights import weight_arrays
 from visaudit.store.files import Format
 
 _STATE = Format("training-state")

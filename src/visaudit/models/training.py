@@ -12,9 +12,12 @@ from visaudit.arrays import Floats
 from visaudit.data.imageset import ImageSet
 from visaudit.device import choose_device
 from visaudit.errors import InputError
-from visaudit.models.classifiers import Classifier, Preprocessing
+from visaudit.models.classifiers import Classifier
 from visaudit.models.resume import History, TrainingState
 from visaudit.models.schedule import Schedule
+from visaudit.models.settings import ModelOptions, NetworkSettings
+from visaudit.models.sources.loaded import Preprocessing
+from visaudit.models.weights import load_weights
 from visaudit.progress import progress_bar
 from visaudit.store.cache import VectorCache
 
@@ -51,6 +54,34 @@ def seed_torch(seed: int) -> None:
     torch.manual_seed(seed)
     torch.backends.cudnn.deterministic = True
     torch.backends.cudnn.benchmark = False
+
+
+def build_classifier(
+    settings: NetworkSettings,
+    classes: int | None,
+    seed: int,
+    *,
+    mean: tuple[float, ...] | None = None,
+    std: tuple[float, ...] | None = None,
+) -> Classifier:
+    """Return the classifier that training starts from, with a fresh head if `classes` is given.
+
+    With a fresh head, the file of weights needs none. `mean` and `std` override the model's normalisation.
+    """
+    seed_torch(seed)
+    weights = None if settings.weights is None else Path(settings.weights)
+    whole = weights if classes is None else None
+    options = ModelOptions.model_construct(weights=whole, image_size=settings.image_size, mean=mean, std=std)
+    pretrained = settings.pretrained and weights is None
+    classifier = Classifier.for_training(settings.model, options, pretrained=pretrained, classes=classes)
+    if weights and classes is not None:
+        state = load_weights(classifier.backbone, weights, classifier.name, skip_head=classifier.head_name)
+        stored_head = state.get(f"{classifier.head_name}.weight")
+        if stored_head is not None and stored_head.shape[1:] == (classifier.head.in_features,):
+            # These two draws only keep what a seed gives the same from one version to the next.
+            classifier.reset_head(len(stored_head))
+            classifier.reset_head(classes)
+    return classifier
 
 
 def fit(
@@ -115,7 +146,7 @@ def fine_tune(
     classifier: Classifier, images: ImageSet, schedule: Schedule, description: str, state_file: Path | None = None
 ) -> None:
     inputs, labels = Inputs.of_images(images, classifier.preprocessing), torch.from_numpy(images.labels())
-    fit(classifier, inputs, labels, nn.functional.cross_entropy, schedule, description, state_file=state_file)
+    fit(classifier.layers(), inputs, labels, nn.functional.cross_entropy, schedule, description, state_file=state_file)
 
 
 def train_head(classifier: Classifier, images: ImageSet, schedule: Schedule, description: str) -> None:

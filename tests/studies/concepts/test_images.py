@@ -17,7 +17,7 @@ from visaudit.data.probe_sets import load_probe_set
 from visaudit.data.regions import pixel_mask, regions_at
 from visaudit.data.words import builtin_words
 from visaudit.errors import InputError
-from visaudit.models.audited import AuditedModel
+from visaudit.models.classifiers import Classifier
 from visaudit.models.maps import GRID, MapReader
 from visaudit.models.settings import ModelOptions
 from visaudit.store.cache import VectorCache
@@ -93,7 +93,7 @@ def test_a_box_is_found_where_the_model_saw_it_after_a_crop(tmp_path):
     def middle(image):
         return torch.tensor(np.array(image.resize((128, 64)).crop((32, 0, 96, 64)))).permute(2, 0, 1) / 255
 
-    model = AuditedModel((network, middle), ModelOptions())
+    model = Classifier((network, middle), ModelOptions())
     mapped = MapReader(model, sample).read(replace(noise_set(0), samples=(sample,)), VectorCache())
     mask = regions_at(sample, tuple(mapped.sizes[0]), mapped.xs[0], mapped.ys[0])["light"]
     assert mask.any() and (mask == np.kron(mapped.maps[0, 0], np.ones((GRID // 4, GRID // 4)))).all()

@@ -11,9 +11,15 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from visaudit.data.datasets.catalogue import DATASETS
 from visaudit.device import choose_device
-from visaudit.models.classifiers import Classifier
+from visaudit.models.classifiers import untrained_classifier
 from visaudit.models.settings import NetworkSettings
-from visaudit.pipeline.params import ClassifierStudy, DatasetParams, Needs, Profile, SelectingStudy, SystemsParams
+from visaudit.pipeline.params import (
+    DatasetParams,
+    Needs,
+    Profile,
+    SelectingStudy,
+    SystemsParams,
+)
 from visaudit.studies.find.settings import CONVERSATIONS_AT_ONCE, FindPart
 from visaudit.studies.leakage.variants import FAMILIES
 from visaudit.studies.reliance.benchmark import system_runs
@@ -111,9 +117,9 @@ def _conversations(parts: Sequence[FindPart], needs: Needs) -> Estimate:
 
 @cache
 def _operations(model: str, image_size: int | None) -> int:
-    classifier = Classifier(model, pretrained=False, classes=2, image_size=image_size)
+    classifier = untrained_classifier(model, 2, image_size)
     with torch.no_grad(), FlopCounterMode(display=False) as counter:
-        classifier(torch.zeros(1, 3, classifier.preprocessing.size, classifier.preprocessing.size))
+        classifier.network(torch.zeros(1, 3, classifier.preprocessing.size, classifier.preprocessing.size))
     return counter.get_total_flops()
 
 

@@ -6,8 +6,7 @@ from pathlib import Path
 from visaudit.data.class_names import read_class_names
 from visaudit.data.prepared import read_image_set
 from visaudit.models.classifiers import save_classifier
-from visaudit.models.training import fine_tune, train_head
-from visaudit.models.weights import build_classifier
+from visaudit.models.training import build_classifier, fine_tune, train_head
 from visaudit.pipeline.params import ClassifierParams, ClassifierStudy
 from visaudit.pipeline.run import Run
 from visaudit.pipeline.tasks import CachedTask, copy_files, run_tasks

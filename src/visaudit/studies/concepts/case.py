@@ -11,7 +11,7 @@ from visaudit.models.lazy_encoder import LazyEncoder
 from visaudit.store.formats import CONCEPTS, write_result
 from visaudit.studies.concepts.figures.saved import Saved
 from visaudit.studies.concepts.figures.verdict import doubts, verdict
-from visaudit.studies.concepts.inputs import ExplainedModel, embed, read_labels
+from visaudit.studies.concepts.inputs import embed, output_names, read_labels
 from visaudit.studies.concepts.method.groups import require_known_classes
 from visaudit.studies.concepts.method.problem import ProbeSet
 from visaudit.studies.concepts.method.results import Analysis, Row
@@ -36,7 +36,6 @@ class Examined(NamedTuple):
 def run_case(
     case: ConceptsCase,
     classifier: Classifier,
-    class_names: Sequence[str],
     probes: Mapping[str, ImageSet],
     encoder: str,
     encoder_size: int | None,
@@ -44,22 +43,29 @@ def run_case(
     seed: int,
 ) -> None:
     """Write `concepts.json` and a Parquet file for each table. `probes` may hold more sets than the case names."""
-    subject = ExplainedModel.of_classifier(case.classifier, classifier, class_names)
+    title = f"{case.classifier} ({classifier.name} at {classifier.preprocessing.size} px)"
     sets = {name: probes[name] for name in case.probes}
-    examine(subject, sets, _vision(encoder, encoder_size), case, seed).write(out)
+    examine(classifier, sets, _vision(encoder, encoder_size), case, seed, title).write(out)
 
 
 def examine(
-    subject: ExplainedModel, sets: Mapping[str, ImageSet], vision: LazyEncoder, settings: ConceptsSettings, seed: int
+    model: Classifier,
+    sets: Mapping[str, ImageSet],
+    vision: LazyEncoder,
+    settings: ConceptsSettings,
+    seed: int,
+    title: str = "",
 ) -> Examined:
-    require_known_classes(settings.groups, subject.class_names)
-    probes = [embed(subject, labels, sets[labels.name], settings) for labels in read_labels(sets, settings, seed)]
+    require_known_classes(settings.groups, output_names(model))
+    probes = [embed(model, labels, sets[labels.name], settings) for labels in read_labels(sets, settings, seed)]
     (found, residual), images = run_study(probes, settings, seed), sets[probes[0].name]
     if residual:
-        found |= picture_directions(subject, probes[0], images, residual)
+        found |= picture_directions(model, probes[0], images, residual)
         if settings.word_images:
             found |= name_directions(probes[0], images, residual, vision, settings.word_images, seed)
-    return describe(subject.name, probes, [own.describe(name) for name, own in sets.items()], found, settings, seed)
+    return describe(
+        title or model.name, probes, [own.describe(name) for name, own in sets.items()], found, settings, seed
+    )
 
 
 def describe(

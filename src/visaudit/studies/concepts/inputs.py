@@ -1,10 +1,8 @@
 """Passes probe images through a classifier, so that the study starts from arrays."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from functools import cache
-from typing import Self
 
 import numpy as np
 
@@ -12,10 +10,8 @@ from visaudit.arrays import Bools, Floats, Ints
 from visaudit.data.class_names import match_classes
 from visaudit.data.imageset import ImageSet
 from visaudit.data.regions import has_regions, regions_at
-from visaudit.models.audited import AuditedModel
 from visaudit.models.classifiers import Classifier
 from visaudit.models.maps import GRID, Mapped, MapReader
-from visaudit.models.settings import ModelOptions
 from visaudit.store.cache import VectorCache
 from visaudit.studies.concepts.method.dependence import shared_concepts
 from visaudit.studies.concepts.method.problem import OTHER, Labels, ProbeSet, Regions, explained_task
@@ -23,29 +19,9 @@ from visaudit.studies.concepts.method.study import chosen_analyses
 from visaudit.studies.concepts.settings import ConceptsSettings
 
 
-@dataclass(frozen=True)
-class ExplainedModel:
-    """`outputs` gives the rows of `model.image_pass`, from wherever they may already be cached."""
-
-    name: str
-    model: AuditedModel
-    outputs: Callable[[ImageSet], Floats]
-
-    @classmethod
-    def of_model(cls, model: AuditedModel) -> Self:
-        return cls(model.name, model, lambda images: model.image_pass(images, VectorCache()).run())
-
-    @classmethod
-    def of_classifier(cls, name: str, classifier: Classifier, class_names: Sequence[str]) -> Self:
-        """Its features are cached by its backbone alone, so heads that share one share them."""
-        steps, options = classifier.preprocessing, ModelOptions(classes=tuple(class_names))
-        model = AuditedModel((classifier, lambda image: steps.normalise(steps.pixels(image)[None])), options)
-        described = f"{name} ({classifier.spec} at {steps.size} px)"
-        return cls(described, model, lambda images: classifier.features(images, VectorCache()))
-
-    @property
-    def class_names(self) -> list[str]:
-        return distinct([own[0] if own else f"class {index}" for index, own in enumerate(self.model.aliases)])
+def output_names(model: Classifier) -> list[str]:
+    """Return a distinct name for each of the model's classes."""
+    return distinct([names[0] if names else f"class {index}" for index, names in enumerate(model.aliases)])
 
 
 def distinct(names: Sequence[str]) -> list[str]:
@@ -75,21 +51,21 @@ def require_comparable(labels: Sequence[Labels], settings: ConceptsSettings) -> 
         shared_concepts(*labels)
 
 
-def embed(subject: ExplainedModel, labels: Labels, images: ImageSet, settings: ConceptsSettings) -> ProbeSet:
-    model, regions = subject.model, None
+def embed(model: Classifier, labels: Labels, images: ImageSet, settings: ConceptsSettings) -> ProbeSet:
+    regions = None
     dissected = {"explanations", "dependence"} & set(chosen_analyses(settings, 2)) and has_regions(images.samples)
     if dissected and (reader := MapReader(model, images.samples[0])).layer:
         mapped = reader.read(images, VectorCache())
         outputs, regions = mapped.outputs, _regions(images, mapped)
     else:
-        outputs = subject.outputs(images)
+        outputs = model.features(images, VectorCache())
     matched = match_classes(sorted({sample.label for sample in images.samples if sample.label}), model.aliases)
     classes = np.array([matched.get(sample.label or "", OTHER) for sample in images.samples])
     features, weight = (
-        (outputs, model.head().weight) if model.head_name else (np.zeros((len(images), 0)), np.zeros((0, 0)))
+        (outputs, model.linear_head().weight) if model.head_name else (np.zeros((len(images), 0)), np.zeros((0, 0)))
     )
     return as_probe_set(
-        labels, features, weight, model.logits(outputs), subject.class_names, classes, regions, settings
+        labels, features, weight, model.logits(outputs), output_names(model), classes, regions, settings
     )
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from visaudit.data.photos import printable
 from visaudit.data.probe_sets import load_probe_set
 from visaudit.errors import InputError, on_one_line
-from visaudit.models.audited import AuditedModel
+from visaudit.models.classifiers import Classifier
 from visaudit.models.lazy_encoder import LazyEncoder
 from visaudit.models.settings import ModelOptions
 from visaudit.store.atomic import atomic_entries, require_writable_folder
@@ -14,7 +14,7 @@ from visaudit.store.formats import CONCEPTS
 from visaudit.studies.concepts.arrays import examine_arrays
 from visaudit.studies.concepts.case import Examined, examine
 from visaudit.studies.concepts.figures.all import report_concepts
-from visaudit.studies.concepts.inputs import ExplainedModel, read_labels
+from visaudit.studies.concepts.inputs import read_labels
 from visaudit.studies.concepts.settings import ConceptsSettings
 
 
@@ -30,7 +30,7 @@ def concepts_in_images(
     require_writable_folder(out)
     sets = {name: load_probe_set(path) for name, path in named(paths, settings).items()}
     read_labels(sets, settings, seed)  # Before a model is downloaded.
-    subject = ExplainedModel.of_model(AuditedModel(model, options, next(iter(sets.values()))))
+    subject = Classifier(model, options, next(iter(sets.values())))
     return _write(examine(subject, sets, vision, settings, seed), out)
 
 

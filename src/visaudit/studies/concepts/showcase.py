@@ -8,10 +8,10 @@ from visaudit.arrays import Floats, Ints
 from visaudit.data.images import jpeg_bytes
 from visaudit.data.imageset import ImageSet
 from visaudit.data.words import builtin_words
+from visaudit.models.classifiers import Classifier
 from visaudit.models.lazy_encoder import LazyEncoder
 from visaudit.models.maps import MapReader
 from visaudit.store.cache import VectorCache
-from visaudit.studies.concepts.inputs import ExplainedModel
 from visaudit.studies.concepts.method.directions import nearest_words
 from visaudit.studies.concepts.method.problem import ProbeSet
 from visaudit.studies.concepts.method.residual import Residual
@@ -37,9 +37,9 @@ def name_directions(
     return Analysis({"elude_words": table}, {})
 
 
-def picture_directions(subject: ExplainedModel, probes: ProbeSet, images: ImageSet, residual: Residual) -> Analysis:
+def picture_directions(model: Classifier, probes: ProbeSet, images: ImageSet, residual: Residual) -> Analysis:
     """The test images at either end. Each has a heatmap if the features are the channels of a map."""
-    reader, test, table = MapReader(subject.model, images.samples[0]), probes.split.test, list[Row]()
+    reader, test, table = MapReader(model, images.samples[0]), probes.split.test, list[Row]()
     for number, direction in enumerate(residual.directions, start=1):
         for end, sign in _SIGNS.items():
             scores = probes.scaled_features[test] @ direction

@@ -14,12 +14,11 @@ from visaudit.data.class_names import match_classes, read_class_names
 from visaudit.data.imageset import ImageSet, choose_subset
 from visaudit.data.photos import load_dataset_folder
 from visaudit.errors import InputError
-from visaudit.models.audited import AuditedModel
+from visaudit.models.classifiers import Classifier
 from visaudit.models.encoders import Encoder
 from visaudit.models.schedule import Schedule
 from visaudit.models.settings import ModelOptions, NetworkSettings
-from visaudit.models.training import fine_tune
-from visaudit.models.weights import build_classifier
+from visaudit.models.training import build_classifier, fine_tune
 from visaudit.store.atomic import atomic_entries, require_writable_folder
 from visaudit.store.cache import VectorCache
 from visaudit.studies.explain.figures.all import report_explain
@@ -120,7 +119,7 @@ def _load_model(model: ModelChoice, images: ImageSet, seed: int) -> tuple[RunMod
     if model.fine_tune:
         return _fine_tuning(model, model.fine_tune, images, seed), [(name,) for name in images.class_names]
 
-    audited = AuditedModel(model.spec, model.options, images)
+    audited = Classifier(model.spec, model.options, images)
     if audited.head_name is None:
         raise InputError(f"{audited.name} does not end in a linear layer. Use 'visaudit audit', which needs none")
     if not any(audited.aliases):
@@ -128,10 +127,7 @@ def _load_model(model: ModelChoice, images: ImageSet, seed: int) -> tuple[RunMod
             f"the model has {len(audited.aliases)} outputs and 0 class names. "
             "Give --classes FILE, with a name per line in output order"
         )
-    return lambda: {
-        "features": audited.image_pass(images, VectorCache()).run(),
-        **audited.head()._asdict(),
-    }, audited.aliases
+    return lambda: classifier_arrays(audited, images), audited.aliases
 
 
 def _fine_tuning(model: ModelChoice, epochs: int, images: ImageSet, seed: int) -> RunModel:
@@ -139,7 +135,7 @@ def _fine_tuning(model: ModelChoice, epochs: int, images: ImageSet, seed: int) -
         raise InputError("fine-tuning needs two or more classes. Sort the images into class folders")
     weights = str(model.options.weights) if model.options.weights else None
     start = NetworkSettings(model=str(model.spec), image_size=model.options.image_size, weights=weights)
-    classifier = build_classifier(start, len(images.class_names), seed)
+    classifier = build_classifier(start, len(images.class_names), seed, mean=model.options.mean, std=model.options.std)
 
     def run() -> dict[str, NDArray[Any]]:
         schedule = Schedule(epochs=epochs, optimiser="sgd", learning_rate=0.05, decay="cosine")

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from visaudit.data.imageset import ImageSet
 from visaudit.errors import InputError
 from visaudit.models.bottleneck import Bottleneck, Heads, load_bottleneck
-from visaudit.models.classifiers import Classifier, load_classifier
+from visaudit.models.classifiers import Classifier, load_classifier, untrained_classifier
 from visaudit.models.depth import Depths, depth_features
 from visaudit.models.training import predict_from_features, seed_torch
 from visaudit.store.cache import VectorCache
@@ -34,7 +34,7 @@ def embed_bottleneck(
             backbones[kind] = _counterpart(path, model)
     seed_torch(seed)
     size, classes = model.base.preprocessing.size, len(images.class_names)
-    backbones["untrained"] = Classifier(model.base.spec, pretrained=False, classes=classes, image_size=size)
+    backbones["untrained"] = untrained_classifier(model.base.name, classes, size)
     for kind, backbone in backbones.items():
         if not by_depth and kind not in ("bottleneck", "standard"):
             continue
@@ -99,13 +99,13 @@ def _in_order_of(model: Bottleneck, images: ImageSet) -> ImageSet:
 
 
 def _counterpart(path: Path, model: Bottleneck) -> Classifier:
-    classifier, _ = load_classifier(path)
+    classifier = load_classifier(path)
     _require_same_backbone(path, classifier, model)
     return classifier
 
 
 def _require_same_backbone(path: Path, found: Classifier, model: Bottleneck) -> None:
-    theirs, ours = (f"{network.spec} at {network.preprocessing.size} px" for network in (found, model.base))
+    theirs, ours = (f"{network.name} at {network.preprocessing.size} px" for network in (found, model.base))
     if theirs != ours:
         raise InputError(f"{path} is from another architecture: {theirs}, not {ours}. Keep each run in its own folder")
 
@@ -115,7 +115,7 @@ def _details(model: Bottleneck, images: ImageSet, name: str, folder: TrainingFol
     return {
         "source": images.describe(name),
         "same_data": record["run"]["data"] == images.fingerprint() if record else None,
-        "model": f"{model.heads.variant} bottleneck on {model.base.spec} at {model.base.preprocessing.size} px",
+        "model": f"{model.heads.variant} bottleneck on {model.base.name} at {model.base.preprocessing.size} px",
         "concepts": model.concept_names,
         "classes": images.class_names,
         "not_trained_on": record.get("skipped_concepts", {}),

@@ -74,9 +74,9 @@ def probe(
     out = out or checkpoint.parent / ("probe" if is_best else f"probe_{checkpoint.stem}")
     require_writable_folder(out)
     model = load_bottleneck(checkpoint)
-    if backbone and backbone not in (model.base.spec, model.base.spec.partition(".")[0]):
+    if backbone and backbone not in (model.base.name, model.base.name.partition(".")[0]):
         raise InputError(
-            f"{checkpoint} is from another architecture: {model.base.spec}, not {backbone}. "
+            f"{checkpoint} is from another architecture: {model.base.name}, not {backbone}. "
             "Leave --backbone out, or give that architecture's checkpoint"
         )
     images = data.load(TrainingFolder(checkpoint.parent))

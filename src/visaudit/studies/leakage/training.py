@@ -15,8 +15,7 @@ from visaudit.models.bottleneck_training import Trainer, validation_rows
 from visaudit.models.classifiers import Classifier, save_classifier
 from visaudit.models.depth import require_stages
 from visaudit.models.settings import BottleneckSettings, HeadSettings, Variant
-from visaudit.models.training import Inputs, fine_tune
-from visaudit.models.weights import build_classifier
+from visaudit.models.training import Inputs, build_classifier, fine_tune
 from visaudit.store.files import Format, file_hash
 from visaudit.studies.leakage.method.concepts import skipped_concepts
 

@@ -11,8 +11,7 @@ from visaudit.data.imageset import ImageSet
 from visaudit.models.bottleneck_training import Trainer
 from visaudit.models.depth import depth_features
 from visaudit.models.settings import HeadSettings, NetworkSettings, Variant
-from visaudit.models.training import Inputs, seed_torch
-from visaudit.models.weights import build_classifier
+from visaudit.models.training import Inputs, build_classifier, seed_torch
 from visaudit.store.cache import VectorCache
 from visaudit.store.formats import Embedded
 from visaudit.studies.leakage.inputs import head_arrays, label_arrays

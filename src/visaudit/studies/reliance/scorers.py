@@ -6,18 +6,16 @@ from typing import Any
 
 import numpy as np
 from PIL import Image
-from scipy.special import softmax
 
 from visaudit.arrays import Floats
-from visaudit.data.class_names import class_outputs, output_aliases
+from visaudit.data.class_names import class_outputs
 from visaudit.data.imageset import ImageSet, Sample
 from visaudit.errors import InputError, first_line
-from visaudit.models.audited import AuditedModel
 from visaudit.models.classifiers import Classifier
 from visaudit.models.detectors import Detector
 from visaudit.models.encoders import Encoder
 from visaudit.models.settings import ModelOptions
-from visaudit.models.sources import load_function
+from visaudit.models.sources.resolve import load_function
 from visaudit.progress import progress_bar
 from visaudit.store.cache import VectorCache
 from visaudit.studies.reliance.method.backends import Scorer
@@ -27,29 +25,18 @@ _BATCH_SIZE = 32
 
 
 def classifier_subject(spec: str, wanted: Sequence[str], weights: Path | None, classes: Path | None) -> Scorer:
-    model = AuditedModel(spec, ModelOptions(weights=weights, classes=classes))
+    model = Classifier(spec, ModelOptions(weights=weights, classes=classes))
     return model_subject(
         model, [1] if model.single_output and list(wanted) == ["0"] else class_outputs(wanted, model.aliases)
     )
 
 
-def model_subject(model: AuditedModel, outputs: list[int]) -> Scorer:
+def model_subject(model: Classifier, outputs: list[int]) -> Scorer:
     """The summed probability of some classes."""
 
     def score(samples: Sequence[Sample]) -> Floats:
-        rows = model.image_pass(ImageSet(tuple(samples)), VectorCache()).run()
+        rows = model.features(ImageSet(tuple(samples)), VectorCache())
         return model.probabilities(model.logits(rows))[:, outputs].sum(axis=1)
-
-    return score
-
-
-def head_subject(classifier: Classifier, wanted: Sequence[str], class_names: Sequence[str]) -> Scorer:
-    """The same for a classifier that the pipeline has trained."""
-    outputs = class_outputs(wanted, output_aliases(class_names, classifier.head.out_features))
-
-    def score(samples: Sequence[Sample]) -> Floats:
-        logits = classifier.linear_head()(classifier.features(ImageSet(tuple(samples)), VectorCache()))
-        return softmax(logits.astype(np.float64), axis=1)[:, outputs].sum(axis=1)
 
     return score
 

@@ -28,7 +28,7 @@ def concepts_tasks(run: Run) -> list[CachedTask]:
     def work(case: ConceptsCase, out: Path) -> None:
         classifier, *sets = files(case)
         probes = dict(zip(case.probes, map(read_image_set, sets), strict=True))
-        run_case(case, *load_classifier(classifier), probes, encoder.model, encoder.image_size, out, seed)
+        run_case(case, load_classifier(classifier), probes, encoder.model, encoder.image_size, out, seed)
 
     return [
         CachedTask(name, [case, encoder, seed], files(case), partial(work, case))

@@ -20,8 +20,8 @@ def embed_explain(run: Run) -> None:
             images = read_image_set(run.dataset_file("explain", case.dataset))
             arrays = {"labels": images.labels()}
             if not case.zero_shot:
-                classifier, class_names = load_classifier(run.results / "train_explain" / f"{name}.safetensors")
-                if class_names != images.class_names:
+                classifier = load_classifier(run.results / "train_explain" / f"{name}.safetensors")
+                if classifier.class_names != images.class_names:
                     raise InputError(
                         f"'{name}' was not trained on the classes of '{case.dataset}'. Change its train_on"
                     )

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from visaudit.arrays import Bools, Floats, Ints
+from visaudit.data.class_names import class_outputs
 from visaudit.data.prepared import read_image_set
 from visaudit.errors import InputError
 from visaudit.models.classifiers import load_classifier
@@ -16,7 +17,7 @@ from visaudit.store.journal import Journal
 from visaudit.studies.reliance.benchmark_models import build_rig
 from visaudit.studies.reliance.method.backends import Scorer
 from visaudit.studies.reliance.method.pool import PhotoPool
-from visaudit.studies.reliance.scorers import head_subject
+from visaudit.studies.reliance.scorers import model_subject
 from visaudit.studies.reliance.settings import SystemSettings
 
 
@@ -58,5 +59,5 @@ def _embed_pool(run: Run, out: Path) -> None:
 
 
 def classifier_subject(run: Run, name: str) -> Scorer:
-    classifier, class_names = load_classifier(run.results / "train_reliance" / f"{name}.safetensors")
-    return head_subject(classifier, [run.params.reliance.audits[name].target], class_names)
+    classifier = load_classifier(run.results / "train_reliance" / f"{name}.safetensors")
+    return model_subject(classifier, class_outputs([run.params.reliance.audits[name].target], classifier.aliases))
