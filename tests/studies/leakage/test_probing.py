@@ -6,8 +6,7 @@ from sklearn.metrics import f1_score, roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from visaudit.studies.leakage.method.emergence import probe_stage
-from visaudit.studies.leakage.method.geometry import concept_cka
+from visaudit.studies.leakage.method.probing import concept_cka, probe_stage
 
 
 def related_concepts(rng, rows=400, concepts=30):

@@ -10,8 +10,8 @@ from sklearn.preprocessing import StandardScaler
 
 from visaudit.studies.leakage.method.problem import LeakageProblem
 from visaudit.studies.leakage.method.residuals import concept_signal, remove
+from visaudit.studies.leakage.method.results import find_crossover
 from visaudit.studies.leakage.method.static import static_leakage
-from visaudit.studies.leakage.method.trajectory import find_crossover
 
 
 def test_static_leakage_agrees_with_the_protocol_written_in_scikit_learn():
@@ -101,7 +101,7 @@ def test_the_interval_is_that_of_resampling_the_rows():
     problem = LeakageProblem.checked(**arrays)
     residual = remove(problem, problem.features, concept_signal(problem, "hard"), "hard").features
     rows = np.random.default_rng(1).integers(600, size=(10_000, 600))
-    after, before = (problem.right_on_held_out(values)[rows].mean(1) - 1 / 8 for values in (residual, problem.features))
+    after, before = (problem.held_out_correct(values)[rows].mean(1) - 1 / 8 for values in (residual, problem.features))
     assert static_leakage(problem, 0).score.interval == pytest.approx(
         np.quantile(after / before, [0.025, 0.975]), abs=0.006
     )

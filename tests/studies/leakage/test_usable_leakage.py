@@ -11,13 +11,12 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import mutual_info_score, normalized_mutual_info_score, roc_auc_score
 from sklearn.neural_network import MLPClassifier
 
-from visaudit.studies.leakage.method.head_tests import examine_head
 from visaudit.studies.leakage.method.impurity import Impurity
-from visaudit.studies.leakage.method.information import concepts_task_leakage, interconcept_leakage
+from visaudit.studies.leakage.method.label_head import examine_head
 from visaudit.studies.leakage.method.planted import planted_case
 from visaudit.studies.leakage.method.problem import LeakageProblem
-from visaudit.studies.leakage.method.purity import purity_measures
-from visaudit.studies.leakage.method.scramble import LeakFree, scrambled
+from visaudit.studies.leakage.method.purity import concepts_task_leakage, interconcept_leakage, purity_measures
+from visaudit.studies.leakage.method.scramble import LeakFreeSampler, scrambled
 
 
 def with_head(problem, takes="probabilities"):
@@ -37,7 +36,7 @@ def with_head(problem, takes="probabilities"):
 def test_shuffles_keep_each_sides_scores_and_move_them(seed):
     rng = np.random.default_rng(seed)
     scores, sides = rng.random((60, 3)), rng.random((60, 3)) < 0.4
-    for result in (scrambled(scores, sides, rng), LeakFree(scores, sides).draw(rng)):
+    for result in (scrambled(scores, sides, rng), LeakFreeSampler(scores, sides).draw(rng)):
         np.testing.assert_array_equal(np.sort(result + sides, axis=0), np.sort(scores + sides, axis=0))
         assert (result != scores).mean() > 0.7
 

@@ -1,25 +1,26 @@
-"""`visaudit leakage`. An option with an underscore is the original's name for it."""
+"""`visaudit leakage`. An option with an underscore is the name that the published ConceptAudit scripts give it."""
 
 import argparse
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, get_args
 
-from visaudit.cli.options import (
-    AddOption,
-    CommandGroup,
-    Commands,
-    add_device_option,
-    at_least,
-    use_device,
-)
+from visaudit.cli.options import AddOption, CommandGroup, Commands, add_device_option, at_least, use_device
 from visaudit.errors import InputError
+from visaudit.models.settings import Variant
+from visaudit.store.atomic import below, require_writable_folder, write_files
+from visaudit.studies.leakage.settings import (
+    DEFAULT_BACKBONE,
+    ConceptSchedule,
+    LabelSchedule,
+    LeakageSettings,
+    Removal,
+    TrainSettings,
+)
 
 if TYPE_CHECKING:
+    from visaudit.studies.leakage.result import LeakageResult, TrajectoryResult
     from visaudit.studies.leakage.run import ConceptData
-
-_VARIANTS = ["sequential", "independent", "hard", "joint", "hybrid"]
-_REMOVALS = ["hard", "soft", "logits", "true", "probe_span"]
-_WEIGHT_DECAY = 1e-5
 
 
 def add_commands(commands: Commands) -> None:
@@ -27,22 +28,23 @@ def add_commands(commands: Commands) -> None:
     study = CommandGroup(commands, "leakage", "does a concept bottleneck tell the truth?")
     add = study.command("train", "train a concept bottleneck model; run it again to resume", _train, "--output_dir")
     _data_options(add)
-    add("--backbone", type=_timm, default="resnet18.a1_in1k", metavar="NAME", help="any timm model")
+    add, label = add.of(TrainSettings, ConceptSchedule), LabelSchedule()
+    add("--backbone", type=_timm, default=DEFAULT_BACKBONE, metavar="NAME", help="any timm model")
     add("--weights", type=Path, metavar="FILE", help="start from this state dict or safetensors file")
     add("--no-pretrained", action="store_true", help="start from random weights")
     add("--image-size", type=at_least(16), metavar="PIXELS", help="if not the backbone's own; smaller is faster")
-    add("--variant", choices=_VARIANTS, default="sequential", help="how the label head is trained and what it sees")
-    add("--epochs", type=at_least(1), default=30, metavar="N", help="of the concept phase")
-    add("--label-epochs", type=at_least(1), default=20, metavar="N", help="of the label phase")
-    add("--learning-rate", type=_positive, default=1e-4, metavar="RATE", help="of the concept phase")
-    add("--label-learning-rate", type=_positive, default=0.02, metavar="RATE", help="of the label phase")
-    add("--decay", choices=["none", "cosine"], default="none", help="of the concept phase's rate")
-    add("--batch-size", type=at_least(4), default=32, metavar="N", help="of both phases")
-    add("--precision", choices=["auto", "float32", "bfloat16", "float16"], default="auto", help="auto: mixed on a GPU")
-    add("--head-width", type=at_least(1), default=32, metavar="N", help="hidden units per concept")
-    add("--min-prevalence", type=float, default=0.01, metavar="SHARE", help="skip concepts rarer than this")
-    add("--validation-share", type=float, default=0.1, metavar="SHARE", help="of the training images")
-    add("--checkpoint-every", type=at_least(1), default=2, metavar="EPOCHS", help="for the trajectory")
+    add("--variant", choices=get_args(Variant), help="how the label head is trained and what it sees")
+    add("--epochs", type=at_least(1), metavar="N", help="of the concept phase")
+    add("--label-epochs", type=at_least(1), default=label.epochs, metavar="N", help="of the label phase")
+    add("--learning-rate", type=_positive, metavar="RATE", help="of the concept phase")
+    add("--label-learning-rate", type=_positive, default=label.learning_rate, metavar="RATE", help="of the label phase")
+    add("--decay", choices=_choices("decay"), help="of the concept phase's rate")
+    add("--batch-size", type=at_least(4), metavar="N", help="of both phases")
+    add("--precision", choices=_choices("precision"), help="auto: mixed on a GPU")
+    add("--head-width", type=at_least(1), metavar="N", help="hidden units per concept")
+    add("--min-prevalence", type=float, metavar="SHARE", help="skip concepts rarer than this")
+    add("--validation-share", type=float, metavar="SHARE", help="of the training images")
+    add("--checkpoint-every", type=at_least(1), metavar="EPOCHS", help="for the trajectory")
     add("--no-standard", action="store_true", help="skip the backbone trained on the label alone, and half the time")
 
     purpose = "probe a trained bottleneck by depth, measure its leakage and give a verdict"
@@ -51,7 +53,7 @@ def add_commands(commands: Commands) -> None:
     add("--backbone", type=_timm, metavar="NAME", help="refuse a checkpoint of any other architecture")
     _data_options(add)
     _measure_options(add)
-    add("--permutations", type=at_least(1), default=100, metavar="N", help="for CKA's null")
+    add.of(LeakageSettings)("--permutations", type=at_least(1), metavar="N", help="for CKA's null")
 
     purpose = "measure leakage at each checkpoint of a training run"
     add = study.command("trajectory", purpose, _trajectory, "--output_dir", out_default="trajectory/ in that folder")
@@ -73,14 +75,19 @@ def _data_options(add: AddOption) -> None:
 
 
 def _measure_options(add: AddOption) -> None:
-    add("--remove", choices=_REMOVALS, default="hard", help="what is taken out of the features for ℓ")
-    add("--probe-c", type=_positive, default=1.0, metavar="C", help="inverse L2 penalty of the probes")
+    add = add.of(LeakageSettings)
+    add("--remove", choices=get_args(Removal), help="what is taken out of the features for ℓ")
+    add("--probe-c", type=_positive, metavar="C", help="inverse L2 penalty of the probes")
+
+
+def _choices(setting: str) -> tuple[Any, ...]:
+    return get_args(ConceptSchedule.model_fields[setting].annotation)
 
 
 def _timm(name: str) -> str:
     if name.startswith(("torchvision:", "hf:")):
         raise argparse.ArgumentTypeError(f"'{name}' is not a timm model. Name one, such as resnet18 or convnext_base")
-    # timm's default weights for the original's backbone have also seen ImageNet-22K.
+    # timm's default weights for the published backbone have also seen ImageNet-22K.
     return "timm:" + {"convnext_base": "convnext_base.fb_in1k"}.get(name, name.removeprefix("timm:"))
 
 
@@ -102,45 +109,66 @@ def _data(options: argparse.Namespace) -> "ConceptData":
 
 
 def _train(options: argparse.Namespace) -> str:
-    from visaudit.models.schedule import Schedule
-    from visaudit.models.settings import BottleneckSettings
-
     if options.weights and options.no_pretrained:
         raise InputError("--weights and --no-pretrained both say where to start. Give one of them")
-    flags = vars(options) | {"optimiser": "adamw", "weight_decay": _WEIGHT_DECAY}
-    label_phase = {"epochs": options.label_epochs, "learning_rate": options.label_learning_rate, "decay": "none"}
-    chosen = {
+    flags = vars(options)
+    label_phase = {name: flags[name] for name in ("batch_size", "precision")}
+    label_phase |= {"epochs": options.label_epochs, "learning_rate": options.label_learning_rate}
+    derived = {
         "model": options.backbone,
         "pretrained": not options.no_pretrained,
         "weights": options.weights and str(options.weights),
-        "schedule": Schedule.from_flags(flags),
-        "label_schedule": Schedule.from_flags(flags | label_phase),
+        "schedule": ConceptSchedule.from_flags(flags),
+        "label_schedule": LabelSchedule.from_flags(label_phase),
     }
-    settings, data = BottleneckSettings.from_flags(flags | chosen), _data(options)
+    settings, data = TrainSettings.from_flags(flags | derived), _data(options)
+    require_writable_folder(options.out)
 
-    from visaudit.studies.leakage.run import train
+    from visaudit.studies.leakage.training import TrainingFolder, train_in
 
-    return train(data, options.out, settings, options.seed, standard=not options.no_standard)
+    folder = TrainingFolder(options.out)
+    train_in(folder, data.load(), settings, options.seed, standard=not options.no_standard)
+    return f"{folder.summary()}\nWritten to {folder.best}. Examine it with 'visaudit leakage probe' and 'trajectory'"
 
 
 def _probe(options: argparse.Namespace) -> str:
-    from visaudit.studies.leakage.run import probe
-    from visaudit.studies.leakage.settings import LeakageSettings
+    settings, data = LeakageSettings.from_flags(vars(options)), _data(options)
 
-    settings = LeakageSettings.from_flags(vars(options))
-    return probe(_data(options), options.checkpoint, options.backbone, options.out, settings, options.seed)
+    from visaudit.studies.leakage.figures import OPTIONAL_FILES
+    from visaudit.studies.leakage.run import find_checkpoint, open_checkpoint, run_with_probes
+    from visaudit.studies.leakage.training import TrainingFolder
+
+    checkpoint = find_checkpoint(options.checkpoint)
+    is_best = checkpoint == TrainingFolder(checkpoint.parent).best
+    out = options.out or checkpoint.parent / ("probe" if is_best else f"probe_{checkpoint.stem}")
+    require_writable_folder(out)
+    embedded, images = open_checkpoint(checkpoint, data, options.seed, options.backbone)
+    return _write(run_with_probes(embedded, images, settings, options.seed), out, OPTIONAL_FILES)
 
 
 def _trajectory(options: argparse.Namespace) -> str:
-    from visaudit.studies.leakage.run import trajectory
-    from visaudit.studies.leakage.settings import LeakageSettings
+    settings, data = LeakageSettings.from_flags(vars(options)), _data(options)
+    out = options.out or options.checkpoints / "trajectory"
+    require_writable_folder(out)
 
-    settings = LeakageSettings.from_flags(vars(options))
-    return trajectory(_data(options), options.checkpoints, options.out, settings, options.seed)
+    from visaudit.studies.leakage.run import open_epochs, run_trajectory
+
+    return _write(run_trajectory(open_epochs(options.checkpoints, data), settings, options.seed), out)
 
 
 def _arrays(options: argparse.Namespace) -> str:
-    from visaudit.studies.leakage.arrays import leakage_arrays
-    from visaudit.studies.leakage.settings import LeakageSettings
+    settings = LeakageSettings.from_flags(vars(options))
+    require_writable_folder(options.out)
 
-    return leakage_arrays(options.features, options.out, LeakageSettings.from_flags(vars(options)), options.seed)
+    from visaudit.studies.leakage.arrays import read_arrays
+    from visaudit.studies.leakage.figures import OPTIONAL_FILES
+    from visaudit.studies.leakage.run import run
+
+    return _write(run(read_arrays(options.features), settings, options.seed), options.out, OPTIONAL_FILES)
+
+
+def _write(result: "LeakageResult | TrajectoryResult", out: Path, outdates: Sequence[str] = ()) -> str:
+    from visaudit.studies.leakage.figures import draw
+
+    write_files(out, result.files() | below("figures", draw(result)), outdates)
+    return f"{result.summary()}\nWritten to {out}"

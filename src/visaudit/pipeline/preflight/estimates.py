@@ -21,7 +21,7 @@ from visaudit.pipeline.params import (
     SystemsParams,
 )
 from visaudit.studies.find.settings import CONVERSATIONS_AT_ONCE, FindPart
-from visaudit.studies.leakage.variants import FAMILIES
+from visaudit.studies.leakage.settings import FAMILIES
 from visaudit.studies.reliance.benchmark import system_runs
 
 _PASSES_PER_STEP, _SHARE_OF_PEAK = 3, (0.5, 0.1)

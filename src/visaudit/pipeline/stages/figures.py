@@ -14,7 +14,7 @@ from visaudit.store.atomic import atomic_file, atomic_folder, write_files
 from visaudit.studies.concepts.figures.all import report_concepts
 from visaudit.studies.explain.figures.all import report_explain
 from visaudit.studies.find.figures import draw_profile as draw_find
-from visaudit.studies.leakage.figures.all import report_leakage, report_variants
+from visaudit.studies.leakage.figures import draw_profile as draw_leakage
 from visaudit.studies.reliance.figures.all import report_reliance, report_systems
 
 
@@ -26,8 +26,8 @@ def _by_folder(report: Callable[[Mapping[str, Path], Path], None], results: Path
 _REPORTS: dict[str, dict[str, Callable[[Path, Path], object]]] = {
     "reliance": {"reliance": report_reliance, "reliance_systems": report_systems},
     "explain": {"explain": report_explain},
-    "leakage": {"leakage": report_leakage, "leakage_variants": report_variants},
     "find": {"find": lambda results, out: write_files(out, draw_find(results.parent))},
+    "leakage": {"leakage": lambda results, out: write_files(out, draw_leakage(results.parent))},
     "concepts": {"concepts": partial(_by_folder, report_concepts)},
 }
 

@@ -1,7 +1,10 @@
 """Trains and examines a bottleneck on a user's dataset."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
+from itertools import product
 from pathlib import Path
+
+import numpy as np
 
 from visaudit.data.attributes import vote_by_class
 from visaudit.data.datasets.cub import is_cub, load_cub
@@ -9,15 +12,21 @@ from visaudit.data.imageset import ImageSet, choose_subset
 from visaudit.data.labelled import load_labelled_folder
 from visaudit.errors import InputError
 from visaudit.models.bottleneck import load_bottleneck
-from visaudit.models.settings import BottleneckSettings
-from visaudit.store.atomic import atomic_entries, require_writable_folder
-from visaudit.studies.leakage.figures.all import OPTIONAL_FILES, report_leakage
+from visaudit.progress import progress_bar
+from visaudit.store.formats import Embedded, Row
+from visaudit.studies.leakage.arrays import as_problem
 from visaudit.studies.leakage.inputs import embed_bottleneck, embed_checkpoints
+from visaudit.studies.leakage.method.concepts import concept_kind
+from visaudit.studies.leakage.method.measures import measure
+from visaudit.studies.leakage.method.planted import known_cases, planted_verdicts
+from visaudit.studies.leakage.method.probing import MIN_CONCEPTS, concept_cka, probe_stage
 from visaudit.studies.leakage.method.problem import MIN_HELD_OUT
-from visaudit.studies.leakage.results import write_leakage, write_probes, write_trajectory
-from visaudit.studies.leakage.settings import LeakageSettings
-from visaudit.studies.leakage.showcase import write_showcase
-from visaudit.studies.leakage.training import TrainingFolder, train_in
+from visaudit.studies.leakage.method.soft_scores import LEVEL, soft_score_test
+from visaudit.studies.leakage.method.static import static_leakage
+from visaudit.studies.leakage.result import Checkpoint, LeakageResult, Table, TrajectoryResult, origin_of
+from visaudit.studies.leakage.settings import LeakageSettings, ValidationSettings
+from visaudit.studies.leakage.showcase import choose_photos
+from visaudit.studies.leakage.training import TrainingFolder
 
 
 @dataclass(frozen=True)
@@ -51,28 +60,10 @@ class ConceptData:
         return vote_by_class(images) if self.class_level or inherited else images
 
 
-def train(data: ConceptData, out: Path, settings: BottleneckSettings, seed: int, standard: bool) -> str:
-    require_writable_folder(out)
-    folder = TrainingFolder(out)
-    train_in(folder, data.load(), settings, seed, standard)
-    record = folder.record()
-    lines = [f"Trained a {settings.variant} bottleneck with {record['concepts']} concepts."]
-    if accuracies := [
-        epoch["validation_accuracy"] for epoch in record["label_phase"] if "validation_accuracy" in epoch
-    ]:
-        lines.append(f"Its best validation accuracy is {max(accuracies):.1%}.")
-    if skipped := record["skipped_concepts"]:
-        lines.append(f"Skipped as rare or constant: {len(skipped)}, listed in {folder.record_file}.")
-    return "\n".join([*lines, f"Written to {folder.best}. Examine it with 'visaudit leakage probe' and 'trajectory'"])
-
-
-def probe(
-    data: ConceptData, checkpoint: Path, backbone: str | None, out: Path | None, settings: LeakageSettings, seed: int
-) -> str:
-    checkpoint = find_checkpoint(checkpoint)
-    is_best = checkpoint == TrainingFolder(checkpoint.parent).best
-    out = out or checkpoint.parent / ("probe" if is_best else f"probe_{checkpoint.stem}")
-    require_writable_folder(out)
+def open_checkpoint(
+    checkpoint: Path, data: ConceptData, seed: int, backbone: str | None = None, by_depth: bool = True
+) -> tuple[Embedded, ImageSet]:
+    """Pass a dataset through a checkpoint, and return the arrays with the images. `backbone` refuses any other."""
     model = load_bottleneck(checkpoint)
     if backbone and backbone not in (model.base.name, model.base.name.partition(".")[0]):
         raise InputError(
@@ -80,25 +71,15 @@ def probe(
             "Leave --backbone out, or give that architecture's checkpoint"
         )
     images = data.load(TrainingFolder(checkpoint.parent))
-    embedded = embed_bottleneck(checkpoint, model, images, data.name, seed)
-    with atomic_entries(out, OPTIONAL_FILES) as scratch:
-        write_probes(scratch, embedded, settings, seed)
-        write_leakage(scratch, embedded, settings, seed)
-        write_showcase(scratch, embedded, images, seed)
-        summary = report_leakage(scratch, scratch / "figures")
-    return f"{summary}\nWritten to {out}"
+    return embed_bottleneck(checkpoint, model, images, data.name, seed, by_depth), images
 
 
-def trajectory(data: ConceptData, checkpoints: Path, out: Path | None, settings: LeakageSettings, seed: int) -> str:
-    folder, out = TrainingFolder(checkpoints), out or checkpoints / "trajectory"
-    require_writable_folder(out)
+def open_epochs(path: Path, data: ConceptData) -> Embedded:
+    """Pass a dataset through the checkpoint of every epoch in a training folder."""
+    folder = TrainingFolder(path)
     if not folder.epochs():
-        raise InputError(f"{checkpoints} has no epoch_*.safetensors. Give the --out folder of 'visaudit leakage train'")
-    embedded = embed_checkpoints(folder.epochs(), data.load(folder), data.name)
-    with atomic_entries(out) as scratch:
-        write_trajectory(scratch, embedded, settings, seed)
-        summary = report_leakage(scratch, scratch / "figures")
-    return f"{summary}\nWritten to {out}"
+        raise InputError(f"{path} has no epoch_*.safetensors. Give the --out folder of 'visaudit leakage train'")
+    return embed_checkpoints(folder.epochs(), data.load(folder), data.name)
 
 
 def find_checkpoint(path: Path) -> Path:
@@ -109,3 +90,73 @@ def find_checkpoint(path: Path) -> Path:
         if candidate.is_file():
             return candidate
     raise InputError(f"there is no checkpoint {path}. Check the path, or let 'visaudit leakage train' finish")
+
+
+def run(embedded: Embedded, settings: LeakageSettings, seed: int) -> LeakageResult:
+    """Measure the leakage of one bottleneck from its arrays, and give a verdict."""
+    measures = measure(as_problem(embedded, settings.probe_c), settings, seed)
+    skipped = embedded.details.get("not_trained_on", {}) | measures.skipped_concepts
+    return LeakageResult(replace(measures, skipped_concepts=skipped), origin_of(embedded.details))
+
+
+def run_with_probes(embedded: Embedded, images: ImageSet, settings: LeakageSettings, seed: int) -> LeakageResult:
+    """Measure a bottleneck as `run` does, probe its backbones by depth, and choose photos to show."""
+    probes, cka = probe_backbones(embedded, settings, seed)
+    examples, prediction = choose_photos(embedded, images, settings, seed)
+    return replace(run(embedded, settings, seed), probes=probes, cka=cka, examples=examples, prediction=prediction)
+
+
+def run_trajectory(embedded: Embedded, settings: LeakageSettings, seed: int) -> TrajectoryResult:
+    """Measure static leakage at every checkpoint of a training run, with the protocol that `run` uses."""
+    checkpoints = []
+    with progress_bar("Measuring checkpoints", len(embedded.details["epochs"]), "epochs") as bar:
+        for epoch, sha256 in embedded.details["epochs"]:
+            problem = as_problem(embedded, settings.probe_c, f"{epoch}.")
+            checkpoints.append(Checkpoint(epoch, sha256, static_leakage(problem, seed, settings.remove)))
+            bar.update()
+    return TrajectoryResult(tuple(checkpoints), settings, seed, origin_of(embedded.details))
+
+
+def probe_backbones(embedded: Embedded, settings: LeakageSettings, seed: int) -> tuple[Table, Table]:
+    """Probe each concept at each stage of each backbone. Return the probes' scores, and their CKA."""
+    problem, rng = as_problem(embedded, settings.probe_c), np.random.default_rng(seed)
+    names, truth = np.array(problem.concept_names)[problem.usable].tolist(), problem.concept_labels[:, problem.usable]
+    backbones, stages = [*embedded.details["backbones"], "shuffled"], range(1, embedded.details["stages"] + 1)
+    by_concept: list[Row] = []
+    alignments: list[Row] = []
+    with progress_bar("Probing", len(backbones) * len(stages), "stages") as bar:
+        for backbone, stage in product(backbones, stages) if names else ():
+            if backbone == "shuffled":  # The control gives the bottleneck's features to the wrong images.
+                features = rng.permutation(embedded.arrays[f"bottleneck.{stage}"])
+            else:
+                features = embedded.arrays[f"{backbone}.{stage}"]
+            probes = probe_stage(features, truth, problem.train, settings.probe_c)
+            layer = {"backbone": backbone, "stage": stage}
+            by_concept += (
+                layer | {"concept": name, "kind": concept_kind(name), "prevalence": share, "auc": auc, "f1": f1}
+                for name, share, auc, f1 in zip(names, truth.mean(axis=0), probes.auc, probes.f1, strict=True)
+            )
+            if len(names) >= MIN_CONCEPTS:
+                forms = concept_cka(probes.weights, truth[problem.train], settings.permutations, rng)
+                alignments += (layer | {"form": form, **cka._asdict()} for form, cka in forms.items())
+            bar.update()
+    details = {**origin_of(embedded.details), "concepts": len(names), "permutations": settings.permutations}
+    return Table("probes", by_concept, details), Table("cka", alignments, details)
+
+
+def judge_known_cases(embedded: Embedded, settings: LeakageSettings, seed: int) -> Table:
+    """Give the verdict on a bottleneck's scores, and on made-up scores for its rows that do and do not leak."""
+    problem = as_problem(embedded, settings.probe_c)
+    cases = {"bottleneck": problem, **known_cases(problem, seed)}
+    rows = [{"scores": name, **asdict(soft_score_test(case, seed))} for name, case in cases.items()]
+    return Table("soft_scores", rows)
+
+
+def judge_planted_cases(settings: ValidationSettings, seed: int) -> Table:
+    """Give the verdict on synthetic bottlenecks with leaks of known strength, which shows its error rates."""
+    rows = []
+    with progress_bar("Planted cases", settings.cases * len(settings.gains), "cases") as bar:
+        for points, test in planted_verdicts(settings, seed):
+            rows.append({"points": points, **asdict(test)})
+            bar.update()
+    return Table("detection", rows, settings.model_dump() | {"level": LEVEL})

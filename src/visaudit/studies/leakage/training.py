@@ -54,6 +54,17 @@ class TrainingFolder:
     def record(self) -> dict[str, Any]:
         return _TRAINING.read_json(self.record_file) if self.record_file.exists() else {}
 
+    def summary(self) -> str:
+        """Describe the finished run in a few sentences."""
+        record = self.record()
+        lines = [f"Trained a {record['run']['variant']} bottleneck with {record['concepts']} concepts."]
+        phase = record["label_phase"]
+        if accuracies := [epoch["validation_accuracy"] for epoch in phase if "validation_accuracy" in epoch]:
+            lines.append(f"Its best validation accuracy is {max(accuracies):.1%}.")
+        if skipped := record["skipped_concepts"]:
+            lines.append(f"Skipped as rare or constant: {len(skipped)}, listed in {self.record_file}.")
+        return "\n".join(lines)
+
 
 def describe_run(images: ImageSet, settings: BottleneckSettings, seed: int) -> dict[str, Any]:
     """All that decides the result."""

@@ -1,7 +1,7 @@
 """Trains every kind of bottleneck on one dataset with one seed, and measures each."""
 
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
@@ -14,18 +14,13 @@ from visaudit.models.settings import HeadSettings, NetworkSettings, Variant
 from visaudit.models.training import Inputs, build_classifier, seed_torch
 from visaudit.store.cache import VectorCache
 from visaudit.store.formats import Embedded
+from visaudit.studies.leakage.arrays import as_problem
 from visaudit.studies.leakage.inputs import head_arrays, label_arrays
-from visaudit.studies.leakage.measures import (
-    Content,
-    as_problem,
-    measure_head,
-    measure_scores,
-)
+from visaudit.studies.leakage.method.label_head import examine_head
+from visaudit.studies.leakage.method.measures import measure
+from visaudit.studies.leakage.method.results import Measures
 from visaudit.studies.leakage.settings import LeakageSettings
 from visaudit.studies.leakage.training import choose_concepts, new_heads
-
-# The members of a family differ only in their label phase, so they share the concept phase.
-FAMILIES: tuple[tuple[Variant, ...], ...] = (("sequential", "independent", "hard"), ("joint",), ("hybrid",))
 
 
 @dataclass(frozen=True)
@@ -36,7 +31,7 @@ class Comparison:
     frozen: bool
     study: LeakageSettings
 
-    def run(self, family: tuple[Variant, ...], seed: int, state_file: Path) -> list[Content]:
+    def run(self, family: tuple[Variant, ...], seed: int, state_file: Path) -> dict[Variant, Measures]:
         """`state_file` lets a backbone's training resume. Heads alone train in seconds."""
         images, cache = self.images, VectorCache()
         names, _ = choose_concepts(images, self.heads.min_prevalence)
@@ -53,7 +48,7 @@ class Comparison:
         trainer.concept_phase(backbone, shared, None if self.frozen else state_file)
         depths = depth_features(base, images, cache)
 
-        results: list[Content] = []
+        results: dict[Variant, Measures] = {}
         for variant in family:
             heads = deepcopy(shared)
             heads.variant = variant
@@ -61,9 +56,8 @@ class Comparison:
             trainer.label_phase(backbone, heads)
             embedded = Embedded(known | head_arrays(heads, depths, with_label_head=True), {"concepts": names})
             problem = as_problem(embedded, self.study.probe_c)
-            # The independent model's scores are the sequential one's.
-            scores = (
-                results[0] if variant == "independent" else measure_scores(problem, self.study, seed, ("hard", "soft"))
-            )
-            results.append(scores | {"variant": variant, "head": measure_head(problem, seed)})
+            if variant == "independent" and problem.head:  # Its scores are those of the sequential model.
+                results[variant] = replace(results["sequential"], head=examine_head(problem, problem.head, seed))
+            else:
+                results[variant] = measure(problem, self.study, seed, ("hard", "soft"))
         return results

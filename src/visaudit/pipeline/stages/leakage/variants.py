@@ -1,5 +1,6 @@
 """Compares the kinds of bottleneck, over datasets and seeds."""
 
+from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import product
 from pathlib import Path
@@ -9,27 +10,25 @@ from visaudit.models.settings import NetworkSettings, Variant
 from visaudit.pipeline.run import Run
 from visaudit.pipeline.tasks import CachedTask, run_tasks
 from visaudit.store.cache import content_key
-from visaudit.store.formats import VARIANTS
-from visaudit.studies.leakage.variants import FAMILIES, Comparison
+from visaudit.studies.leakage.result import VariantRun, VariantsResult
+from visaudit.studies.leakage.settings import FAMILIES
+from visaudit.studies.leakage.variants import Comparison
 
 
 def leakage_variants(run: Run) -> None:
-    params, cells = run.params.leakage, run_tasks(run, "leakage_variants", leakage_variants_tasks(run))
-    parts = [VARIANTS.read_json(folder / "variants.json") for folder in cells.values()]
-    content = {
-        "sources": {name: source for part in parts for name, source in part["sources"].items()},
-        "backbone": params.bottleneck.model,
-        "frozen": params.variants.frozen,
-        "seeds": params.variants.seeds,
-        "models": [model for part in parts for model in part["models"]],
-    }
+    """Join the tasks' runs into one result."""
+    folders = run_tasks(run, "leakage_variants", leakage_variants_tasks(run)).values()
+    parts = [VariantsResult.load(folder) for folder in folders]
+    sources = {name: source for part in parts for name, source in part.sources.items()}
+    runs = tuple(variant_run for part in parts for variant_run in part.runs)
     with run.output("leakage_variants") as out:
-        VARIANTS.write_json(out / "variants.json", content)
+        replace(parts[0], sources=sources, seeds=run.params.leakage.variants.seeds, runs=runs).save(out)
 
 
 def leakage_variants_tasks(run: Run) -> list[CachedTask]:
+    """Return a task for each dataset, seed and family of variants."""
     params = run.params.leakage
-    # Without the number of seeds, so that one more seed repeats none of the others.
+    # The number of seeds is left out, so that adding a seed repeats none of the others.
     decided_by = [
         params.bottleneck.model_dump_json(include=set(NetworkSettings.model_fields)),
         params.variants.model_dump_json(exclude={"seeds"}),
@@ -40,11 +39,11 @@ def leakage_variants_tasks(run: Run) -> list[CachedTask]:
     def work(name: str, seed: int, family: tuple[Variant, ...], out: Path) -> None:
         source, network = images(name).describe(name), run.located(params.bottleneck)
         comparison = Comparison(images(name), network, params.variants, params.variants.frozen, params.study)
-        # Outside the cell's folder, which a kill discards, and under all that decides it.
+        # A kill discards the task's folder, so the training state lives elsewhere, keyed by all that decides it.
         key = content_key(source, *decided_by, str(seed), family[0])[:16]
         state = run.log("leakage_variants") / f"{key}.safetensors"
-        models = [{"dataset": name, **model} for model in comparison.run(family, seed, state)]
-        VARIANTS.write_json(out / "variants.json", {"sources": {name: source}, "models": models})
+        runs = tuple(VariantRun(name, *measured) for measured in comparison.run(family, seed, state).items())
+        VariantsResult({name: source}, params.bottleneck.model, params.variants.frozen, 1, runs).save(out)
         state.unlink(missing_ok=True)
 
     seeds = range(run.params.seed, run.params.seed + params.variants.seeds)

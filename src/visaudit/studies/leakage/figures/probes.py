@@ -1,6 +1,4 @@
-"""What the probes show: emergence by depth and by kind of concept, prevalence, and geometry."""
-
-from pathlib import Path
+"""Figures of the concept probes: by depth, by kind of concept and by prevalence, and their geometry."""
 
 import numpy as np
 import pandas as pd
@@ -11,15 +9,23 @@ from matplotlib.typing import LineStyleType
 
 from visaudit.plotting.style import BLUE, CONTROL, GREEN, INK, ORANGE, SKY, VERMILION, figure
 from visaudit.plotting.tables import write_csv
-from visaudit.store.formats import ResultTable
-from visaudit.studies.leakage.figures.names import BACKBONES, capital
+from visaudit.store.atomic import Files
+from visaudit.studies.leakage.result import Table
 
+_BACKBONES = {
+    "bottleneck": ("Trained on concepts (bottleneck)", BLUE, "o"),
+    "standard": ("Trained on the label (standard)", ORANGE, "s"),
+    "pretrained": ("Pretrained only (ImageNet)", GREEN, "D"),
+    "untrained": ("Random weights (control)", CONTROL, "^"),
+    "shuffled": ("Features of other images (control)", INK, "x"),
+}
 _RARE_BELOW, _COMMON_FROM = 0.05, 0.3
 _KIND_STYLES = ((BLUE, "o"), (ORANGE, "s"), (GREEN, "D"), (VERMILION, "^"), (SKY, "v"), (INK, "P"))
 
 
-def draw_emergence(probes: ResultTable, out: Path) -> None:
-    aucs = probes.table.groupby(["backbone", "stage"])["auc"]
+def draw_emergence(probes: Table, out: Files) -> None:
+    """Draw the probes' mean AUC at each stage of each backbone."""
+    aucs = probes.frame().groupby(["backbone", "stage"])["auc"]
     numbers = pd.DataFrame({"mean_auc": aucs.mean(), "sd": aucs.std(ddof=0)}).reset_index()
     note = (
         f"Mean ± one standard deviation over {probes.details['concepts']} concepts, each read by a linear probe from "
@@ -29,7 +35,7 @@ def draw_emergence(probes: ResultTable, out: Path) -> None:
         out, "1_emergence", numbers, title="Where concepts become readable", note=note, size=(9, 4.6)
     ) as drawing:
         axes = drawing.subplots()
-        for position, (backbone, (label, colour, marker)) in enumerate(BACKBONES.items()):
+        for position, (backbone, (label, colour, marker)) in enumerate(_BACKBONES.items()):
             if len(curve := numbers[numbers["backbone"] == backbone]):
                 stages = curve["stage"] + 0.05 * (position - 2)
                 axes.errorbar(
@@ -39,8 +45,10 @@ def draw_emergence(probes: ResultTable, out: Path) -> None:
         drawing.legend(loc="outside right center")
 
 
-def draw_kinds(probes: ResultTable, out: Path) -> None:
-    table = probes.table[probes.table["backbone"].isin(["bottleneck", "standard", "untrained"])]
+def draw_kinds(probes: Table, out: Files) -> None:
+    """Draw the probes' mean AUC by stage, for each kind of concept."""
+    table = probes.frame()
+    table = table[table["backbone"].isin(["bottleneck", "standard", "untrained"])]
     numbers = table.groupby(["kind", "backbone", "stage"])["auc"].agg(mean_auc="mean", concepts="size").reset_index()
     sizes = numbers.groupby("kind")["concepts"].first().sort_values(ascending=False, kind="stable")
     lines: dict[str, LineStyleType] = {"bottleneck": "-", "standard": "--", "untrained": ":"}
@@ -51,7 +59,7 @@ def draw_kinds(probes: ResultTable, out: Path) -> None:
     ) as drawing:
         axes, keys = drawing.subplots(), []
         for (kind, size), (colour, marker) in zip(sizes.items(), _KIND_STYLES, strict=False):
-            keys.append(Line2D([], [], color=colour, marker=marker, label=f"{capital(str(kind))} ({size})"))
+            keys.append(Line2D([], [], color=colour, marker=marker, label=f"{_capital(str(kind))} ({size})"))
             for backbone, curve in numbers[numbers["kind"] == kind].groupby("backbone"):
                 main = backbone == "bottleneck"
                 style = lines[str(backbone)]
@@ -65,7 +73,7 @@ def draw_kinds(probes: ResultTable, out: Path) -> None:
                 )
         drawn = set(numbers["backbone"])
         keys += [
-            Line2D([], [], color=INK, linestyle=lines[name], label=BACKBONES[name][0])
+            Line2D([], [], color=INK, linestyle=lines[name], label=_BACKBONES[name][0])
             for name in lines
             if name in drawn
         ]
@@ -73,8 +81,9 @@ def draw_kinds(probes: ResultTable, out: Path) -> None:
         drawing.legend(handles=keys, loc="outside right center")
 
 
-def draw_cka(cka: ResultTable, out: Path) -> None:
-    table, details = cka
+def draw_cka(cka: Table, out: Files) -> None:
+    """Draw CKA by stage, as published and without the diagonals."""
+    table, details = cka.frame(), cka.details
     note = (
         "CKA between the cosines of the probes' weights and the Jaccard overlap of the concepts' labels. The band is "
         f"the middle 95% of {details['permutations']} permutations of the concepts, for the bottleneck. Correlated "
@@ -87,7 +96,7 @@ def draw_cka(cka: ResultTable, out: Path) -> None:
             panels, {"published": "As published", "off_diagonal": "Without the diagonals"}.items(), strict=True
         ):
             rows = table[table["form"] == form]
-            for backbone, (label, colour, marker) in BACKBONES.items():
+            for backbone, (label, colour, marker) in _BACKBONES.items():
                 if len(curve := rows[rows["backbone"] == backbone]):
                     axes.plot(curve["stage"], curve["value"], color=colour, marker=marker, label=label)
             null = rows[rows["backbone"] == "bottleneck"]
@@ -100,10 +109,10 @@ def draw_cka(cka: ResultTable, out: Path) -> None:
         drawing.legend(*panels[0].get_legend_handles_labels(), loc="outside right center")
 
 
-def draw_prevalence(probes: ResultTable, out: Path) -> None:
-    table = probes.table[
-        (probes.table["backbone"] == "bottleneck") & (probes.table["stage"] == probes.table["stage"].max())
-    ]
+def draw_prevalence(probes: Table, out: Files) -> None:
+    """Draw each concept's AUC and F1 at the last stage against its prevalence."""
+    table = probes.frame()
+    table = table[(table["backbone"] == "bottleneck") & (table["stage"] == table["stage"].max())]
     share = table["prevalence"]
     table = table.assign(
         band=np.select([share < _RARE_BELOW, share >= _COMMON_FROM], ["rare", "common"], "between"),
@@ -124,7 +133,7 @@ def draw_prevalence(probes: ResultTable, out: Path) -> None:
         for axes, measure in zip(drawing.subplots(1, 2), ("auc", "f1"), strict=True):
             for band, colour, marker in (("rare", ORANGE, "s"), ("between", SKY, "o"), ("common", BLUE, "D")):
                 if len(rows := table[table["band"] == band]):
-                    label = f"{capital(band)} ({len(rows)}): {rows[measure].mean():.3f}"
+                    label = f"{_capital(band)} ({len(rows)}): {rows[measure].mean():.3f}"
                     axes.scatter(
                         rows["prevalence"], rows[measure], s=14, color=colour, marker=marker, alpha=0.8, label=label
                     )
@@ -141,3 +150,7 @@ def draw_prevalence(probes: ResultTable, out: Path) -> None:
 def _by_stage(axes: Axes, rows: pd.DataFrame, measure: str) -> None:
     axes.set(xticks=sorted(set(rows["stage"])), xlabel="Backbone stage, shallow to deep", ylabel=measure)
     axes.grid(axis="y")
+
+
+def _capital(text: str) -> str:
+    return text[:1].upper() + text[1:]

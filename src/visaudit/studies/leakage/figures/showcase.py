@@ -2,7 +2,6 @@
 
 import io
 import textwrap
-from pathlib import Path
 
 import pandas as pd
 from matplotlib.axes import Axes
@@ -10,11 +9,13 @@ from matplotlib.patches import Patch
 from PIL import Image
 
 from visaudit.plotting.style import BLUE, CONTROL, GREEN, ORANGE, figure
-from visaudit.store.formats import ResultTable
+from visaudit.store.atomic import Files
+from visaudit.studies.leakage.result import Table
 
 
-def draw_examples(examples: ResultTable, out: Path) -> None:
-    table, details = examples
+def draw_examples(examples: Table, out: Files) -> None:
+    """Draw photos of a few classes, beside their most specific concepts."""
+    table, details = examples.frame(), examples.details
     numbers = table.drop(columns="image").assign(attributes=table["attributes"].map("; ".join))
     note = (
         "Test images, chosen at random. Beside the first are those of its labelled concepts that are most specific "
@@ -35,8 +36,9 @@ def draw_examples(examples: ResultTable, out: Path) -> None:
                 _show(axes, image)
 
 
-def draw_prediction(prediction: ResultTable, out: Path) -> None:
-    row = prediction.table.iloc[0]
+def draw_prediction(prediction: Table, out: Files) -> None:
+    """Draw one photo with its highest concept scores and its likeliest classes."""
+    row = prediction.frame().iloc[0]
     concepts, classes = (pd.DataFrame(list(row[part])) for part in ("concepts", "classes"))
     numbers = pd.concat([concepts.assign(kind="concept"), classes.assign(kind="class")])
     note = f"A test image, chosen at random: {row['file']}. Data: {prediction.details['source']}."

@@ -10,22 +10,23 @@ _CUB_KINDS = {"color": "colour", "pattern": "pattern", "shape": "shape", "size":
 
 
 def skipped_concepts(names: Sequence[str], truth: Bools, train: Bools, min_prevalence: float = 0.0) -> dict[str, str]:
-    """Why each unusable concept is so. One that is constant in a split can be neither learnt nor scored."""
+    """Return the reason for each concept that is too rare to use, or is constant in a split."""
     reasons = {
         "constant in training": ~varies(truth[train]),
         f"in under {100 * min_prevalence:g}% of the training rows": truth[train].mean(axis=0) < min_prevalence,
         "constant in the held-out rows": ~varies(truth[~train]),
     }
-    found = {name: [why for why, applies in reasons.items() if applies[column]] for column, name in enumerate(names)}
-    return {name: whys[0] for name, whys in found.items() if whys}
+    found = {name: [text for text, applies in reasons.items() if applies[column]] for column, name in enumerate(names)}
+    return {name: texts[0] for name, texts in found.items() if texts}
 
 
 def varies(truth: Bools) -> Bools:
+    """Mark the columns that hold both values."""
     return np.asarray(truth.any(axis=0) & ~truth.all(axis=0))
 
 
 def concept_kind(name: str) -> str:
-    """CUB's `has_wing_color::blue` is a colour. Any other `GROUP::VALUE` is of the kind GROUP."""
+    """Return a concept's kind: colour for CUB's `has_wing_color::blue`, and GROUP for any other `GROUP::VALUE`."""
     group, separator, _ = name.partition("::")
     if not separator:
         return "ungrouped"
@@ -33,5 +34,5 @@ def concept_kind(name: str) -> str:
 
 
 def concept_groups(names: Sequence[str]) -> Ints:
-    """An index that the values of one attribute share, such as all the wing colours."""
+    """Return a group index for each concept. The values of one attribute, such as the wing colours, share one."""
     return np.unique([name.partition("::")[0] for name in names], return_inverse=True)[1]

@@ -1,4 +1,4 @@
-"""Oracle and niche impurity, after Espinosa Zarlenga et al."""
+"""Oracle and niche impurity (Espinosa Zarlenga et al. 2023)."""
 
 from collections.abc import Callable
 from itertools import pairwise
@@ -18,7 +18,10 @@ _THRESHOLDS = np.arange(20) / 20
 
 
 class Impurity:
-    """Fitted on four fifths of the rows and scored on the rest, for the concepts that vary in both parts."""
+    """Measures how well small networks predict concepts from the scores of other concepts.
+
+    They are fitted on four fifths of the rows and scored on the rest, for the concepts that vary in both parts.
+    """
 
     def __init__(self, truth: Bools, seed: int) -> None:
         self._test = np.random.default_rng(seed).permutation(len(truth)) % _TEST_EVERY == 0
@@ -28,27 +31,28 @@ class Impurity:
 
     @property
     def measurable(self) -> bool:
+        """Whether at least two concepts vary in both parts."""
         return bool(self._usable.sum() >= 2)
 
     def oracle(self, scores: Floats) -> float:
-        """0 where each score predicts every concept just as well as its own true concept would."""
+        """Return the oracle impurity, which is 0 where each score predicts every concept as its true concept does."""
         if self._oracle is None:
             self._oracle = self.purity(self._truth.astype(np.float64))
         return float(2 * np.linalg.norm(self.purity(scores[:, self._usable]) - self._oracle) / len(self._oracle))
 
     def purity(self, columns: Floats) -> Floats:
-        """Entry i, j is the AUC for concept j of a network that sees column i alone."""
+        """Return the purity matrix, whose entry i, j is the AUC for concept j of a network that sees only column i."""
         spread = columns.std(axis=0)
         inputs = ((columns - columns.mean(axis=0)) / np.where(spread > 0, spread, 1)).T[:, :, None]
         predict = self._train(inputs[:, ~self._test], _ORACLE_WIDTHS, _ORACLE_STEPS, _ORACLE_BATCH)
         # Each distinct value is passed once, so that rounding cannot break a tie.
-        tested = [np.unique(own[self._test, 0], return_inverse=True) for own in inputs]
+        tested = [np.unique(column[self._test, 0], return_inverse=True) for column in inputs]
         outputs = predict(np.stack([np.resize(values, self._test.sum()) for values, _ in tested])[:, :, None])
         truth = self._truth[self._test]
-        return np.stack([auc(own[rows], truth) for own, (_, rows) in zip(outputs, tested, strict=True)])
+        return np.stack([auc(logits[rows], truth) for logits, (_, rows) in zip(outputs, tested, strict=True)])
 
     def niche(self, scores: Floats) -> float:
-        """About 0.5 where a concept cannot be told from the scores that correlate little with it."""
+        """Return the niche impurity, about 0.5 where no concept shows in scores that hardly correlate with it."""
         scores, truth = scores[:, self._usable], self._truth
         predict = self._train(scores[None, ~self._test], _NICHE_WIDTHS, _NICHE_STEPS, _NICHE_BATCH)
         areas = []
@@ -61,7 +65,7 @@ class Impurity:
         return float(np.mean(areas))
 
     def _train(self, inputs: Floats, widths: tuple[int, ...], steps: int, batch: int) -> Callable[..., Floats]:
-        """A ReLU network for each slice of networks × rows × inputs, all trained at once to predict every concept."""
+        """Train a ReLU network on each slice of networks × rows × inputs, all at once, to predict every concept."""
         generator = torch.Generator().manual_seed(self._seed)
         rows, truth = torch.from_numpy(inputs).float(), torch.from_numpy(self._truth[~self._test]).float()
 
@@ -70,7 +74,7 @@ class Impurity:
 
         *hidden, last = pairwise([rows.shape[2], *widths, truth.shape[1]])
         layers = [(drawn(fan_in, fan_in, width), drawn(fan_in, 1, width)) for fan_in, width in hidden]
-        # From the base rates, so that all that a network knows of a concept it has learnt.
+        # The last layer starts at the base rates, so any skill that a network shows was learnt.
         layers.append((torch.zeros(len(rows), *last), truth.mean(0).logit().repeat(len(rows), 1, 1)))
         weights = [tensor.requires_grad_() for layer in layers for tensor in layer]
 

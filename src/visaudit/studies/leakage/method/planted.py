@@ -1,4 +1,4 @@
-"""Bottlenecks whose leak is known, with which the verdict's error rates are measured."""
+"""Synthetic bottlenecks whose leak is known, on which the verdict's error rates are measured."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -10,7 +10,8 @@ from scipy.special import expit, log_expit, softmax
 
 from visaudit.arrays import Floats
 from visaudit.studies.leakage.method.problem import LeakageProblem
-from visaudit.studies.leakage.method.soft_scores import SoftScoreTest, soft_score_test
+from visaudit.studies.leakage.method.results import SoftScoreTest
+from visaudit.studies.leakage.method.soft_scores import soft_score_test
 from visaudit.studies.leakage.settings import ValidationSettings
 
 _CALIBRATION_ROWS = 4000
@@ -18,21 +19,23 @@ _CLASSES, _CONCEPTS, _TRUE_ACCURACY = (4, 20), (8, 40), (0.4, 0.8)
 
 
 class PlantedCase(NamedTuple):
+    """A synthetic bottleneck, with the best possible predictions without and with its scores."""
+
     problem: LeakageProblem
     best_from_concepts: Floats  # The logits of the ideal classifier, which knows how the rows were drawn.
     best_with_scores: Floats
 
 
 def planted_case(gain: float, train_rows: int, test_rows: int, rng: np.random.Generator) -> PlantedCase:
-    """A world of random size, whose scores add `gain` to the best accuracy that its true concepts allow.
+    """Draw a bottleneck of random size, whose scores add `gain` to the best accuracy that its true concepts allow.
 
     Scores are noisy copies of the concepts. In a random number of them, the noise is shifted by a code for the class.
     """
     classes, concepts = (int(rng.integers(low, high + 1)) for low, high in (_CLASSES, _CONCEPTS))
     rows = train_rows + test_rows
-    # The last rows only set the two strengths.
+    # The last rows serve only to calibrate the strengths of the concepts and of the leak.
     labels = np.concatenate([rng.permutation(count) % classes for count in (train_rows, test_rows, _CALIBRATION_ROWS)])
-    spare, chance = slice(rows, None), rng.random((len(labels), concepts))
+    calibration, chance = slice(rows, None), rng.random((len(labels), concepts))
     noise = rng.standard_normal(chance.shape)
     base_rate, profile = rng.uniform(-2, 0, concepts), rng.standard_normal((classes, concepts))
     code = rng.standard_normal((classes, concepts)) * (rng.permutation(concepts) <= rng.integers(concepts))
@@ -46,9 +49,13 @@ def planted_case(gain: float, train_rows: int, test_rows: int, rng: np.random.Ge
         shifted = noise[part] + strength * code[labels[part]]
         return shifted, strength * shifted @ code.T - strength**2 * np.square(code).sum(axis=1) / 2
 
-    contrast = _reach(lambda value: from_concepts(value, spare)[1], rng.uniform(*_TRUE_ACCURACY))
-    alone = from_concepts(contrast, spare)[1]
-    strength = _reach(lambda value: alone + from_noise(value, spare)[1], _best_accuracy(alone) + gain) if gain else 0.0
+    contrast = _strength_for(lambda value: from_concepts(value, calibration)[1], rng.uniform(*_TRUE_ACCURACY))
+    alone = from_concepts(contrast, calibration)[1]
+    strength = (
+        _strength_for(lambda value: alone + from_noise(value, calibration)[1], _best_accuracy(alone) + gain)
+        if gain
+        else 0.0
+    )
 
     present, concept_logits = from_concepts(contrast, slice(rows))
     shifted, noise_logits = from_noise(strength, slice(rows))
@@ -61,7 +68,7 @@ def planted_case(gain: float, train_rows: int, test_rows: int, rng: np.random.Ge
 
 
 def planted_verdicts(settings: ValidationSettings, seed: int) -> Iterator[tuple[int, SoftScoreTest]]:
-    """Each case's gain in points, and the verdict on it."""
+    """Yield each planted case's gain in points of accuracy, and the verdict on it."""
     for points in settings.gains:
         for case in range(settings.cases):
             rng = np.random.default_rng([seed, points, case])
@@ -70,7 +77,7 @@ def planted_verdicts(settings: ValidationSettings, seed: int) -> Iterator[tuple[
 
 
 def known_cases(problem: LeakageProblem, seed: int) -> dict[str, LeakageProblem]:
-    """A real problem's rows with made-up scores. Both kinds round to the true concepts, and differ only in doubt."""
+    """Return a real problem with two kinds of made-up scores, of which one leaks. Both round to the true concepts."""
     rng = np.random.default_rng(seed)
 
     def with_doubt(doubt: Floats) -> LeakageProblem:
@@ -85,8 +92,8 @@ def _best_accuracy(logits: Floats) -> float:
     return float(softmax(logits, axis=1).max(axis=1).mean())
 
 
-def _reach(logits_at: Callable[[float], Floats], accuracy: float, most: float = 8.0) -> float:
-    """The strength at which the ideal classifier has this accuracy, or the most there is."""
+def _strength_for(logits_at: Callable[[float], Floats], accuracy: float, most: float = 8.0) -> float:
+    """Return the strength at which the ideal classifier has this accuracy, or `most` if it never does."""
 
     def excess(strength: float) -> float:
         return _best_accuracy(logits_at(strength)) - accuracy

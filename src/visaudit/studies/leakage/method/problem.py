@@ -1,37 +1,70 @@
-"""What the leakage measures need from a concept bottleneck model."""
+"""What the leakage measures need from a concept bottleneck model, and the checks on it."""
 
 from collections import Counter
 from dataclasses import dataclass
-from typing import NamedTuple, Self, get_args
+from typing import Self, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import logit
 
 from visaudit.arrays import Bools, Floats, Ints, booleans, finite_floats, require_shape
 from visaudit.errors import InputError, unknown_name
 from visaudit.stats.probes import fit_label_probe
 from visaudit.studies.leakage.method.concepts import skipped_concepts
-from visaudit.studies.leakage.method.head import HeadInput, LabelHead
+from visaudit.studies.leakage.settings import DEFAULT_HEAD_INPUT, HeadInput, LeakageSettings
 
 MIN_HELD_OUT = 20
+_DEFAULTS = LeakageSettings()
+_CERTAIN = 1e-7  # Nearer than this to 0 or 1, single precision has lost the logit.
 
 
-class Estimate(NamedTuple):
-    value: float
-    interval: tuple[float, float]
+def score_logits(scores: Floats) -> Floats:
+    """Return the logits of probabilities, kept finite at 0 and 1."""
+    return logit(scores.clip(_CERTAIN, 1 - _CERTAIN))
+
+
+@dataclass(frozen=True)
+class LabelHead:
+    """The bottleneck's linear classifier, which maps concept scores to the label."""
+
+    weight: Floats  # Classes × concepts.
+    offset: Floats  # Rows × classes: the bias, and whatever a side channel adds.
+    takes: HeadInput
+
+    @property
+    def has_side_channel(self) -> bool:
+        """Whether the head also reads features that bypass the concepts."""
+        return bool(np.ptp(self.offset, axis=0).any())
+
+    def inputs(self, scores: Floats) -> Floats:
+        """Convert concept probabilities to the form that the head takes."""
+        if self.takes == "binary":
+            return (scores > 0.5).astype(np.float64)
+        return score_logits(scores) if self.takes == "logits" else scores
+
+    def inputs_for_truth(self, truth: Bools, training_scores: Floats) -> Floats:
+        """Return the inputs that set each concept to its value in `truth`.
+
+        A head on logits gets the 5th or 95th percentile of those it was trained on, as in Koh et al. (2020).
+        """
+        low, high = np.percentile(self.inputs(training_scores), [5, 95], axis=0) if self.takes == "logits" else (0, 1)
+        return np.where(truth, high, low).astype(np.float64)
 
 
 @dataclass(frozen=True)
 class LeakageProblem:
+    """A bottleneck's features and concept scores, with the true concepts and labels, in a row per image."""
+
     features: Floats  # Rows × dimensions, before the bottleneck.
     concept_scores: Floats  # Rows × concepts, as probabilities.
     concept_labels: Bools
-    labels: Ints  # From 0, with none left out.
+    labels: Ints  # Class indices from 0, with none left out.
     train: Bools
     concept_names: tuple[str, ...]
     head: LabelHead | None = None
-    standard_features: Floats | None = None  # Of a backbone trained on the label alone.
-    probe_c: float = 1.0  # The inverse L2 penalty of every classifier fitted to these rows.
+    standard_features: Floats | None = None  # From a backbone trained on the label alone.
+    probe_c: float = _DEFAULTS.probe_c  # The inverse L2 penalty of every classifier fitted to these rows.
 
     @classmethod
     def checked(
@@ -45,10 +78,11 @@ class LeakageProblem:
         concept_names: ArrayLike | None = None,
         head_weight: ArrayLike | None = None,
         head_bias: ArrayLike | None = None,
-        head_input: ArrayLike = "probabilities",
+        head_input: ArrayLike = DEFAULT_HEAD_INPUT,
         standard_features: ArrayLike | None = None,
-        probe_c: float = 1.0,
+        probe_c: float = _DEFAULTS.probe_c,
     ) -> Self:
+        """Build a problem from a user's arrays, or raise an `InputError` that names the faulty one."""
         features = finite_floats("features", features, (None, None))
         rows = len(features)
         scores = _probabilities(concept_scores, rows)
@@ -63,20 +97,22 @@ class LeakageProblem:
 
     @property
     def classes(self) -> int:
+        """The number of classes."""
         return int(self.labels.max()) + 1
 
     @property
     def skipped(self) -> dict[str, str]:
-        """Left out of the measures that go concept by concept. Their scores still count wherever all are used."""
+        """The concepts that the per-concept measures leave out, with reasons. The other measures use their scores."""
         return skipped_concepts(self.concept_names, self.concept_labels, self.train)
 
     @property
-    def scored(self) -> Bools:
+    def usable(self) -> Bools:
+        """A mask of the concepts that are not skipped."""
         skipped = self.skipped
         return np.array([name not in skipped for name in self.concept_names])
 
-    def right_on_held_out(self, inputs: Floats | Bools) -> Bools:
-        """Fit a fresh classifier of the label on the training rows of `inputs`; mark its held-out successes."""
+    def held_out_correct(self, inputs: Floats | Bools) -> Bools:
+        """Fit a classifier of the label to the training rows of `inputs`, and mark the held-out rows it gets right."""
         values = np.asarray(inputs, dtype=np.float64)
         probe = fit_label_probe(values[self.train], self.labels[self.train], self.probe_c)
         return probe.logits(values[~self.train]).argmax(axis=1) == self.labels[~self.train]

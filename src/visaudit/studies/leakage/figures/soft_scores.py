@@ -1,6 +1,4 @@
-"""Leakage that the label head can use, and how reliably the verdict finds it."""
-
-from pathlib import Path
+"""Figures of the leakage within the concept scores, and of how reliably the verdict finds it."""
 
 import numpy as np
 import pandas as pd
@@ -9,10 +7,11 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from visaudit.plotting.bars import interval_bars
 from visaudit.plotting.style import BLUE, CONTROL, INK, figure
 from visaudit.stats.inference import share_interval
-from visaudit.store.formats import ResultTable
-from visaudit.studies.leakage.figures.names import PURITY
-from visaudit.studies.leakage.figures.verdict import Content
+from visaudit.store.atomic import Files
+from visaudit.studies.leakage.method.results import Controlled, HeadTests
+from visaudit.studies.leakage.result import Table
 
+PURITY = {"ctl": "CTL", "icl": "ICL", "oracle_impurity": "Oracle impurity", "niche_impurity": "Niche impurity"}
 _DROPS = {
     "binarised": "Binarised",
     "within_side": "Scrambled within\ntheir side of 0.5",
@@ -21,12 +20,13 @@ _DROPS = {
 }
 
 
-def draw_purity(result: Content, out: Path) -> None:
-    table = pd.DataFrame([{"measure": PURITY[name], **found} for name, found in result["purity"].items()])
+def draw_purity(purity: dict[str, Controlled], source: str, out: Files) -> None:
+    """Draw each measure of the scores' purity beside its control."""
+    table = pd.DataFrame([{"measure": PURITY[name], **pair._asdict()} for name, pair in purity.items()])
     note = (
         "Higher means that the scores carry more than their own concepts. The control swaps each concept's scores "
         "among the held-out rows that share its true value, so it is as accurate and carries nothing else. Data: "
-        f"{result['source']}."
+        f"{source}."
     )
     with figure(
         out, "purity", table, title="What the scores carry beyond their concepts", note=note, size=(9, 3.6)
@@ -40,20 +40,17 @@ def draw_purity(result: Content, out: Path) -> None:
             axes.grid(axis="y")
 
 
-def draw_head(result: Content, out: Path) -> None:
-    head = result["head"]
+def draw_head(head: HeadTests, ceiling: float, source: str, out: Files) -> None:
+    """Draw what changed scores cost the label head, and its intervention curve below the true concepts' `ceiling`."""
     drops = pd.DataFrame(
-        [
-            (_DROPS[name], *(100 * part for part in (drop["value"], *drop["interval"])))
-            for name, drop in head["drops"].items()
-        ],
+        [(_DROPS[name], *(100 * part for part in (drop.value, *drop.interval))) for name, drop in head.drops.items()],
         columns=["of", "value", "low", "high"],
     )
-    curve = pd.DataFrame({"groups_corrected": range(len(head["interventions"])), "accuracy": head["interventions"]})
+    curve = pd.DataFrame({"groups_corrected": range(len(head.interventions)), "accuracy": head.interventions})
     note = (
-        f"The model's own label head is right on {head['accuracy']:.1%} of the held-out rows. The first two changes "
+        f"The model's own label head is right on {head.accuracy.value:.1%} of the held-out rows. The first two changes "
         "also hurt a head that only weighs concepts by confidence; the third does not. Whiskers are 95% intervals. "
-        f"Groups are corrected in five random orders. Data: {result['source']}."
+        f"Groups are corrected in five random orders. Data: {source}."
     )
     numbers = pd.concat([drops.replace("\n", " ", regex=True), curve])
     with figure(
@@ -64,8 +61,8 @@ def draw_head(result: Content, out: Path) -> None:
         left.set(xlabel="Points of accuracy lost")
         left.set_title("When its scores are changed")
         right.plot(curve["groups_corrected"], curve["accuracy"], color=BLUE, label="The label head")
-        ceiling = "A classifier fitted to the true concepts"
-        right.axhline(result["true_concept_accuracy"], color=CONTROL, linestyle="--", label=ceiling)
+        label = "A classifier fitted to the true concepts"
+        right.axhline(ceiling, color=CONTROL, linestyle="--", label=label)
         right.set(xlabel="Concept groups set to the truth", ylabel="Held-out accuracy", ylim=(0, 1.03))
         right.set_title("When they are corrected")
         right.xaxis.set_major_locator(MaxNLocator(integer=True))
@@ -74,8 +71,9 @@ def draw_head(result: Content, out: Path) -> None:
         right.legend()
 
 
-def draw_detection(detection: ResultTable, out: Path) -> None:
-    table, details = detection
+def draw_detection(detection: Table, out: Files) -> None:
+    """Draw how often the verdict flags a planted leak, by the leak's strength."""
+    table, details = detection.frame(), detection.details
     cases = table.assign(
         flagged=table["leak"].eq(True), gain=100 * (table["accuracy_with_scores"] - table["accuracy_true"])
     )

@@ -52,7 +52,7 @@ def test_scores_that_only_combine_the_true_concepts_do_not_leak(noise, verdict):
 @pytest.mark.slow
 def test_planted_leaks_of_five_points_are_found_and_noisy_copies_are_cleared():
     verdicts = list(planted_verdicts(ValidationSettings(cases=100, gains=(0, 5)), seed=1))
-    flagged = {points: sum(test.leak is True for own, test in verdicts if own == points) for points in (0, 5)}
+    flagged = {points: sum(test.leak is True for gain, test in verdicts if gain == points) for points in (0, 5)}
     assert flagged[0] <= 4 and flagged[5] >= 90
 
 
@@ -82,7 +82,7 @@ def test_scores_that_are_the_true_concepts_add_nothing():
     assert (test.leak, test.accuracy_true) == (False, test.accuracy_with_scores)
 
 
-def world(seed, concepts=16):
+def independent_concepts(seed, concepts=16):
     rng = np.random.default_rng(seed)
     return rng, rng.random((2500, concepts)) < 0.5, rng.standard_normal((2500, concepts))
 
@@ -95,7 +95,7 @@ def verdict_on(truth, errors, labels):
 @pytest.mark.parametrize("concepts", [16, 60])
 def test_cross_talk_between_scores_is_no_leak_where_the_label_combines_concepts(concepts):
     def flagged(seed):
-        rng, truth, errors = world(seed, concepts)
+        rng, truth, errors = independent_concepts(seed, concepts)
         labels = (truth[:, 0] & truth[:, 1] | truth[:, 2] & truth[:, 3]) ^ (rng.random(2500) < 0.1)
         return verdict_on(truth, errors + np.roll(truth, 1, axis=1) - 0.5, labels)
 
@@ -103,19 +103,19 @@ def test_cross_talk_between_scores_is_no_leak_where_the_label_combines_concepts(
 
 
 def test_a_rule_of_pairs_counts_as_deciding_the_label_and_rarity_does_not():
-    rng, truth, errors = world(0)
+    rng, truth, errors = independent_concepts(0)
     assert verdict_on(truth, errors, truth[:, 0] ^ truth[:, 1]) is None
     assert verdict_on(truth, errors, rng.random(2500) < 0.006) is False
 
 
 def test_a_leak_is_flagged_when_the_training_rows_are_memorised():
-    rng, truth, errors = world(0)
+    rng, truth, errors = independent_concepts(0)
     labels = rng.random(2500) < 0.5
     assert verdict_on(truth, (errors + 0.2 * labels[:, None]) * (np.arange(2500) >= 1500)[:, None], labels)
 
 
 def test_leaks_that_shift_no_mean_are_flagged():
-    rng, truth, errors = world(0)
+    rng, truth, errors = independent_concepts(0)
     labels = rng.random(2500) < 0.5
     assert verdict_on(truth, errors * (1 + 0.3 * labels[:, None]), labels)
     assert verdict_on(truth, errors, truth[:, 0] ^ (errors[:, 1] > 0))

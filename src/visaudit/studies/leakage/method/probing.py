@@ -1,4 +1,4 @@
-"""Do the probes of concepts that occur together point the same way?"""
+"""Linear probes of the concepts at one stage of a backbone, and their geometry (Cockayne 2026)."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -6,22 +6,42 @@ from typing import NamedTuple
 import numpy as np
 
 from visaudit.arrays import Bools, Floats, unit_rows
+from visaudit.stats.measures import auc, f1_score
+from visaudit.stats.probes import fit_concept_probes
 
 MIN_CONCEPTS = 4  # With fewer, nothing is left off the diagonal after centring.
 
 
+class StageProbes(NamedTuple):
+    """The quality and the weights of one stage's probes."""
+
+    auc: Floats  # Per concept, on the held-out rows.
+    f1: Floats
+    weights: Floats  # Features × concepts.
+
+
+def probe_stage(features: Floats, concepts: Bools, train: Bools, c: float) -> StageProbes:
+    """Fit a logistic probe per concept with inverse L2 penalty `c`, and score it on the held-out rows."""
+    probes = fit_concept_probes(features[train], concepts[train], c)
+    logits, truth = probes.logits(features[~train]), concepts[~train]
+    return StageProbes(auc(logits, truth), f1_score(logits > 0, truth), probes.weights)
+
+
 class Cka(NamedTuple):
+    """A centred kernel alignment (CKA), with its null distribution under permutations of the concepts."""
+
     value: float
     null_mean: float
-    null_low: float  # The middle 95% of the permutations.
+    null_low: float  # The ends of the middle 95% of the permutations.
     null_high: float
     p_value: float
 
 
 def concept_cka(weights: Floats, concepts: Bools, permutations: int, rng: np.random.Generator) -> dict[str, Cka]:
-    """Between the probes' cosines and the labels' Jaccard overlap: as published, and without the diagonals.
+    """Return the CKA between the cosines of the probes' weights and the Jaccard overlap of the concepts' labels.
 
-    Both diagonals are all ones, which alone gives a high CKA.
+    It asks whether the probes of concepts that occur together point the same way. Both diagonals are all ones, which
+    alone gives a high CKA, so it is given as published and also without the diagonals.
     """
     directions, counts = unit_rows(weights.T.astype(np.float64)), concepts.astype(np.float64)
     both = counts.T @ counts
@@ -49,7 +69,7 @@ def _centred(matrix: Floats) -> Floats:
 
 
 def _centred_without_diagonal(matrix: Floats) -> Floats:
-    """The centring of the unbiased HSIC, under which unrelated matrices score zero on average."""
+    """Centre as the unbiased HSIC estimator does, under which unrelated matrices score zero on average."""
     size, off = len(matrix), 1 - np.eye(len(matrix))
     sums = (matrix * off).sum(axis=0)
     return off * (matrix - (sums + sums[:, None]) / (size - 2) + sums.sum() / ((size - 1) * (size - 2)))
