@@ -6,7 +6,8 @@ from typing import Any
 from visaudit.findings import Finding
 from visaudit.store.formats import Embedded
 from visaudit.studies.leakage.arrays import as_problem, read_arrays
-from visaudit.studies.leakage.run import ConceptData, find_checkpoint, open_checkpoint, run
+from visaudit.studies.leakage.inputs import ConceptData, find_checkpoint, open_checkpoint
+from visaudit.studies.leakage.run import run
 from visaudit.studies.leakage.settings import LeakageSettings
 
 

@@ -28,7 +28,7 @@ from visaudit.models.settings import ModelOptions
 from visaudit.models.thumbnails import readable_images
 from visaudit.progress import progress_bar
 from visaudit.store.cache import VectorCache
-from visaudit.studies.leakage.run import ConceptData
+from visaudit.studies.leakage.inputs import ConceptData
 
 _EXAMPLES = 6
 

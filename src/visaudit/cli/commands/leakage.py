@@ -19,8 +19,8 @@ from visaudit.studies.leakage.settings import (
 )
 
 if TYPE_CHECKING:
+    from visaudit.studies.leakage.inputs import ConceptData
     from visaudit.studies.leakage.result import LeakageResult, TrajectoryResult
-    from visaudit.studies.leakage.run import ConceptData
 
 
 def add_commands(commands: Commands) -> None:
@@ -102,7 +102,7 @@ def _positive(text: str) -> float:
 
 def _data(options: argparse.Namespace) -> "ConceptData":
     use_device(options.device)
-    from visaudit.studies.leakage.run import ConceptData
+    from visaudit.studies.leakage.inputs import ConceptData
 
     class_level = options.concept_labels and options.concept_labels == "class"
     return ConceptData(options.data, options.labels, class_level, options.first_classes)
@@ -135,7 +135,8 @@ def _probe(options: argparse.Namespace) -> str:
     settings, data = LeakageSettings.from_flags(vars(options)), _data(options)
 
     from visaudit.studies.leakage.figures import OPTIONAL_FILES
-    from visaudit.studies.leakage.run import find_checkpoint, open_checkpoint, run_with_probes
+    from visaudit.studies.leakage.inputs import find_checkpoint, open_checkpoint
+    from visaudit.studies.leakage.run import run_with_probes
     from visaudit.studies.leakage.training import TrainingFolder
 
     checkpoint = find_checkpoint(options.checkpoint)
@@ -151,7 +152,8 @@ def _trajectory(options: argparse.Namespace) -> str:
     out = options.out or options.checkpoints / "trajectory"
     require_writable_folder(out)
 
-    from visaudit.studies.leakage.run import open_epochs, run_trajectory
+    from visaudit.studies.leakage.inputs import open_epochs
+    from visaudit.studies.leakage.run import run_trajectory
 
     return _write(run_trajectory(open_epochs(options.checkpoints, data), settings, options.seed), out)
 

@@ -1,122 +1,80 @@
-"""Passes images through a bottleneck, its checkpoints and the backbones it is compared with."""
+"""Opens a user's dataset and checkpoints, and turns them into the arrays that the study measures."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from visaudit.data.imageset import ImageSet
+from visaudit.data.attributes import vote_by_class
+from visaudit.data.datasets.cub import is_cub, load_cub
+from visaudit.data.imageset import ImageSet, choose_subset
+from visaudit.data.labelled import load_labelled_folder
 from visaudit.errors import InputError
-from visaudit.models.bottleneck import Bottleneck, Heads, load_bottleneck
-from visaudit.models.classifiers import Classifier, load_classifier, untrained_classifier
-from visaudit.models.depth import Depths, depth_features
-from visaudit.models.training import predict_from_features, seed_torch
-from visaudit.store.cache import VectorCache
-from visaudit.store.files import file_hash
+from visaudit.models.bottleneck import load_bottleneck
 from visaudit.store.formats import Embedded
-from visaudit.studies.leakage.training import TrainingFolder, concept_labels, require_split
-
-Arrays = dict[str, NDArray[Any]]
-
-
-def embed_bottleneck(
-    checkpoint: Path, model: Bottleneck, images: ImageSet, name: str, seed: int, by_depth: bool = True
-) -> Embedded:
-    """The bottleneck and any standard backbone beside it. `by_depth` adds those that only the probes need."""
-    images, folder = _in_order_of(model, images), TrainingFolder(checkpoint.parent)
-    arrays = label_arrays(images, model.concept_names)
-    backbones = {"bottleneck": model.base}
-    for kind, path in (("standard", folder.standard), ("pretrained", folder.pretrained)):
-        if path.exists():
-            backbones[kind] = _counterpart(path, model)
-    seed_torch(seed)
-    size, classes = model.base.preprocessing.size, len(images.class_names)
-    backbones["untrained"] = untrained_classifier(model.base.name, classes, size)
-    for kind, backbone in backbones.items():
-        if not by_depth and kind not in ("bottleneck", "standard"):
-            continue
-        depths = depth_features(backbone, images, VectorCache())
-        arrays |= {f"{kind}.{stage}": features for stage, features in enumerate(depths.stages, start=1)}
-        if kind == "bottleneck":
-            arrays |= head_arrays(model.heads, depths, with_label_head=model.epoch is None)
-        if kind == "standard":
-            arrays["standard_features"] = depths.stages[-1]
-    details = _details(model, images, name, folder) | {"backbones": list(backbones), "stages": len(depths.stages)}
-    return Embedded(arrays, details | {"subject": {"file": checkpoint.name, "sha256": file_hash(checkpoint)}})
+from visaudit.studies.leakage.embedding import embed_bottleneck, embed_checkpoints
+from visaudit.studies.leakage.method.problem import MIN_HELD_OUT
+from visaudit.studies.leakage.training import TrainingFolder
 
 
-def embed_checkpoints(paths: Sequence[Path], images: ImageSet, name: str) -> Embedded:
-    """The last stage and the scores at each epoch."""
-    first, folder = load_bottleneck(paths[0]), TrainingFolder(paths[0].parent)
-    images = _in_order_of(first, images)
-    arrays, hashes = label_arrays(images, first.concept_names), {}
-    for path in paths:
-        model = load_bottleneck(path)
-        _require_same_backbone(path, model.base, first)
-        if (model.concept_names, model.class_names) != (first.concept_names, first.class_names):
-            raise InputError(f"{path} has other concepts or classes than {paths[0]}. Keep each run in its own folder")
-        if model.epoch is None or model.epoch in hashes:
-            raise InputError(f"{path} is not the checkpoint of an epoch of its own. Move it out of the folder")
-        hashes[model.epoch] = file_hash(path)
-        own = head_arrays(model.heads, depth_features(model.base, images, VectorCache()), with_label_head=False)
-        arrays |= {f"{model.epoch}.{part}": values for part, values in own.items()}
-    if folder.standard.exists():
-        arrays["standard_features"] = depth_features(
-            _counterpart(folder.standard, first), images, VectorCache()
-        ).stages[-1]
-    return Embedded(arrays, _details(first, images, name, folder) | {"epochs": sorted(hashes.items())})
+@dataclass(frozen=True)
+class ConceptData:
+    """A dataset with concept labels: CUB, or a folder of images with a table."""
+
+    folder: Path
+    table: Path | None = None
+    class_level: bool | None = None  # Whether each class votes on its concepts. None follows the training run.
+    classes: int | None = None  # Use only the first so many.
+
+    @property
+    def name(self) -> str:
+        """The name of the dataset's folder."""
+        return self.folder.resolve().name
+
+    def load(self, training: TrainingFolder | None = None) -> ImageSet:
+        """Read the images. `training` is the folder of the run that is being examined, if there is one."""
+        if not self.folder.is_dir():
+            raise InputError(f"there is no folder {self.folder}. Give the folder of the dataset")
+        if self.table is None and is_cub(self.folder):
+            images = load_cub(self.folder)
+        elif self.table or (self.folder / "labels.csv").exists():
+            images = load_labelled_folder(self.folder, self.table)
+        else:
+            raise InputError(f"{self.folder} holds neither CUB_200_2011 nor labels.csv. Name its table with --labels")
+        images = choose_subset(images, self.classes)
+        if (held_out := int((~images.train_mask()).sum())) < MIN_HELD_OUT:
+            raise InputError(
+                f"the dataset has {held_out} test images. Give at least {MIN_HELD_OUT}; a thousand is better"
+            )
+        inherited = self.class_level is None and training is not None and training.record().get("class_level")
+        return vote_by_class(images) if self.class_level or inherited else images
 
 
-def label_arrays(images: ImageSet, concepts: tuple[str, ...]) -> Arrays:
-    return {"concept_labels": concept_labels(images, concepts), "labels": images.labels(), "train": images.train_mask()}
-
-
-def head_arrays(heads: Heads, depths: Depths, with_label_head: bool) -> Arrays:
-    """Under the names that `visaudit leakage arrays` takes. A hard model's scores are what its head gets: 0 or 1."""
-    seen = heads.label_inputs(predict_from_features(heads, depths.final)).numpy()
-    scores, side = np.split(seen, [heads.concepts], axis=1)
-    arrays = {"features": depths.stages[-1], "concept_scores": scores}
-    if with_label_head:
-        weight, bias = (tensor.detach().cpu().numpy() for tensor in (heads.label_head.weight, heads.label_head.bias))
-        offset = side @ weight[:, heads.concepts :].T + bias
-        arrays |= {"head_weight": weight[:, : heads.concepts], "head_bias": offset if side.size else bias}
-    return arrays
-
-
-def _in_order_of(model: Bottleneck, images: ImageSet) -> ImageSet:
-    """With the classes numbered as the label head's outputs are."""
-    if model.class_names and (odd := set(model.class_names) ^ set(images.class_names)):
+def open_checkpoint(
+    checkpoint: Path, data: ConceptData, seed: int, backbone: str | None = None, by_depth: bool = True
+) -> tuple[Embedded, ImageSet]:
+    """Pass a dataset through a checkpoint, and return the arrays with the images. `backbone` refuses any other."""
+    model = load_bottleneck(checkpoint)
+    if backbone and backbone not in (model.base.name, model.base.name.partition(".")[0]):
         raise InputError(
-            f"the checkpoint has {len(model.class_names)} classes and the dataset {len(images.class_names)}, "
-            f"and only one of them has '{min(odd)}'. Use the dataset that it was trained on"
+            f"{checkpoint} is from another architecture: {model.base.name}, not {backbone}. "
+            "Leave --backbone out, or give that architecture's checkpoint"
         )
-    images = replace(images, class_names=model.class_names or images.class_names)
-    require_split(images)
-    return images
+    images = data.load(TrainingFolder(checkpoint.parent))
+    return embed_bottleneck(checkpoint, model, images, data.name, seed, by_depth), images
 
 
-def _counterpart(path: Path, model: Bottleneck) -> Classifier:
-    classifier = load_classifier(path)
-    _require_same_backbone(path, classifier, model)
-    return classifier
+def open_epochs(path: Path, data: ConceptData) -> Embedded:
+    """Pass a dataset through the checkpoint of every epoch in a training folder."""
+    folder = TrainingFolder(path)
+    if not folder.epochs():
+        raise InputError(f"{path} has no epoch_*.safetensors. Give the --out folder of 'visaudit leakage train'")
+    return embed_checkpoints(folder.epochs(), data.load(folder), data.name)
 
 
-def _require_same_backbone(path: Path, found: Classifier, model: Bottleneck) -> None:
-    theirs, ours = (f"{network.name} at {network.preprocessing.size} px" for network in (found, model.base))
-    if theirs != ours:
-        raise InputError(f"{path} is from another architecture: {theirs}, not {ours}. Keep each run in its own folder")
-
-
-def _details(model: Bottleneck, images: ImageSet, name: str, folder: TrainingFolder) -> dict[str, Any]:
-    record = folder.record()
-    return {
-        "source": images.describe(name),
-        "same_data": record["run"]["data"] == images.fingerprint() if record else None,
-        "model": f"{model.heads.variant} bottleneck on {model.base.name} at {model.base.preprocessing.size} px",
-        "concepts": model.concept_names,
-        "classes": images.class_names,
-        "not_trained_on": record.get("skipped_concepts", {}),
-    }
+def find_checkpoint(path: Path) -> Path:
+    """Return the checkpoint that a path stands for. A training folder or `best_model.pth` means the best model."""
+    if path.is_dir():
+        path = TrainingFolder(path).best
+    for candidate in (path, path.with_suffix(".safetensors")):
+        if candidate.is_file():
+            return candidate
+    raise InputError(f"there is no checkpoint {path}. Check the path, or let 'visaudit leakage train' finish")

@@ -1,95 +1,23 @@
-"""Trains and examines a bottleneck on a user's dataset."""
+"""Runs the leakage study on a bottleneck's arrays. It loads no model and writes no file."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from itertools import product
-from pathlib import Path
 
 import numpy as np
 
-from visaudit.data.attributes import vote_by_class
-from visaudit.data.datasets.cub import is_cub, load_cub
-from visaudit.data.imageset import ImageSet, choose_subset
-from visaudit.data.labelled import load_labelled_folder
-from visaudit.errors import InputError
-from visaudit.models.bottleneck import load_bottleneck
+from visaudit.data.imageset import ImageSet
 from visaudit.progress import progress_bar
 from visaudit.store.formats import Embedded, Row
 from visaudit.studies.leakage.arrays import as_problem
-from visaudit.studies.leakage.inputs import embed_bottleneck, embed_checkpoints
 from visaudit.studies.leakage.method.concepts import concept_kind
 from visaudit.studies.leakage.method.measures import measure
 from visaudit.studies.leakage.method.planted import known_cases, planted_verdicts
 from visaudit.studies.leakage.method.probing import MIN_CONCEPTS, concept_cka, probe_stage
-from visaudit.studies.leakage.method.problem import MIN_HELD_OUT
 from visaudit.studies.leakage.method.soft_scores import LEVEL, soft_score_test
 from visaudit.studies.leakage.method.static import static_leakage
 from visaudit.studies.leakage.result import Checkpoint, LeakageResult, Table, TrajectoryResult, origin_of
 from visaudit.studies.leakage.settings import LeakageSettings, ValidationSettings
 from visaudit.studies.leakage.showcase import choose_photos
-from visaudit.studies.leakage.training import TrainingFolder
-
-
-@dataclass(frozen=True)
-class ConceptData:
-    """CUB, or a folder of images with a table. `class_level` is None to follow the run being examined."""
-
-    folder: Path
-    table: Path | None = None
-    class_level: bool | None = None
-    classes: int | None = None
-
-    @property
-    def name(self) -> str:
-        return self.folder.resolve().name
-
-    def load(self, run: TrainingFolder | None = None) -> ImageSet:
-        if not self.folder.is_dir():
-            raise InputError(f"there is no folder {self.folder}. Give the folder of the dataset")
-        if self.table is None and is_cub(self.folder):
-            images = load_cub(self.folder)
-        elif self.table or (self.folder / "labels.csv").exists():
-            images = load_labelled_folder(self.folder, self.table)
-        else:
-            raise InputError(f"{self.folder} holds neither CUB_200_2011 nor labels.csv. Name its table with --labels")
-        images = choose_subset(images, self.classes)
-        if (held_out := int((~images.train_mask()).sum())) < MIN_HELD_OUT:
-            raise InputError(
-                f"the dataset has {held_out} test images. Give at least {MIN_HELD_OUT}; a thousand is better"
-            )
-        inherited = self.class_level is None and run is not None and run.record().get("class_level")
-        return vote_by_class(images) if self.class_level or inherited else images
-
-
-def open_checkpoint(
-    checkpoint: Path, data: ConceptData, seed: int, backbone: str | None = None, by_depth: bool = True
-) -> tuple[Embedded, ImageSet]:
-    """Pass a dataset through a checkpoint, and return the arrays with the images. `backbone` refuses any other."""
-    model = load_bottleneck(checkpoint)
-    if backbone and backbone not in (model.base.name, model.base.name.partition(".")[0]):
-        raise InputError(
-            f"{checkpoint} is from another architecture: {model.base.name}, not {backbone}. "
-            "Leave --backbone out, or give that architecture's checkpoint"
-        )
-    images = data.load(TrainingFolder(checkpoint.parent))
-    return embed_bottleneck(checkpoint, model, images, data.name, seed, by_depth), images
-
-
-def open_epochs(path: Path, data: ConceptData) -> Embedded:
-    """Pass a dataset through the checkpoint of every epoch in a training folder."""
-    folder = TrainingFolder(path)
-    if not folder.epochs():
-        raise InputError(f"{path} has no epoch_*.safetensors. Give the --out folder of 'visaudit leakage train'")
-    return embed_checkpoints(folder.epochs(), data.load(folder), data.name)
-
-
-def find_checkpoint(path: Path) -> Path:
-    """A training folder stands for its best model, and so does the original's name for that, `best_model.pth`."""
-    if path.is_dir():
-        path = TrainingFolder(path).best
-    for candidate in (path, path.with_suffix(".safetensors")):
-        if candidate.is_file():
-            return candidate
-    raise InputError(f"there is no checkpoint {path}. Check the path, or let 'visaudit leakage train' finish")
 
 
 def run(embedded: Embedded, settings: LeakageSettings, seed: int) -> LeakageResult:

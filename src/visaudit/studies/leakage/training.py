@@ -1,4 +1,4 @@
-"""Trains a bottleneck and its standard counterpart in a folder, from which a killed run goes on."""
+"""Trains a bottleneck and its standard counterpart in a folder, from which a killed run can resume."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,34 +24,44 @@ _TRAINING = Format("training")
 
 @dataclass(frozen=True)
 class TrainingFolder:
+    """The files of one training run."""
+
     path: Path
 
     @property
     def best(self) -> Path:
+        """The finished bottleneck."""
         return self.path / "best_model.safetensors"
 
     @property
     def standard(self) -> Path:
+        """The same backbone, trained on the label alone."""
         return self.path / "standard.safetensors"
 
     @property
     def pretrained(self) -> Path:
+        """The backbone as it was before training."""
         return self.path / "pretrained.safetensors"
 
     @property
     def record_file(self) -> Path:
+        """The record of the run's settings, concepts and losses."""
         return self.path / "training.json"
 
     def epoch(self, number: int) -> Path:
+        """Return the path of the checkpoint after an epoch of concept training."""
         return self.path / f"epoch_{number:03d}.safetensors"
 
     def epochs(self) -> list[Path]:
+        """Return the paths of the epochs' checkpoints, earliest first."""
         return sorted(self.path.glob("epoch_*.safetensors"))
 
     def state(self, model: str) -> Path:
+        """Return the path of the state from which a model's unfinished training resumes."""
         return self.path / f"unfinished_{model}.safetensors"
 
     def record(self) -> dict[str, Any]:
+        """Read the run's record, which is empty until its first epoch has finished."""
         return _TRAINING.read_json(self.record_file) if self.record_file.exists() else {}
 
     def summary(self) -> str:
@@ -67,7 +77,7 @@ class TrainingFolder:
 
 
 def describe_run(images: ImageSet, settings: BottleneckSettings, seed: int) -> dict[str, Any]:
-    """All that decides the result."""
+    """Return everything that decides the result of a training run."""
     described = (
         {"model": settings.model} | settings.model_dump(mode="json") | {"seed": seed, "data": images.fingerprint()}
     )
@@ -77,7 +87,7 @@ def describe_run(images: ImageSet, settings: BottleneckSettings, seed: int) -> d
 
 
 def choose_concepts(images: ImageSet, min_prevalence: float) -> tuple[tuple[str, ...], dict[str, str]]:
-    """The usable attributes, and why each of the others was skipped."""
+    """Return the attributes that can serve as concepts, and the reason for skipping each of the others."""
     require_split(images)
     skipped = skipped_concepts(images.attribute_names, images.attribute_matrix(), images.train_mask(), min_prevalence)
     if not (names := tuple(name for name in images.attribute_names if name not in skipped)):
@@ -89,6 +99,7 @@ def choose_concepts(images: ImageSet, min_prevalence: float) -> tuple[tuple[str,
 
 
 def require_split(images: ImageSet) -> None:
+    """Refuse a dataset with only one class, no test images, or a class without training images."""
     labels, train = images.labels(), images.train_mask()
     if len(images.class_names) < 2:
         raise InputError("the dataset has only one class. Give images from at least two")
@@ -99,6 +110,7 @@ def require_split(images: ImageSet) -> None:
 
 
 def concept_labels(images: ImageSet, names: tuple[str, ...]) -> Bools:
+    """Return the images' labels for the named concepts, as images × concepts."""
     if missing := [name for name in names if name not in images.attribute_names]:
         raise InputError(
             f"the dataset lacks {len(missing)} of the checkpoint's concepts, such as '{missing[0]}'. "
@@ -108,11 +120,13 @@ def concept_labels(images: ImageSet, names: tuple[str, ...]) -> Bools:
 
 
 def new_heads(base: Classifier, concepts: int, variant: Variant, settings: HeadSettings) -> Heads:
+    """Build untrained concept heads and a label head that fit the backbone."""
     features, classes = base.head.in_features, base.head.out_features
     return Heads(features, concepts, classes, variant, settings.head_width, settings.side_width)
 
 
 def train_in(folder: TrainingFolder, images: ImageSet, settings: BottleneckSettings, seed: int, standard: bool) -> None:
+    """Train whatever the folder still lacks. `standard` also trains the same backbone on the label alone."""
     names, skipped = choose_concepts(images, settings.min_prevalence)
     record: dict[str, Any] = {
         "run": describe_run(images, settings, seed),

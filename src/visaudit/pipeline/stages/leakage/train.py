@@ -10,9 +10,10 @@ from visaudit.studies.leakage.training import TrainingFolder, describe_run, trai
 
 
 def train_leakage(run: Run) -> None:
+    """Train both models, or resume their training, and move the finished folder into the results."""
     settings, seed = run.located(run.params.leakage.bottleneck), run.params.seed
     images = read_image_set(run.dataset_file("leakage", run.params.leakage.dataset))
-    # DVC deletes a stage's output before it runs, so unfinished work lives elsewhere, under all that decides it.
+    # DVC deletes a stage's output before it runs, so unfinished work lives elsewhere, keyed by all that decides it.
     unfinished = run.log("train_leakage")
     folder = unfinished / content_key(json.dumps(describe_run(images, settings, seed)))[:16]
     train_in(TrainingFolder(folder), images, settings, seed, standard=True)

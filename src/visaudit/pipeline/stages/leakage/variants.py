@@ -10,9 +10,9 @@ from visaudit.models.settings import NetworkSettings, Variant
 from visaudit.pipeline.run import Run
 from visaudit.pipeline.tasks import CachedTask, run_tasks
 from visaudit.store.cache import content_key
-from visaudit.studies.leakage.result import VariantRun, VariantsResult
+from visaudit.studies.leakage.result import VariantsResult
 from visaudit.studies.leakage.settings import FAMILIES
-from visaudit.studies.leakage.variants import Comparison
+from visaudit.studies.leakage.variants import VariantComparison
 
 
 def leakage_variants(run: Run) -> None:
@@ -38,12 +38,13 @@ def leakage_variants_tasks(run: Run) -> list[CachedTask]:
 
     def work(name: str, seed: int, family: tuple[Variant, ...], out: Path) -> None:
         source, network = images(name).describe(name), run.located(params.bottleneck)
-        comparison = Comparison(images(name), network, params.variants, params.variants.frozen, params.study)
+        comparison = VariantComparison(
+            name, images(name), network, params.variants, params.variants.frozen, params.study
+        )
         # A kill discards the task's folder, so the training state lives elsewhere, keyed by all that decides it.
         key = content_key(source, *decided_by, str(seed), family[0])[:16]
         state = run.log("leakage_variants") / f"{key}.safetensors"
-        runs = tuple(VariantRun(name, *measured) for measured in comparison.run(family, seed, state).items())
-        VariantsResult({name: source}, params.bottleneck.model, params.variants.frozen, 1, runs).save(out)
+        comparison.run(family, seed, state).save(out)
         state.unlink(missing_ok=True)
 
     seeds = range(run.params.seed, run.params.seed + params.variants.seeds)
