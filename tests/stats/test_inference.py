@@ -52,7 +52,8 @@ def test_difference_interval_is_welchs():
     first, second = rng.normal(1, 3, 8), rng.normal(0, 1, 40)
     reference = stats.ttest_ind(first, second, equal_var=False).confidence_interval()
     assert difference_interval(first, second) == pytest.approx(tuple(reference))
-    assert difference_interval(np.ones(3), np.zeros(3)) == (1, 1)
+    assert difference_interval(np.ones(3), np.zeros(3)) == mean_interval(np.ones(3)) == (1, 1)
+    assert difference_interval(np.ones(3), np.ones(3)) == mean_interval(np.zeros(3)) == (0, 0)
 
 
 def test_a_positive_mean_is_tested_as_scipy_does_and_rounding_is_no_evidence():

@@ -7,7 +7,7 @@ import pytest
 
 from visaudit.errors import InputError
 from visaudit.store.atomic import atomic_file, atomic_folder
-from visaudit.store.cache import VectorCache, content_key
+from visaudit.store.cache import VectorCache, content_key, default_cache_folder
 from visaudit.store.files import Format
 
 CONTENT = {"json": {"a": 1}, "table": pa.table({"a": [1, 2]}), "arrays": {"a": np.arange(6).reshape(2, 3).T}}
@@ -77,3 +77,11 @@ def test_a_ruined_cache_file_is_named(tmp_path):
     next(tmp_path.iterdir()).write_bytes(b"ruined" * 100)
     with pytest.raises(InputError, match="Delete it"):
         VectorCache(tmp_path).get(["key"])
+
+
+def test_the_cache_is_where_the_environment_says_or_else_in_the_home_folder(tmp_path, monkeypatch):
+    for variable, expected in (("HOME", ".cache/visaudit"), ("XDG_CACHE_HOME", "visaudit"), ("VISAUDIT_CACHE", "")):
+        for stronger in ("XDG_CACHE_HOME", "VISAUDIT_CACHE"):
+            monkeypatch.setenv(stronger, "")
+        monkeypatch.setenv(variable, str(tmp_path / variable))
+        assert default_cache_folder() == tmp_path / variable / expected

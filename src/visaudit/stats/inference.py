@@ -1,5 +1,6 @@
 """Significance tests and 95% intervals."""
 
+import warnings
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -21,14 +22,9 @@ def share_interval(hits: int, trials: int) -> tuple[float, float]:
 
 def difference_interval(first: Floats, second: Floats) -> tuple[float, float]:
     """Welch's interval for mean(first) − mean(second). Each group needs two values."""
-    difference = float(first.mean() - second.mean())
-    variances = np.array([group.var(ddof=1) / len(group) for group in (first, second)])
-    if not variances.any():
-        return difference, difference
-    shares = variances / variances.sum()
-    freedom = 1 / (shares[0] ** 2 / (len(first) - 1) + shares[1] ** 2 / (len(second) - 1))
-    margin = float(stats.t.ppf(0.975, freedom) * np.sqrt(variances.sum()))
-    return difference - margin, difference + margin
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # A constant group is no fault.
+        low, high = stats.ttest_ind(first, second, equal_var=False).confidence_interval()
+    return float(low), float(high)
 
 
 def mean_interval(values: Floats) -> tuple[float, float]:

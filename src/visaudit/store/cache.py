@@ -9,6 +9,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 import numpy as np
+from platformdirs.unix import Unix
 
 from visaudit.arrays import Floats
 from visaudit.errors import InputError, first_line
@@ -27,9 +28,8 @@ def content_key(*parts: str | bytes) -> str:
 
 
 def default_cache_folder() -> Path:
-    if chosen := os.environ.get("VISAUDIT_CACHE"):
-        return Path(chosen)
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "visaudit"
+    # The Unix layout is used on every system, so that a cache which is already there is found.
+    return Path(os.environ.get("VISAUDIT_CACHE") or Unix("visaudit").user_cache_dir)
 
 
 class VectorCache:
