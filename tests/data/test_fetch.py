@@ -14,6 +14,7 @@ from samples import write_images
 
 from visaudit.cli.main import main
 from visaudit.data.attributes import define_attributes
+from visaudit.data.datasets import DATASET_NAMES
 from visaudit.data.datasets.catalogue import DATASETS
 from visaudit.data.datasets.coco import load_coco
 from visaudit.data.datasets.download import download
@@ -115,3 +116,7 @@ def test_a_manual_dataset_gets_its_steps_and_then_a_check(fetch, tmp_path):
     ).samples
     assert (sample.name, sample.attributes) == ("a.jpg", {"snow"})
     assert len(json.loads((dogs / "captions.json").read_text())["annotations"]) == 5
+
+
+def test_every_datasets_module_is_in_the_catalogue_under_its_name():
+    assert sorted(DATASETS) == sorted(DATASET_NAMES)

@@ -8,9 +8,9 @@ from samples import encoded
 
 from visaudit.data.imageset import ImageSet, Sample
 from visaudit.data.labelled import load_labelled_folder
+from visaudit.data.scenes.backgrounds import SETTINGS
 from visaudit.data.scenes.generate import Scene, draw_scene
 from visaudit.data.scenes.objects import COLOURS, OBJECTS
-from visaudit.data.scenes.settings import SETTINGS
 from visaudit.models.encoders import Encoder
 from visaudit.store.cache import VectorCache
 

@@ -6,8 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from visaudit.data.datasets.cub import is_cub, load_cub
-from visaudit.data.datasets.rival10 import is_rival10, load_rival10
+from visaudit.data.datasets.catalogue import DATASETS
 from visaudit.data.images import image_files, natural_order
 from visaudit.data.imageset import ImageSet, Sample
 from visaudit.data.labelled import table_samples
@@ -37,10 +36,9 @@ def load_photos(
     if source.is_file() and source.suffix.lower() in _TABLE_SUFFIXES and labels is None:
         source, labels = source.parent, source
     _require_folder(source)
-    if labels is None and is_cub(source):
-        return load_cub(source), []
-    if labels is None and is_rival10(source):
-        return load_rival10(source), []
+    for dataset in DATASETS.values():
+        if labels is None and (known := dataset.as_photos(source)) is not None:
+            return known, []
     files = image_files(source, limit)
     if labels := labels or _labels_file(source):
         return _from_table(source, files, labels, limit)

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
 
+from visaudit.data.datasets import FORMATS
 from visaudit.errors import unknown_name
 from visaudit.models.schedule import Schedule
 from visaudit.models.settings import BottleneckSettings, HeadSettings, NetworkSettings
@@ -52,7 +53,7 @@ def _require_known(what: str, used: Iterable[str], known: Collection[str]) -> No
 
 
 class DatasetParams(Settings):
-    format: Literal["scenes", "folders", "labelled", "cub", "coco", "rival10", "broden"]
+    format: Literal[FORMATS]  # type: ignore[valid-type]
     path: str
     optional: bool = False
     only: str | None = None

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from visaudit.data.datasets.catalogue import DATASETS, Dataset
+from visaudit.data.datasets import Dataset
+from visaudit.data.datasets.catalogue import DATASETS
 from visaudit.errors import InputError
 from visaudit.pipeline.params import DatasetParams
 from visaudit.pipeline.run import Run

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from visaudit.data.datasets import Archive, Dataset
 from visaudit.data.images import decode_image, read_image_bytes
 from visaudit.data.imageset import ImageSet, Mask, Sample
 from visaudit.data.regions import pixel_mask
@@ -14,7 +15,7 @@ from visaudit.progress import progress_bar
 _KINDS = ("object", "part")
 
 
-def is_broden(root: Path) -> bool:
+def _is_broden(root: Path) -> bool:
     return (root / "index.csv").is_file() and (root / "label.csv").is_file()
 
 
@@ -28,7 +29,7 @@ def load_broden(root: Path, source: str | None = None) -> ImageSet:
     sources = [file.partition("/")[0] for file in index.columns["image"]]
     if source not in (None, *sources):
         raise unknown_name(f"source of images in {root}:", str(source), dict.fromkeys(sources))
-    rows = [row for row, own in enumerate(sources) if source in (None, own)]
+    rows = [row for row, folder in enumerate(sources) if source in (None, folder)]
 
     def entries(row: int, kind: str) -> list[str]:
         return list(filter(None, index.columns[kind][row].split(";"))) if kind in index.columns else []
@@ -51,10 +52,30 @@ def load_broden(root: Path, source: str | None = None) -> ImageSet:
     with progress_bar("Reading masks", len(rows), "images") as bar:
         for row in rows:
             file = index.columns["image"][row]
-            own = tuple(mask for kind in _KINDS for entry in entries(row, kind) for mask in masks(row, entry))
+            regions = tuple(mask for kind in _KINDS for entry in entries(row, kind) for mask in masks(row, entry))
             scenes = [named(row, int(entry)).removesuffix("-s") for entry in entries(row, "scene") if entry.isdecimal()]
-            present = frozenset(mask.name for mask in own)
-            samples.append(Sample(file, root / "images" / file, next(iter(scenes), None), None, present, masks=own))
+            present = frozenset(mask.name for mask in regions)
+            samples.append(Sample(file, root / "images" / file, next(iter(scenes), None), None, present, masks=regions))
             bar.update()
     classes = sorted({sample.label for sample in samples if sample.label})
     return ImageSet(tuple(samples), tuple(classes), tuple(sorted({n for s in samples for n in s.attributes})))
+
+
+def _as_probe_set(path: Path) -> ImageSet | None:
+    """Load Broden's folder, or the folder of one of its sources inside `images/`."""
+    if _is_broden(path):
+        return load_broden(path)
+    root = path.absolute().parent.parent
+    return load_broden(root, path.absolute().name) if path.is_dir() and _is_broden(root) else None
+
+
+DATASET = Dataset(
+    name="broden",
+    title="Broden",
+    holds=("index.csv", "label.csv", "images/ade20k/*", "images/pascal/*"),
+    images=63_000,
+    gigabytes=1,
+    archives=(Archive("http://netdissect.csail.mit.edu/data/broden1_224.zip", None, "index.csv"),),
+    load=lambda root, options: load_broden(root, options.source),
+    as_probe_set=_as_probe_set,
+)

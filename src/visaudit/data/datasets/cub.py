@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
+from visaudit.data.datasets import Archive, Dataset
 from visaudit.data.imageset import Box, ImageSet, Sample
 from visaudit.data.text import read_text
 from visaudit.errors import InputError
@@ -88,3 +89,26 @@ def _each_row(path: Path, handle: Callable[[int, list[str]], None]) -> None:
                 raise InputError(
                     f"cannot read line {number} of {path}: {line[:60]!r}. Unpack CUB-200-2011 again"
                 ) from None
+
+
+def _load_if_cub(root: Path) -> ImageSet | None:
+    return load_cub(root) if is_cub(root) else None
+
+
+DATASET = Dataset(
+    name="cub",
+    title="CUB-200-2011",
+    holds=("**/images.txt", "**/attributes.txt", "**/attributes/image_attribute_labels.txt", "**/images/*/*.jpg"),
+    images=11_788,
+    gigabytes=1.2,
+    archives=(
+        Archive(
+            "https://data.caltech.edu/records/65de6-vp158/files/CUB_200_2011.tgz",
+            "97eceeb196236b17998738112f37df78",
+            "CUB_200_2011/images.txt",
+        ),
+    ),
+    load=lambda root, _: load_cub(root),
+    as_photos=_load_if_cub,
+    as_probe_set=_load_if_cub,
+)

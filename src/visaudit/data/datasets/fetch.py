@@ -6,9 +6,9 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from visaudit.data.datasets.catalogue import DATASETS, Dataset, dataset_named
+from visaudit.data.datasets import Dataset
+from visaudit.data.datasets.catalogue import DATASETS, dataset_named
 from visaudit.data.datasets.download import download
-from visaudit.data.datasets.flickr8k import write_dogs
 from visaudit.data.datasets.unpack import DamagedArchiveError, unpack
 from visaudit.data.images import image_files
 from visaudit.errors import InputError
@@ -41,9 +41,10 @@ def fetch(dataset: Dataset, data: Path, mirror: str | None) -> str:
     if not any(folder.glob("*")):
         if dataset.archives:
             _download_and_unpack(dataset, folder, mirror)
-        elif dataset.name == "dogs" and any((data / "flickr8k").glob("*")):
+        elif dataset.derived_from and any((data / dataset.derived_from[0]).glob("*")):
+            original, derive = dataset.derived_from
             with atomic_folder(folder) as scratch:
-                write_dogs(data / "flickr8k", scratch)
+                derive(data / original, scratch)
         else:
             steps = (f"  {n}. {step.format(folder=folder, data=data)}" for n, step in enumerate(dataset.steps, 1))
             return "\n".join([f"{dataset.name}: {dataset.title} must be downloaded by hand.", *steps])

@@ -2,15 +2,12 @@
 
 from pathlib import Path, PurePosixPath
 
+from visaudit.data.datasets import Dataset
 from visaudit.data.imageset import ImageSet, Sample
 from visaudit.data.text import read_json
 from visaudit.errors import InputError
 
 _SPLIT_FILE = "meta/train_test_split_by_url.json"
-
-
-def is_rival10(root: Path) -> bool:
-    return (root / _SPLIT_FILE).is_file()
 
 
 def load_rival10(root: Path) -> ImageSet:
@@ -30,3 +27,21 @@ def load_rival10(root: Path) -> ImageSet:
     except (LookupError, TypeError, ValueError, AttributeError) as error:
         raise InputError(f"the files in {root / 'meta'} are not RIVAL10's ({error!r}). Unpack it again") from error
     return ImageSet(tuple(samples), class_names)
+
+
+DATASET = Dataset(
+    name="rival10",
+    title="RIVAL10",
+    holds=(
+        *("meta/train_test_split_by_url.json", "meta/wnid_to_class.json", "meta/label_mappings.json"),
+        *("train/ordinary/*", "test/ordinary/*"),
+    ),
+    images=26_000,
+    gigabytes=4,
+    steps=(
+        "Follow the download link at https://mmoayeri.github.io/RIVAL10/. Its photos are under ImageNet's terms.",
+        "Unpack it so that train/, test/ and meta/ are in {folder}.",
+    ),
+    load=lambda root, _: load_rival10(root),
+    as_photos=lambda root: load_rival10(root) if (root / _SPLIT_FILE).is_file() else None,
+)

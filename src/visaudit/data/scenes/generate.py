@@ -15,9 +15,9 @@ from typing import NamedTuple
 
 from PIL import Image
 
+from visaudit.data.scenes.backgrounds import SETTINGS
 from visaudit.data.scenes.canvas import Canvas, vary
 from visaudit.data.scenes.objects import COLOURS, OBJECTS
-from visaudit.data.scenes.settings import SETTINGS
 from visaudit.progress import progress_bar
 
 _SIZE = 128

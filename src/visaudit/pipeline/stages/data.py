@@ -5,11 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from visaudit.data.attributes import define_attributes, vote_by_class
-from visaudit.data.datasets.broden import load_broden
 from visaudit.data.datasets.catalogue import DATASETS
-from visaudit.data.datasets.coco import load_coco
-from visaudit.data.datasets.cub import load_cub
-from visaudit.data.datasets.rival10 import load_rival10
 from visaudit.data.imageset import ImageSet, Sample, choose_subset
 from visaudit.data.labelled import load_labelled_folder
 from visaudit.data.photos import load_class_folders
@@ -41,7 +37,7 @@ def data(run: Run) -> None:
 
 def _prepare(sources: Sources, study: str, datasets: Mapping[str, DatasetParams], out: Path) -> None:
     params, contents = getattr(sources.run.params, study), {}
-    absent = {name: _why_absent(own) for name, own in datasets.items() if not sources.path(own).exists()}
+    absent = {name: _why_absent(dataset) for name, dataset in datasets.items() if not sources.path(dataset).exists()}
     for name in (name for name in datasets if name not in absent):
         write_image_set(out / f"{name}.parquet", images := _load(sources, datasets[name]))
         contents[name] = {"images": len(images), "note": images.note, "sha256": file_hash(out / f"{name}.parquet")}
@@ -83,21 +79,12 @@ def _select(folder: Path, parts: Sequence[SelectionParams]) -> ImageSet:
 
 def _load(sources: Sources, params: DatasetParams) -> ImageSet:
     path = sources.path(params)
-    match params.format:
-        case "scenes":
-            images = replace(load_labelled_folder(path), note="generated scenes")
-        case "labelled":
-            images = load_labelled_folder(path)
-        case "folders":
-            images = load_class_folders(path, params.rename)
-        case "cub":
-            images = load_cub(path)
-        case "rival10":
-            images = load_rival10(path)
-        case "broden":
-            images = load_broden(path, params.source)
-        case "coco":
-            images = load_coco(path / params.images, [path / file for file in params.annotations])
+    if params.format in ("scenes", "labelled"):
+        images = replace(load_labelled_folder(path), note="generated scenes" if params.format == "scenes" else "")
+    elif params.format in DATASETS and (load := DATASETS[params.format].load):
+        images = load(path, params)
+    else:
+        images = load_class_folders(path, params.rename)
     if params.only:
         listed = set(read_text(sources.run.root / params.only).split())
         images = replace(images, samples=tuple(s for s in images.samples if Path(s.name).stem in listed))

@@ -7,6 +7,8 @@ from collections import defaultdict
 from importlib.resources import files
 from pathlib import Path
 
+from visaudit.data.datasets import Dataset
+from visaudit.data.datasets.coco import load_coco
 from visaudit.data.images import image_files
 from visaudit.data.text import read_text
 from visaudit.errors import InputError
@@ -25,7 +27,7 @@ def write_dogs(flickr8k: Path, out: Path) -> None:
         if match := _LINE.fullmatch(line):
             captions[match[1].strip()].append(match[2])
     dogs = sorted(
-        name for name, own in captions.items() if sum(bool(_DOG.search(text)) for text in own) >= _AGREEING_CAPTIONS
+        name for name, texts in captions.items() if sum(bool(_DOG.search(text)) for text in texts) >= _AGREEING_CAPTIONS
     )
     if not dogs:
         raise InputError(f"{listings[0]} has no captions of dogs. Unpack Flickr8k_text.zip again")
@@ -43,3 +45,19 @@ def write_dogs(flickr8k: Path, out: Path) -> None:
     }
     (out / "captions.json").write_text(json.dumps(content), encoding="utf-8")
     (out / "attributes.json").write_bytes(files(__package__).joinpath("dog_attributes.json").read_bytes())
+
+
+DATASET = Dataset(
+    name="dogs",
+    title="Flickr8k's photos of dogs",
+    holds=("images/*", "captions.json", "attributes.json"),
+    images=2_000,
+    gigabytes=0.3,
+    steps=(
+        "Request Flickr8k at https://forms.illinois.edu/sec/1713398.",
+        "Unpack Flickr8k_Dataset.zip and Flickr8k_text.zip into {data}/flickr8k.",
+        "Run this command again, to copy the photos of dogs to {folder}.",
+    ),
+    derived_from=("flickr8k", write_dogs),
+    load=lambda root, _: load_coco(root / "images", [root / "captions.json"]),
+)
