@@ -9,7 +9,7 @@ from PIL import Image
 
 from visaudit.audit import run
 from visaudit.data.imageset import ImageSet, Sample
-from visaudit.models.inference import Pass
+from visaudit.models.inference import CachedPass
 from visaudit.store.cache import VectorCache
 
 BANDS = ["zebra", "apple", "snow", "grass", "ball", "hat"]
@@ -51,13 +51,13 @@ class BandEncoder:
             noise = [np.random.default_rng(zlib.crc32(grey.tobytes())).normal(0, 0.1, 42) for grey in pixels]
             return torch.tensor(np.hstack([np.array(pixels)[:, ::4, 0] / 255, noise]))
 
-        return Pass(images.samples, Sample.key, compute, "bands", VectorCache(), "Embedding")
+        return CachedPass(images.samples, Sample.key, compute, "bands", VectorCache(), "Embedding")
 
     def images(self, samples):
         return self.image_pass(ImageSet(tuple(samples))).run()
 
     def text_pass(self, texts, _):
-        return Pass(texts[:1], str, lambda batch: torch.ones(len(batch), 1), "words", VectorCache(), "Wording")
+        return CachedPass(texts[:1], str, lambda batch: torch.ones(len(batch), 1), "words", VectorCache(), "Wording")
 
     def texts(self, phrases):
         vectors = np.array([vector(text) for text in phrases])

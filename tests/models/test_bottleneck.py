@@ -6,12 +6,11 @@ from samples import noise_set
 from torch import nn
 
 from visaudit.errors import InputError
+from visaudit.models.backbone_stages import stage_features
 from visaudit.models.bottleneck import Bottleneck, Heads, load_bottleneck, save_bottleneck
 from visaudit.models.bottleneck_training import Trainer, validation_rows
 from visaudit.models.classifiers import untrained_classifier
-from visaudit.models.depth import depth_features
-from visaudit.models.schedule import Schedule
-from visaudit.models.settings import HeadSettings
+from visaudit.models.settings import HeadSettings, Schedule
 from visaudit.models.training import Inputs, fit, predict, seed_torch
 from visaudit.store.cache import VectorCache
 from visaudit.store.files import Format
@@ -35,7 +34,7 @@ def test_one_pass_gives_the_pooled_stages_that_timm_itself_reports(name, indices
         [],
     )
     classifier.backbone.register_forward_hook(lambda _, inputs, __: passes.append(len(inputs[0])))
-    depths = depth_features(classifier, images, VectorCache())
+    depths = stage_features(classifier, images, VectorCache())
     assert passes.count(2) == 1
     batch = Inputs.of_images(images, classifier.preprocessing).batch(torch.arange(2), torch.device("cpu"), flip=False)
     with torch.no_grad():
@@ -106,16 +105,16 @@ def trained(variant, labels_from=(0, 1, 2)):
     before = predict(heads, inputs)
     trainer.label_phase(nn.Identity(), heads)
     assert torch.equal(before, predict(heads, inputs))
-    seen = heads.label_inputs(before)
-    return seen.numpy(), (heads.label_head(seen).argmax(1).numpy() == labels).mean(), bits[:, :2]
+    label_inputs = heads.label_inputs(before)
+    return label_inputs.numpy(), (heads.label_head(label_inputs).argmax(1).numpy() == labels).mean(), bits[:, :2]
 
 
 @pytest.mark.parametrize("variant", ["sequential", "independent", "hard"])
 def test_concepts_that_never_saw_the_label_pass_on_nothing_else(variant):
-    seen, accuracy, concepts = trained(variant)
-    assert ((seen > 0.5) == concepts).all() and 0.4 < accuracy < 0.62
-    assert np.isin(seen, (0, 1)).all() == (variant == "hard")
-    np.testing.assert_array_equal(seen, trained(variant, labels_from=(2, 2, 0))[0])
+    label_inputs, accuracy, concepts = trained(variant)
+    assert ((label_inputs > 0.5) == concepts).all() and 0.4 < accuracy < 0.62
+    assert np.isin(label_inputs, (0, 1)).all() == (variant == "hard")
+    np.testing.assert_array_equal(label_inputs, trained(variant, labels_from=(2, 2, 0))[0])
 
 
 def test_joint_training_bends_the_concepts_to_the_label_and_a_side_channel_bypasses_them():

@@ -9,7 +9,7 @@ from visaudit.data.labelled import load_labelled_folder
 from visaudit.device import choose_device
 from visaudit.errors import InputError
 from visaudit.models.classifiers import Classifier, load_classifier, save_classifier, untrained_classifier
-from visaudit.models.schedule import Schedule
+from visaudit.models.settings import Schedule
 from visaudit.models.training import fine_tune, seed_torch
 from visaudit.store.cache import VectorCache
 
@@ -25,7 +25,7 @@ def small(classes=6, seed=0):
     "spec",
     ["timm:resnet18", "timm:test_convnext", "timm:test_vit", "torchvision:resnet18", "torchvision:mobilenet_v3_small"],
 )
-def test_features_and_head_give_the_librarys_own_logits(spec):
+def test_features_and_head_give_the_same_logits_as_the_library(spec):
     library, name = spec.split(":")
     seed_torch(0)
     if library == "timm":

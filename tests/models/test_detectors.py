@@ -10,7 +10,7 @@ from visaudit.store.cache import VectorCache
 
 
 @pytest.mark.parametrize("kind", ["OwlViT", "Owlv2", "GroundingDino", "Detr"])
-def test_the_best_box_is_the_librarys_own(kind, tmp_path):
+def test_the_best_box_matches_the_library(kind, tmp_path):
     model, processor = save_detector(kind, tmp_path)
     images, detector = noise_set(2), Detector(f"hf:{tmp_path}", VectorCache())
     found = detector.detect(images, ["cat", "dog"], threshold=0.0)[1]

@@ -7,8 +7,8 @@ from tiny_models import save_pipeline
 
 from visaudit.data.scenes.generate import Scene, draw_scene
 from visaudit.errors import InputError
-from visaudit.models.captioner import Captioner
 from visaudit.models.diffusion import Diffusion
+from visaudit.models.language_models import Captioner
 from visaudit.studies.reliance.method.prompts import DESCRIBE
 
 SMOLVLM = "HuggingFaceTB/SmolVLM-256M-Instruct"

@@ -14,7 +14,7 @@ from visaudit.store.cache import VectorCache
 TEXTS = ["snow", "a red car"]
 
 
-def test_transformers_embeddings_are_the_models_own(tiny_encoder):
+def test_transformers_embeddings_match_the_library(tiny_encoder):
     folder, images = tiny_encoder.removeprefix("hf:"), noise_set(3)
     inputs = transformers.AutoProcessor.from_pretrained(folder)(
         text=TEXTS, images=[sample.open() for sample in images.samples], padding=True, return_tensors="pt"
@@ -35,7 +35,7 @@ def test_a_word_is_the_mean_of_its_prompts(tiny_encoder):
     np.testing.assert_allclose(encoder.embed_texts(["cat", "dog"], ["a {}", "{} art"]), expected, atol=1e-6)
 
 
-def test_open_clip_embeddings_are_the_models_own(tmp_path):
+def test_open_clip_embeddings_match_the_library(tmp_path):
     model, images = save_open_clip(tmp_path), noise_set(3)
     transform = open_clip.image_transform(32, is_train=False)
     with torch.no_grad():

@@ -4,13 +4,13 @@ from contextlib import closing
 import numpy as np
 import torch
 
-from visaudit.models.inference import Pass
+from visaudit.models.inference import CachedPass
 from visaudit.store.cache import VectorCache
 
 
 def test_a_damaged_vector_comes_back_bit_for_bit_though_rounding_depends_on_the_batch(tmp_path):
     def run():
-        return Pass(range(75), str, network, "model", VectorCache(tmp_path), "Testing").run()
+        return CachedPass(range(75), str, network, "model", VectorCache(tmp_path), "Testing").run()
 
     def network(batch):
         sizes.append(len(batch))

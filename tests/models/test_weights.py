@@ -7,8 +7,7 @@ from samples import noise_set
 
 from visaudit.data.labelled import load_labelled_folder
 from visaudit.errors import InputError
-from visaudit.models.schedule import Schedule
-from visaudit.models.settings import NetworkSettings
+from visaudit.models.settings import NetworkSettings, Schedule
 from visaudit.models.training import build_classifier, train_head
 from visaudit.store.cache import VectorCache
 
@@ -21,7 +20,7 @@ def start_from(weights, classes=None):
 
 
 @pytest.mark.parametrize("name", ["model.safetensors", "model.pt"])
-def test_a_checkpoint_loads_with_its_own_number_of_classes(tmp_path, name):
+def test_a_checkpoint_loads_with_any_number_of_classes(tmp_path, name):
     trained = timm.create_model("test_resnet", num_classes=3).eval()
     save = safetensors.torch.save_file if name.endswith("safetensors") else torch.save
     save(trained.state_dict(), tmp_path / name)

@@ -11,7 +11,7 @@ from visaudit.data.words import Word
 from visaudit.models.classifiers import Classifier
 from visaudit.models.encoders import Encoder
 from visaudit.models.lazy_encoder import TEMPLATE
-from visaudit.models.thumbnails import Readable
+from visaudit.models.thumbnails import ReadableImages
 from visaudit.progress import announce, duration
 from visaudit.store.cache import VectorCache
 
@@ -40,7 +40,9 @@ class ModelOutputs:
         )
 
 
-def compute_outputs(model: Classifier, encoder: Encoder, readable: Readable, words: Sequence[Word]) -> ModelOutputs:
+def compute_outputs(
+    model: Classifier, encoder: Encoder, readable: ReadableImages, words: Sequence[Word]
+) -> ModelOutputs:
     """Say how long the networks will need, and then run them on the photos and the words."""
     images = readable.images
     scoring, embedding = model.image_pass(images, VectorCache()), encoder.image_pass(images)

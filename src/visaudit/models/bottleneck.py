@@ -1,4 +1,4 @@
-"""A concept bottleneck model: image → concept probabilities → label."""
+"""Concept bottleneck models (Koh et al. 2020), which predict concepts from an image and the label from the concepts."""
 
 from pathlib import Path
 from typing import NamedTuple, get_args
@@ -16,7 +16,7 @@ _CHECKPOINT = Format("bottleneck", version=2)  # Version 1 was always sequential
 
 
 class ConceptHeads(nn.Module):
-    """One Linear–ReLU–Dropout–Linear head per concept, all computed in a single product."""
+    """A Linear–ReLU–Dropout–Linear head for each concept, all computed in a single product."""
 
     def __init__(self, features: int, concepts: int, width: int) -> None:
         super().__init__()
@@ -25,12 +25,13 @@ class ConceptHeads(nn.Module):
         self.bias = nn.Parameter(torch.zeros(concepts))
 
     def forward(self, features: torch.Tensor) -> torch.Tensor:
+        """Return a logit for each concept."""
         hidden = self.hidden(features).unflatten(1, self.weight.shape)
         return (hidden * self.weight).sum(-1) + self.bias
 
 
 class Heads(nn.Module):
-    """All that follows the backbone. The label head sees only concepts, but for a hybrid's side channel."""
+    """The layers that follow the backbone. The label head sees only the concepts, and a hybrid's side channel."""
 
     def __init__(self, features: int, concepts: int, classes: int, variant: Variant, width: int, side: int) -> None:
         super().__init__()
@@ -40,29 +41,32 @@ class Heads(nn.Module):
         self.label_head = nn.Linear(concepts + (side if variant == "hybrid" else 0), classes)
 
     def forward(self, features: torch.Tensor) -> torch.Tensor:
-        """The concepts' logits, followed by any side channel."""
+        """Return the concepts' logits, followed by any side channel."""
         logits = self.concept_heads(features)
         return logits if self.side_channel is None else torch.cat([logits, self.side_channel(features)], dim=1)
 
     def label_inputs(self, outputs: torch.Tensor) -> torch.Tensor:
-        """What the label head gets, given what `forward` returned."""
+        """Return the label head's inputs, given what `forward` returned."""
         logits, side = outputs[:, : self.concepts], outputs[:, self.concepts :]
         return torch.cat([(logits > 0).float() if self.variant == "hard" else logits.sigmoid(), side], dim=1)
 
 
 class Bottleneck(NamedTuple):
-    base: Classifier  # Its own head is unused.
+    """A backbone, the heads that follow it, and the names of their outputs."""
+
+    base: Classifier  # Only its backbone is used.
     heads: Heads
     concept_names: tuple[str, ...]
     class_names: tuple[str, ...]
     epoch: int | None = None  # Of the concept phase, for a checkpoint whose label head is not trained yet.
 
     def weights(self) -> nn.Module:
-        """Under the names that a checkpoint gives them."""
+        """Return every layer in one module, under the names that a checkpoint gives them."""
         return nn.ModuleDict({"base": self.base.layers(), **dict(self.heads.named_children())})
 
 
 def save_bottleneck(path: Path, model: Bottleneck) -> None:
+    """Write a checkpoint with all that is needed to build the model again."""
     details = {
         "model": model.base.name,
         "image_size": model.base.preprocessing.size,
@@ -75,6 +79,7 @@ def save_bottleneck(path: Path, model: Bottleneck) -> None:
 
 
 def load_bottleneck(path: Path) -> Bottleneck:
+    """Return the model that `save_bottleneck` wrote."""
     if path.is_file() and path.suffix != ".safetensors":
         raise InputError(
             f"{path} is not a checkpoint of 'visaudit leakage train', which writes .safetensors files. "

@@ -19,7 +19,7 @@ from visaudit.data.imageset import ImageSet, Sample
 from visaudit.device import choose_device
 from visaudit.errors import InputError
 from visaudit.models.head_search import find_head, reproduces
-from visaudit.models.inference import Pass
+from visaudit.models.inference import CachedPass
 from visaudit.models.loading import split_model_name, weights_key
 from visaudit.models.runner import NetworkRunner
 from visaudit.models.settings import ModelOptions
@@ -151,7 +151,7 @@ class Classifier:
         """Return a row for each image: the head's inputs or, with no head, the model's outputs."""
         return self.image_pass(images, cache).run()
 
-    def image_pass(self, images: ImageSet, cache: VectorCache) -> Pass[Sample]:
+    def image_pass(self, images: ImageSet, cache: VectorCache) -> CachedPass[Sample]:
         """Return the pass that computes `features`, for a caller that wants to time it first."""
         if self._trainable:  # Its weights change, and heads that were trained on one backbone share its features.
             key = content_key("features", weights_key(self.backbone), repr(self.preprocessing))
@@ -159,7 +159,7 @@ class Classifier:
             described = (self.weights_hash, self.preprocessing_text, self._model.code, self.head_name or "")
             key = content_key(*described, *self._layout.trial)
         compute = partial(self.batch_features, self.runner())
-        return Pass(images.samples, Sample.key, compute, key, cache, "Running the model")
+        return CachedPass(images.samples, Sample.key, compute, key, cache, "Running the model")
 
     def logits(self, features: Floats) -> Floats:
         """Return the logits of each class, for rows of `features`."""
@@ -188,7 +188,7 @@ class Classifier:
     def runner(self) -> NetworkRunner:
         """Put the network on the best device in evaluation mode, and return the means to run it on batches."""
         self.network.eval().to(device := choose_device())
-        return NetworkRunner(self._model, device, self._layout.index, channels_last=self._trainable)
+        return NetworkRunner(self._model, device, self._layout.output_index, channels_last=self._trainable)
 
     def batch_features(self, runner: NetworkRunner, samples: list[Sample]) -> Tensor:
         """Return the features of one batch without the cache, and check that they account for the model's scores."""
@@ -245,7 +245,7 @@ class Classifier:
             width = backbone.eval()(torch.zeros(1, 3, self.preprocessing.size, self.preprocessing.size)).shape[1]
         network = nn.Sequential(OrderedDict(backbone=backbone, added_head=nn.Linear(width, classes)))
         self._model, self.backbone = replace(self._model, network=network.eval()), backbone
-        self._layout = self._layout._replace(index=0, head_name="added_head", activation="none")
+        self._layout = self._layout._replace(output_index=0, head_name="added_head", activation="none")
 
 
 def save_classifier(path: Path, classifier: Classifier, class_names: tuple[str, ...]) -> None:

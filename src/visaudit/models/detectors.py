@@ -13,8 +13,7 @@ from visaudit.arrays import Floats
 from visaudit.data.imageset import Box, ImageSet, Sample
 from visaudit.device import choose_device
 from visaudit.errors import unknown_name
-from visaudit.models.fast_linear import speed_up_linear_layers
-from visaudit.models.inference import Pass
+from visaudit.models.inference import CachedPass, speed_up_linear_layers
 from visaudit.models.loading import loading, split_model_name, weights_key
 from visaudit.store.cache import VectorCache, content_key
 
@@ -25,12 +24,14 @@ _GROUNDED = ("grounding-dino", "mm-grounding-dino")
 
 
 class Detection(NamedTuple):
+    """A box that a detector found, and its confidence from 0 to 1."""
+
     confidence: float
     box: Box
 
 
 class Detector:
-    """`spec` is `hf:NAME`. `image_size` overrides the model's own, trading accuracy for speed."""
+    """Finds named objects in images. `spec` is `hf:NAME`, and a smaller `image_size` trades accuracy for speed."""
 
     def __init__(self, spec: str, cache: VectorCache, image_size: int | None = None) -> None:
         import transformers
@@ -39,15 +40,17 @@ class Detector:
         transformers.logging.disable_progress_bar()
         with loading(spec):
             self._kind = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False).model_type
-            self._open = self._kind in _OWL + _GROUNDED
-            family = "AutoModelForZeroShotObjectDetection" if self._open else "AutoModelForObjectDetection"
+            self._open_vocabulary = self._kind in _OWL + _GROUNDED
+            family = "AutoModelForZeroShotObjectDetection" if self._open_vocabulary else "AutoModelForObjectDetection"
             self._model = getattr(transformers, family).from_pretrained(
                 name, dtype=torch.float32, trust_remote_code=False
             )
             self._processor = transformers.AutoProcessor.from_pretrained(name, trust_remote_code=False)
-        self._pixels = getattr(self._processor, "image_processor", self._processor)
+        self._image_processor = getattr(self._processor, "image_processor", self._processor)
         self._resize = {"size": {"height": image_size, "width": image_size}} if image_size else {}
-        self._key = content_key(weights_key(self._model), self._pixels.to_json_string(), json.dumps(self._resize))
+        self._key = content_key(
+            weights_key(self._model), self._image_processor.to_json_string(), json.dumps(self._resize)
+        )
         self._device = choose_device()
         speed_up_linear_layers(self._model.eval().to(self._device))
         self._cache = cache
@@ -57,15 +60,17 @@ class Detector:
         self._queries: dict[tuple[str, ...], torch.Tensor] = {}
 
     def knows(self, name: str) -> bool:
-        return self._open or name.casefold() in self._labels
+        """Return whether the detector can look for this name. An open-vocabulary one can look for any."""
+        return self._open_vocabulary or name.casefold() in self._labels
 
     def require(self, names: Sequence[str]) -> None:
+        """Refuse any name that the detector cannot look for."""
         for name in names:
             if not self.knows(name):
                 raise unknown_name("class", name, self._labels)
 
     def detect(self, images: ImageSet, names: Sequence[str], threshold: float) -> list[list[Detection]]:
-        """For each image, the boxes of every name that reach `threshold`, most confident first within a name."""
+        """Return each image's boxes that reach `threshold`, name by name and most confident first."""
         self.require(names)
         groups = [tuple(names)] if self.one_pass else [(name,) for name in names]
         found = np.concatenate([self._best_boxes(images, group) for group in groups], axis=1)
@@ -80,44 +85,44 @@ class Detector:
         ]
 
     def _best_boxes(self, images: ImageSet, names: tuple[str, ...]) -> Floats:
-        """Images × names × boxes × (confidence, x, y, width, height)."""
+        """Return an array of images × names × boxes × (confidence, x, y, width, height)."""
 
         def compute(batch: list[Sample]) -> torch.Tensor:
             pictures = [sample.open() for sample in batch]
             if self._kind in _OWL:
-                candidates = zip(*self._owl(pictures, names), strict=True)
+                candidates = zip(*self._run_owl(pictures, names), strict=True)
             else:  # One at a time, since padding to a common size changes these models' answers.
-                candidates = (self._single(picture, names) for picture in pictures)  # type: ignore[assignment]
+                candidates = (self._run_on_one(picture, names) for picture in pictures)  # type: ignore[assignment]
             pairs = zip(pictures, candidates, strict=True)
             return torch.stack([self._select(picture, *found).flatten() for picture, found in pairs])
 
         key = content_key("boxes", self._key, *names)
-        rows = Pass(
+        rows = CachedPass(
             images.samples, Sample.key, compute, model_key=key, cache=self._cache, description="Detecting", large=True
         ).run()
         return rows.reshape(len(images), len(names), _BOXES_KEPT, 5)
 
-    def _owl(self, pictures: list[Image.Image], names: tuple[str, ...]) -> tuple[torch.Tensor, torch.Tensor]:
-        """The model's own forward pass would embed the queries again for every image."""
+    def _run_owl(self, pictures: list[Image.Image], names: tuple[str, ...]) -> tuple[torch.Tensor, torch.Tensor]:
+        """Return confidences and boxes. The model's forward pass would embed the queries again for every image."""
         model, interpolate = self._model, bool(self._resize)
         if names not in self._queries:
             tokens = self._processor(
                 text=[f"a photo of a {name}" for name in names], truncation=True, return_tensors="pt"
             )
             self._queries[names] = getattr(model, self._kind).get_text_features(**tokens.to(self._device)).pooler_output
-        pixels = self._pixels(pictures, return_tensors="pt", **self._resize)["pixel_values"].to(self._device)
+        pixels = self._image_processor(pictures, return_tensors="pt", **self._resize)["pixel_values"].to(self._device)
         grid = model.image_embedder(pixels, interpolate_pos_encoding=interpolate)[0]
         patches = grid.flatten(1, 2)
         logits, _ = model.class_predictor(patches, self._queries[names].expand(len(pictures), -1, -1))
         return logits.sigmoid(), model.box_predictor(patches, grid, interpolate)
 
-    def _single(self, picture: Image.Image, names: tuple[str, ...]) -> tuple[torch.Tensor, torch.Tensor]:
-        inputs: dict[str, Any] = dict(self._pixels([picture], return_tensors="pt", **self._resize))
-        if self._open:
+    def _run_on_one(self, picture: Image.Image, names: tuple[str, ...]) -> tuple[torch.Tensor, torch.Tensor]:
+        inputs: dict[str, Any] = dict(self._image_processor([picture], return_tensors="pt", **self._resize))
+        if self._open_vocabulary:
             inputs |= self._processor.tokenizer(f"{names[0].lower()}.", return_tensors="pt")
         output = self._model(**{name: tensor.to(self._device) for name, tensor in inputs.items()})
         logits = output.logits[0]
-        if self._open:  # The name's own tokens lie between the start token and the full stop.
+        if self._open_vocabulary:  # The name's own tokens lie between the start token and the full stop.
             confidences = logits[:, 1 : inputs["input_ids"].shape[1] - 2].sigmoid().amax(dim=1, keepdim=True)
         else:  # DETR has an extra "no object" class and a softmax; its successors have a sigmoid per class.
             columns = [self._labels[name.casefold()] for name in names]
@@ -130,7 +135,7 @@ class Detector:
         width, height = (max(picture.size),) * 2 if self._kind == "owlv2" else picture.size
         corners = box_convert(boxes.float().cpu() * torch.tensor([width, height] * 2), "cxcywh", "xyxy")
         best = torch.zeros(confidences.shape[1], _BOXES_KEPT, 5)
-        for row, own in zip(best, confidences.float().cpu().T, strict=True):
-            kept = nms(corners, own, _SAME_OBJECT_OVERLAP)[:_BOXES_KEPT]
-            row[: len(kept)] = torch.column_stack([own[kept], box_convert(corners[kept], "xyxy", "xywh")])
+        for row, scores in zip(best, confidences.float().cpu().T, strict=True):
+            kept = nms(corners, scores, _SAME_OBJECT_OVERLAP)[:_BOXES_KEPT]
+            row[: len(kept)] = torch.column_stack([scores[kept], box_convert(corners[kept], "xyxy", "xywh")])
         return best

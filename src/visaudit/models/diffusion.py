@@ -10,7 +10,7 @@ from visaudit.device import choose_device
 from visaudit.errors import InputError, missing_extra
 from visaudit.models.loading import loading
 
-# The paper's guidance, for the pipelines that it used. Others keep their own.
+# The guidance of Li et al. (2025), for the pipelines that they used. Others keep their defaults.
 _GUIDANCE = {
     "FluxPipeline": {"guidance_scale": 5.5},
     "StableDiffusionInstructPix2PixPipeline": {"guidance_scale": 5.0, "image_guidance_scale": 1.25},
@@ -18,7 +18,10 @@ _GUIDANCE = {
 
 
 class Diffusion:
-    """`name` is a hub name or a folder. Only safetensors weights are read, and no code that comes with them."""
+    """Draws or edits images of `size` pixels a side, with a pipeline from the hub or a folder.
+
+    Only safetensors weights are read, and no code that comes with them is run.
+    """
 
     def __init__(self, name: str, size: int, steps: int) -> None:
         try:
@@ -34,7 +37,7 @@ class Diffusion:
                 use_safetensors=True,
                 trust_remote_code=False,
             )
-        if device.type == "cuda":  # FLUX and the subject would not fit on most cards together.
+        if device.type == "cuda":  # FLUX and the audited model would not fit on most cards together.
             self._pipeline.enable_model_cpu_offload(device=device)
         else:
             self._pipeline.to(device)
@@ -43,12 +46,13 @@ class Diffusion:
         self._name, self._size, self._steps = name, size, steps
 
     def generate(self, prompt: str, seed: int) -> Image.Image | None:
-        """None if the pipeline's safety checker withholds the image."""
+        """Draw an image, or return None if the pipeline's safety checker withholds it."""
         if type(self._pipeline).__name__.endswith(("Pix2PixPipeline", "Img2ImgPipeline", "InpaintPipeline")):
             raise InputError(f"diffusers:{self._name} edits images and cannot draw new ones. Use it as --editor")
         return self._run(seed, prompt=prompt)
 
     def edit(self, image: Image.Image, instruction: str, seed: int) -> Image.Image | None:
+        """Edit an image as instructed, or return None if the pipeline's safety checker withholds the result."""
         if "image" not in self._accepted:
             raise InputError(f"diffusers:{self._name} takes no image to edit. Choose one such as InstructPix2Pix")
         edited = self._run(seed, prompt=instruction, image=image.resize((self._size, self._size)))

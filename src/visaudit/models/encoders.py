@@ -14,14 +14,15 @@ from visaudit.arrays import Floats, unit_rows
 from visaudit.data.imageset import ImageSet, Sample
 from visaudit.device import choose_device
 from visaudit.errors import InputError
-from visaudit.models.fast_linear import speed_up_linear_layers
-from visaudit.models.inference import Pass
+from visaudit.models.inference import CachedPass, speed_up_linear_layers
 from visaudit.models.loading import loading, split_model_name, weights_key
 from visaudit.store.cache import VectorCache, content_key
 
 
 @dataclass(frozen=True)
 class _Towers:
+    """An encoder's image and text halves, with the same calls whichever library made them."""
+
     network: nn.Module
     preprocessing: str
     pixels: Callable[[list[Image.Image]], torch.Tensor]
@@ -48,25 +49,29 @@ class Encoder:
         self._large = image_size is None or image_size > 128
 
     def embed_images(self, images: ImageSet) -> Floats:
+        """Return a unit vector for each image."""
         return unit_rows(self.image_pass(images).run())
 
     def embed_texts(self, texts: Sequence[str], templates: Sequence[str] = ("{}",)) -> Floats:
-        """Each text's mean embedding over the templates, in which `{}` stands for the text."""
+        """Return a unit vector for each text: its mean over the templates, in which `{}` stands for the text."""
         vectors = unit_rows(self.text_pass(texts, templates).run())
         return unit_rows(np.mean(vectors.reshape(len(texts), len(templates), -1), axis=1))
 
-    def image_pass(self, images: ImageSet) -> Pass[Sample]:
+    def image_pass(self, images: ImageSet) -> CachedPass[Sample]:
+        """Return the pass that embeds the images, before its rows are scaled to unit length."""
+
         def compute(batch: list[Sample]) -> torch.Tensor:
             # One at a time, so that a batch of large photos is never in memory.
             pixels = torch.cat([self._towers.pixels([sample.open()]) for sample in batch])
             return self._towers.encode_pixels(pixels.to(self._device))
 
         key = content_key("image", self._weights, self._towers.preprocessing)
-        return Pass(images.samples, Sample.key, compute, key, self._cache, "Embedding images", large=self._large)
+        return CachedPass(images.samples, Sample.key, compute, key, self._cache, "Embedding images", large=self._large)
 
-    def text_pass(self, texts: Sequence[str], templates: Sequence[str]) -> Pass[torch.Tensor]:
+    def text_pass(self, texts: Sequence[str], templates: Sequence[str]) -> CachedPass[torch.Tensor]:
+        """Return the pass that embeds each text in each template."""
         prompts = [template.replace("{}", text) for text in texts for template in templates]
-        return Pass(
+        return CachedPass(
             list(self._towers.tokens(prompts)),
             lambda tokens: str(tokens.tolist()),
             lambda batch: self._towers.encode_tokens(torch.stack(batch).to(self._device)),
@@ -77,7 +82,10 @@ class Encoder:
         )
 
     def probabilities(self, cosines: Floats) -> Floats:
-        """That each image and text match. Only a sigmoid model such as SigLIP can say; others give ones."""
+        """Return the probability that each image matches each text, from their cosines.
+
+        Only a sigmoid model such as SigLIP can say. The others give ones.
+        """
         network = self._towers.network
         if (bias := getattr(network, "logit_bias", None)) is None:
             return np.ones_like(cosines)

@@ -28,14 +28,14 @@ class OutputLayout(NamedTuple):
     """Where a network's class scores are, and how they come about.
 
     Attributes:
-        index: Which of the network's outputs holds the scores.
+        output_index: Which of the network's outputs holds the scores.
         width: The number of scores for an image.
         head_name: The linear layer that makes them, or None. It is empty if that layer is the whole network.
         activation: What was applied to the logits: "none", "softmax", "log-softmax" or "sigmoid".
         trial: A batch of made-up images and its scores, as bytes. They identify code that cannot be read.
     """
 
-    index: int
+    output_index: int
     width: int
     head_name: str | None
     activation: str
@@ -56,7 +56,7 @@ def find_head(runner: NetworkRunner, images: ImageSet | None = None) -> OutputLa
         for index, output in enumerate(runner.outputs(batch) if photos else outputs)
     ]
     best = min(candidates, key=lambda layout: (layout.head_name is None, layout.width))
-    evidence = (trial.float(), outputs[best.index].half())
+    evidence = (trial.float(), outputs[best.output_index].half())
     return best._replace(trial=tuple(tensor.cpu().numpy().tobytes() for tensor in evidence))
 
 

@@ -1,4 +1,4 @@
-"""Batched inference through the cache."""
+"""Runs networks in batches through the vector cache, and speeds up their linear layers on a CPU."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -8,6 +8,7 @@ from typing import Generic, TypeVar
 
 import numpy as np
 import torch
+from torch import Tensor, nn
 
 from visaudit.arrays import Floats
 from visaudit.device import choose_device
@@ -20,15 +21,25 @@ _BATCH_SIZE, _SMALL_BATCH_SIZE = 32, 8
 
 
 @dataclass(frozen=True)
-class Pass(Generic[_Item]):
-    """One row per item. Each batch is stored as it finishes, so an interrupted run loses at most one.
+class CachedPass(Generic[_Item]):
+    """A network's pass over some items, which gives a row for each and computes only those that the cache lacks.
 
-    `model_key` must cover all that shapes the result other than the item: weights and preprocessing.
+    Each batch is stored as it finishes, so an interrupted run loses at most one.
+
+    Attributes:
+        items: The images or texts.
+        item_key: Identifies an item by its content.
+        compute: Runs the network on a batch of items.
+        model_key: Identifies all else that shapes the result, such as the weights and the preprocessing.
+        cache: Where the rows are kept.
+        description: The label of the progress bar.
+        unit: What the progress bar counts.
+        large: Whether the network is large enough to run faster on a CPU in small batches.
     """
 
     items: Sequence[_Item]
     item_key: Callable[[_Item], str]
-    compute: Callable[[list[_Item]], torch.Tensor]
+    compute: Callable[[list[_Item]], Tensor]
     model_key: str
     cache: VectorCache
     description: str
@@ -36,6 +47,7 @@ class Pass(Generic[_Item]):
     large: bool = False
 
     def run(self) -> Floats:
+        """Return a row for each item, in order."""
         batches = self._missing()
         with progress_bar(self.description, sum(map(len, batches)), self.unit) as bar:
             for batch in batches:
@@ -44,7 +56,7 @@ class Pass(Generic[_Item]):
         return np.stack([self._vectors[key] for key in self._keys])
 
     def seconds_left(self) -> float:
-        """Does the first two batches that are missing, and times the second, as the first includes warming up."""
+        """Estimate the time that `run` needs, by computing two batches and timing the second, which is warmed up."""
         batches, per_item = self._missing(), 0.0
         for batch in batches[:2]:
             started = time.perf_counter()
@@ -71,9 +83,9 @@ class Pass(Generic[_Item]):
             size = first_sizes.get(key)
             by_size.setdefault(size if size in range(1, _BATCH_SIZE + 1) else None, []).append((key, item))
         batches = []
-        for size, own in by_size.items():
-            for start in range(0, len(own), size or usual):
-                batch = own[start : start + (size or usual)]
+        for size, group in by_size.items():
+            for start in range(0, len(group), size or usual):
+                batch = group[start : start + (size or usual)]
                 batches.append(batch + batch[:1] * ((size or 0) - len(batch)))
         return batches
 
@@ -84,3 +96,32 @@ class Pass(Generic[_Item]):
         computed = {key: row for (key, _), row in zip(batch, rows, strict=True)}
         self.cache.put(computed)
         self._vectors.update(computed)
+
+
+class OneDnnLinear(nn.Linear):
+    """A linear layer that runs through oneDNN on a CPU, because PyTorch's default, MKL, is slow on AMD processors."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        """Apply the layer, through oneDNN where no gradient is needed."""
+        if input.is_cpu and input.dtype == torch.float32 and not torch.is_grad_enabled():
+            # The operator that torch.compile uses. The public route, to_mkldnn(), loses the gain in copies.
+            output: Tensor = torch.ops.mkldnn._linear_pointwise(input, self.weight, self.bias, "none", [], "")
+            return output
+        return super().forward(input)
+
+
+def speed_up_linear_layers(network: nn.Module) -> None:
+    """Switch the network's linear layers, which are most of a transformer's work, to oneDNN where that is faster.
+
+    Outputs change by rounding only. The network's repr changes too, so take its `weights_key` first.
+    """
+    if _onednn_is_faster():
+        for layer in network.modules():
+            if type(layer) is nn.Linear:
+                layer.__class__ = OneDnnLinear
+
+
+def _onednn_is_faster() -> bool:
+    # Older releases of PyTorch do not name the processor.
+    processor = torch.cpu.get_capabilities().get("cpu_name", "") if hasattr(torch.cpu, "get_capabilities") else ""
+    return processor.startswith("AMD") and hasattr(torch.ops.mkldnn, "_linear_pointwise")

@@ -1,4 +1,4 @@
-"""What loading a model shares across libraries: names, failures and the identity of weights."""
+"""What the loaders of all models share: parsing a name, reporting a failure, and hashing weights."""
 
 import hashlib
 import logging
@@ -12,6 +12,7 @@ from visaudit.errors import InputError, first_line
 
 
 def split_model_name(spec: str, libraries: Collection[str]) -> tuple[str, str]:
+    """Split `LIBRARY:NAME` in two, and refuse a library that is not among `libraries`."""
     library, _, name = spec.partition(":")
     if library not in libraries or not name:
         forms = " or ".join(f"{known}:NAME" for known in libraries)
@@ -38,7 +39,7 @@ def loading(spec: str) -> Iterator[None]:
 
 
 def weights_key(network: nn.Module) -> str:
-    """A hash of the architecture and of every weight, so that a retrained model never meets stale results."""
+    """Return a hash of the architecture and every weight, so that a retrained model never meets stale results."""
     digest = hashlib.sha256(repr(network).encode())
     for name, tensor in network.state_dict().items():
         digest.update(name.encode())

@@ -1,4 +1,4 @@
-"""Each kind of back end, with its answers written to a journal as they come, or read back from it."""
+"""Writes a model's answers to a journal as they come, or reads them back from it in a replay."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import is_dataclass
@@ -15,15 +15,17 @@ _LARGEST_KEPT = 512
 
 
 def as_json(value: Any) -> Any:
-    """As JSON data, with each image standing as the hash of its content."""
+    """Return the value as JSON data, in which the hash of its content stands for each image."""
     if isinstance(value, Sample):
         return {"image": value.key()}
     if is_dataclass(value):
-        return {name: as_json(own) for name, own in vars(value).items()}
-    return [as_json(own) for own in value] if isinstance(value, list | tuple) else value
+        return {name: as_json(field) for name, field in vars(value).items()}
+    return [as_json(item) for item in value] if isinstance(value, list | tuple) else value
 
 
 def recorded_array(journal: Journal, kind: str, request: Any, compute: Callable[[], Floats]) -> Floats:
+    """Return the array that `compute` gives for the request, through the journal."""
+
     def stored() -> dict[str, Any]:
         values = np.ascontiguousarray(compute())
         return {"data": journal.put(values.tobytes()), "type": values.dtype.str, "shape": values.shape}
@@ -33,6 +35,8 @@ def recorded_array(journal: Journal, kind: str, request: Any, compute: Callable[
 
 
 def recorded_image(journal: Journal, kind: str, request: Any, make: Callable[[], Image.Image | None]) -> Sample | None:
+    """Return the image that `make` gives for the request, through the journal. A large one is scaled down."""
+
     def stored() -> str | None:
         if (image := make()) is None:
             return None
@@ -44,9 +48,12 @@ def recorded_image(journal: Journal, kind: str, request: Any, make: Callable[[],
 
 
 def recorded_scores(
-    journal: Journal, name: str, subject: Callable[[Sequence[Sample]], Floats]
+    journal: Journal, name: str, scorer: Callable[[Sequence[Sample]], Floats]
 ) -> Callable[[Sequence[Sample]], Floats]:
-    """Outside a replay the subject is asked again, since its weights or code may have changed."""
+    """Return a scorer whose answers go through the journal.
+
+    Outside a replay the scorer is always asked again, since its weights or code may have changed.
+    """
     return lambda samples: np.array(
-        journal.call("scores", as_json([name, samples]), lambda: subject(samples).tolist(), paid=False), dtype=float
+        journal.call("scores", as_json([name, samples]), lambda: scorer(samples).tolist(), paid=False), dtype=float
     )

@@ -1,16 +1,17 @@
-"""Which network to build, and how to make a concept bottleneck of it. Checking these does not import torch."""
+"""The settings that choose, build and train a network. Checking them does not import torch."""
 
+import math
 from collections.abc import Mapping, Set
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import Field, PositiveFloat, PositiveInt, field_validator
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, field_validator
 
-from visaudit.models.schedule import Schedule
 from visaudit.settings import Settings
 
 DEFAULT_ENCODER = "hf:google/siglip-base-patch16-224"
 _LARGEST_STATISTIC = 2
+_WARM_UP_SHARE = 0.1
 Variant = Literal["sequential", "independent", "hard", "joint", "hybrid"]
 
 
@@ -22,6 +23,8 @@ class EncoderSettings(Settings):
 
 
 class NetworkSettings(Settings):
+    """The network that training starts from: pretrained, random, or from a file of `weights`."""
+
     model: str
     image_size: PositiveInt | None = None
     pretrained: bool = True
@@ -29,7 +32,7 @@ class NetworkSettings(Settings):
 
 
 class ModelOptions(Settings):
-    """What a user may say about their classifier. Each overrides what the model says of itself."""
+    """What a user may say about their classifier. Each option overrides what the model says of itself."""
 
     weights: Path | None = None
     classes: tuple[str, ...] | Path | None = None
@@ -56,8 +59,26 @@ class ModelOptions(Settings):
         return values and values * (3 // len(values))
 
 
+class Schedule(Settings):
+    """How long, and with which optimiser, to train a network."""
+
+    epochs: PositiveInt
+    optimiser: Literal["sgd", "adamw"]
+    learning_rate: PositiveFloat
+    weight_decay: NonNegativeFloat = 0.0
+    batch_size: int = Field(default=32, ge=4)
+    decay: Literal["none", "cosine"] = "none"
+    precision: Literal["auto", "float32", "bfloat16", "float16"] = "auto"  # "auto" is mixed on CUDA only.
+
+    def rate_factor(self, share_done: float) -> float:
+        """Return the multiplier of the learning rate. A cosine decay starts with a linear warm-up."""
+        if self.decay == "none":
+            return 1.0
+        return min(1.0, 0.1 + share_done / _WARM_UP_SHARE) * (1 + math.cos(math.pi * share_done)) / 2
+
+
 class HeadSettings(Settings):
-    """What follows the backbone, and the two phases of training."""
+    """The layers of a concept bottleneck that follow its backbone, and the two phases of its training."""
 
     min_prevalence: Annotated[float, Field(ge=0, le=1)] = 0.01
     head_width: PositiveInt
@@ -69,5 +90,7 @@ class HeadSettings(Settings):
 
 
 class BottleneckSettings(NetworkSettings, HeadSettings):
+    """All that decides how a concept bottleneck is built and trained. A checkpoint is kept every few epochs."""
+
     variant: Variant = "sequential"
     checkpoint_every: PositiveInt = 2

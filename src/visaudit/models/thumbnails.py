@@ -1,4 +1,4 @@
-"""Tiny copies of images, cached because decoding a large photo costs far more than comparing it."""
+"""Makes tiny copies of images, and caches them because decoding a large photo costs far more than comparing it."""
 
 from contextlib import suppress
 from typing import NamedTuple
@@ -10,48 +10,50 @@ from PIL import Image
 from visaudit.arrays import Floats
 from visaudit.data.imageset import ImageSet, Sample
 from visaudit.errors import InputError
-from visaudit.models.inference import Pass
+from visaudit.models.inference import CachedPass
 from visaudit.store.cache import VectorCache
 
 _SIDE, _DECODED_SIDE = 16, 256
 
 
-class Readable(NamedTuple):
+class ReadableImages(NamedTuple):
+    """The images that could be decoded, and their thumbnails."""
+
     images: ImageSet
     thumbnails: Floats
     faults: dict[str, str]  # Why each of the other files was left out.
 
 
 def thumbnails(images: ImageSet, cache: VectorCache) -> Floats:
-    """Images × rows × columns × channels."""
+    """Return an array of images × rows × columns × channels, and refuse a broken image."""
     return readable_images(images, cache, skip=False).thumbnails
 
 
-def readable_images(images: ImageSet, cache: VectorCache, skip: bool = True) -> Readable:
-    """Making a thumbnail decodes the whole file, so it also finds the broken ones."""
+def readable_images(images: ImageSet, cache: VectorCache, skip: bool = True) -> ReadableImages:
+    """Make the thumbnails. That decodes each whole file, so it finds the broken ones, which `skip` leaves out."""
 
     def key(sample: Sample) -> str:
         with suppress(InputError):
             return sample.key()
         return "unreadable"
 
-    def small(sample: Sample) -> Floats:
+    def thumbnail(sample: Sample) -> Floats:
         return np.asarray(sample.open(_DECODED_SIDE).resize((_SIDE, _SIDE), Image.Resampling.BOX), np.float32).ravel()
 
     def compute(batch: list[Sample]) -> torch.Tensor:
         rows = np.full((len(batch), _SIDE * _SIDE * 3), np.nan, np.float32)
         for row, sample in zip(rows, batch, strict=True):
             with suppress(InputError):
-                row[:] = small(sample)
+                row[:] = thumbnail(sample)
         return torch.from_numpy(rows)
 
-    rows, faults = Pass(images.samples, key, compute, f"thumbnail {_SIDE}", cache, "Reading images").run(), {}
+    rows, faults = CachedPass(images.samples, key, compute, f"thumbnail {_SIDE}", cache, "Reading images").run(), {}
     for row in np.flatnonzero(np.isnan(rows[:, 0])):
         try:
-            rows[row] = small(images.samples[row])  # Again, for the reason, and in case it has gone away.
+            rows[row] = thumbnail(images.samples[row])  # Try again to learn the fault, which may also have passed.
         except InputError as error:
             if not skip:
                 raise
             faults[images.samples[row].name] = getattr(error, "cause", str(error))
     kept = ~np.isnan(rows[:, 0])
-    return Readable(images.where(kept), rows[kept].reshape(-1, _SIDE, _SIDE, 3), faults)
+    return ReadableImages(images.where(kept), rows[kept].reshape(-1, _SIDE, _SIDE, 3), faults)

@@ -1,4 +1,4 @@
-"""Seeded training loops."""
+"""Trains networks reproducibly, on images or on frozen features."""
 
 import math
 from collections.abc import Callable
@@ -13,10 +13,9 @@ from visaudit.data.imageset import ImageSet
 from visaudit.device import choose_device
 from visaudit.errors import InputError
 from visaudit.models.classifiers import Classifier
-from visaudit.models.resume import History, TrainingState
-from visaudit.models.schedule import Schedule
-from visaudit.models.settings import ModelOptions, NetworkSettings
+from visaudit.models.settings import ModelOptions, NetworkSettings, Schedule
 from visaudit.models.sources.loaded import Preprocessing
+from visaudit.models.training_state import History, TrainingState
 from visaudit.models.weights import load_weights
 from visaudit.progress import progress_bar
 from visaudit.store.cache import VectorCache
@@ -26,21 +25,24 @@ _EVALUATION_BATCH = 32
 
 
 class Inputs(NamedTuple):
-    """Rows held in memory: features as they are, or pixels with their preprocessing."""
+    """Training inputs in memory: features, or uint8 pixels with the preprocessing that will normalise them."""
 
     rows: torch.Tensor
     preprocessing: Preprocessing | None = None
 
     @classmethod
     def of_images(cls, images: ImageSet, preprocessing: Preprocessing) -> "Inputs":
+        """Read, resize and crop every image."""
         if len(images) < 2:
             raise InputError(f"training needs images, and has {len(images)}. Check the dataset's split")
         return cls(torch.stack([preprocessing.pixels(sample.open()) for sample in images.samples]), preprocessing)
 
     def where(self, keep: torch.Tensor) -> "Inputs":
+        """Return the rows that `keep` selects."""
         return Inputs(self.rows[keep], self.preprocessing)
 
     def batch(self, chosen: torch.Tensor, device: torch.device, flip: bool) -> torch.Tensor:
+        """Return the chosen rows as a network's input. With `flip`, each image is mirrored with probability 1/2."""
         rows = self.rows[chosen].to(device)
         if self.preprocessing is None:
             return rows
@@ -50,7 +52,7 @@ class Inputs(NamedTuple):
 
 
 def seed_torch(seed: int) -> None:
-    """Call before building a network: it fixes initial weights and dropout."""
+    """Seed torch. Call this before building a network, as it fixes the initial weights and the dropout."""
     torch.manual_seed(seed)
     torch.backends.cudnn.deterministic = True
     torch.backends.cudnn.benchmark = False
@@ -95,7 +97,11 @@ def fit(
     state_file: Path | None = None,
     after_epoch: Callable[[int], dict[str, float]] = lambda epoch: {},
 ) -> History:
-    """Train every layer, flipping images at random. With a `state_file`, go on from the last finished epoch."""
+    """Train every layer, flipping images at random, and return a record of each epoch.
+
+    With a `state_file`, training goes on from the last finished epoch. `after_epoch` takes the epoch's number, from 1,
+    and returns measures to add to its record.
+    """
     device, count = choose_device(), len(inputs.rows)
     network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     precision, optimiser = _precision(schedule, device), _optimiser(network, schedule)
@@ -131,6 +137,7 @@ def fit(
 
 
 def predict(network: nn.Module, inputs: Inputs) -> torch.Tensor:
+    """Return the network's outputs in evaluation mode, on the CPU."""
     device = choose_device()
     network.to(device).eval()
     with torch.no_grad():
@@ -139,12 +146,14 @@ def predict(network: nn.Module, inputs: Inputs) -> torch.Tensor:
 
 
 def predict_from_features(network: nn.Module, features: Floats) -> torch.Tensor:
+    """Return the outputs of a network that takes features, such as a bottleneck's heads."""
     return predict(network, Inputs(torch.tensor(features)))
 
 
 def fine_tune(
     classifier: Classifier, images: ImageSet, schedule: Schedule, description: str, state_file: Path | None = None
 ) -> None:
+    """Train all of the classifier's layers on the images' labels."""
     inputs, labels = Inputs.of_images(images, classifier.preprocessing), torch.from_numpy(images.labels())
     fit(classifier.layers(), inputs, labels, nn.functional.cross_entropy, schedule, description, state_file=state_file)
 
@@ -163,7 +172,7 @@ def _optimiser(network: nn.Module, schedule: Schedule) -> torch.optim.Optimizer:
 
 
 def _precision(schedule: Schedule, device: torch.device) -> torch.dtype | None:
-    """The type to autocast to, if any."""
+    """Return the type to autocast to, if any."""
     if schedule.precision == "auto" and device.type == "cuda":
         return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
     return {"bfloat16": torch.bfloat16, "float16": torch.float16}.get(schedule.precision)

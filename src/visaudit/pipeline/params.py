@@ -7,8 +7,7 @@ from pydantic import AfterValidator, Field, NonNegativeFloat, NonNegativeInt, Po
 
 from visaudit.data.datasets import FORMATS
 from visaudit.errors import unknown_name
-from visaudit.models.schedule import Schedule
-from visaudit.models.settings import BottleneckSettings, HeadSettings, NetworkSettings
+from visaudit.models.settings import BottleneckSettings, HeadSettings, NetworkSettings, Schedule
 from visaudit.settings import Settings
 from visaudit.studies.concepts.settings import ConceptsCase
 from visaudit.studies.explain.method.behaviours import Behaviour

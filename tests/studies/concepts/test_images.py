@@ -18,7 +18,7 @@ from visaudit.data.regions import pixel_mask, regions_at
 from visaudit.data.words import builtin_words
 from visaudit.errors import InputError
 from visaudit.models.classifiers import Classifier
-from visaudit.models.maps import GRID, MapReader
+from visaudit.models.feature_maps import GRID, FeatureMapReader
 from visaudit.models.settings import ModelOptions
 from visaudit.store.cache import VectorCache
 from visaudit.store.files import Format
@@ -94,7 +94,7 @@ def test_a_box_is_found_where_the_model_saw_it_after_a_crop(tmp_path):
         return torch.tensor(np.array(image.resize((128, 64)).crop((32, 0, 96, 64)))).permute(2, 0, 1) / 255
 
     model = Classifier((network, middle), ModelOptions())
-    mapped = MapReader(model, sample).read(replace(noise_set(0), samples=(sample,)), VectorCache())
+    mapped = FeatureMapReader(model, sample).read(replace(noise_set(0), samples=(sample,)), VectorCache())
     mask = regions_at(sample, tuple(mapped.sizes[0]), mapped.xs[0], mapped.ys[0])["light"]
     assert mask.any() and (mask == np.kron(mapped.maps[0, 0], np.ones((GRID // 4, GRID // 4)))).all()
     assert mapped.outputs[0] == pytest.approx([1 / 16] * 3)

@@ -3,7 +3,7 @@ import pytest
 import torch
 import transformers
 
-from visaudit.models.text import LocalLanguageModel, SentenceEncoder
+from visaudit.models.language_models import LocalLanguageModel, SentenceEncoder
 from visaudit.store.cache import VectorCache
 from visaudit.studies.find.method.neurons.boxes import asked_entity, asked_relation
 from visaudit.studies.find.method.neurons.functions import generate_entities, generate_relations, true_description

@@ -11,7 +11,7 @@ from visaudit.data.class_names import match_classes
 from visaudit.data.imageset import ImageSet
 from visaudit.data.regions import has_regions, regions_at
 from visaudit.models.classifiers import Classifier
-from visaudit.models.maps import GRID, Mapped, MapReader
+from visaudit.models.feature_maps import GRID, FeatureMapReader, FeatureMaps
 from visaudit.store.cache import VectorCache
 from visaudit.studies.concepts.method.dependence import shared_concepts
 from visaudit.studies.concepts.method.problem import OTHER, Labels, ProbeSet, Regions, explained_task
@@ -54,7 +54,7 @@ def require_comparable(labels: Sequence[Labels], settings: ConceptsSettings) -> 
 def embed(model: Classifier, labels: Labels, images: ImageSet, settings: ConceptsSettings) -> ProbeSet:
     regions = None
     dissected = {"explanations", "dependence"} & set(chosen_analyses(settings, 2)) and has_regions(images.samples)
-    if dissected and (reader := MapReader(model, images.samples[0])).layer:
+    if dissected and (reader := FeatureMapReader(model, images.samples[0])).layer:
         mapped = reader.read(images, VectorCache())
         outputs, regions = mapped.outputs, _regions(images, mapped)
     else:
@@ -86,7 +86,7 @@ def as_probe_set(
     )
 
 
-def _regions(images: ImageSet, mapped: Mapped) -> Regions:
+def _regions(images: ImageSet, mapped: FeatureMaps) -> Regions:
     @cache
     def packed(row: int) -> dict[str, Ints]:
         found = regions_at(images.samples[row], tuple(mapped.sizes[row]), mapped.xs[row], mapped.ys[row])

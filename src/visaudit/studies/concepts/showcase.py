@@ -9,8 +9,8 @@ from visaudit.data.images import jpeg_bytes
 from visaudit.data.imageset import ImageSet
 from visaudit.data.words import builtin_words
 from visaudit.models.classifiers import Classifier
+from visaudit.models.feature_maps import FeatureMapReader
 from visaudit.models.lazy_encoder import LazyEncoder
-from visaudit.models.maps import MapReader
 from visaudit.store.cache import VectorCache
 from visaudit.studies.concepts.method.directions import nearest_words
 from visaudit.studies.concepts.method.problem import ProbeSet
@@ -39,7 +39,7 @@ def name_directions(
 
 def picture_directions(model: Classifier, probes: ProbeSet, images: ImageSet, residual: Residual) -> Analysis:
     """The test images at either end. Each has a heatmap if the features are the channels of a map."""
-    reader, test, table = MapReader(model, images.samples[0]), probes.split.test, list[Row]()
+    reader, test, table = FeatureMapReader(model, images.samples[0]), probes.split.test, list[Row]()
     for number, direction in enumerate(residual.directions, start=1):
         for end, sign in _SIGNS.items():
             scores = probes.scaled_features[test] @ direction
@@ -58,7 +58,7 @@ def picture_directions(model: Classifier, probes: ProbeSet, images: ImageSet, re
     return Analysis({"elude_images": table}, {})
 
 
-def _pictures(reader: MapReader, images: ImageSet, rows: Ints, direction: Floats) -> list[Row]:
+def _pictures(reader: FeatureMapReader, images: ImageSet, rows: Ints, direction: Floats) -> list[Row]:
     chosen = replace(images, samples=tuple(images.samples[row] for row in rows))
     photos = [{"image": jpeg_bytes(sample.open(_SIDE), _SIDE), "heat": None, "view": None} for sample in chosen.samples]
     if reader.shape[:1] != direction.shape:

@@ -16,8 +16,7 @@ from visaudit.data.photos import load_dataset_folder
 from visaudit.errors import InputError
 from visaudit.models.classifiers import Classifier
 from visaudit.models.encoders import Encoder
-from visaudit.models.schedule import Schedule
-from visaudit.models.settings import ModelOptions, NetworkSettings
+from visaudit.models.settings import ModelOptions, NetworkSettings, Schedule
 from visaudit.models.training import build_classifier, fine_tune
 from visaudit.store.atomic import atomic_entries, require_writable_folder
 from visaudit.store.cache import VectorCache

@@ -63,7 +63,7 @@ class Backends:
         """Call a method of a local model on some texts, and log the answer."""
 
         def compute() -> Any:
-            from visaudit.models.text import LocalLanguageModel, SentenceEncoder  # PyTorch is slow to import.
+            from visaudit.models.language_models import LocalLanguageModel, SentenceEncoder  # Slow to import.
 
             if model not in self._loaded:
                 kind, _, name = model.partition(":")

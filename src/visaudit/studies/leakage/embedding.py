@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from visaudit.data.imageset import ImageSet
 from visaudit.errors import InputError
+from visaudit.models.backbone_stages import StageFeatures, stage_features
 from visaudit.models.bottleneck import Bottleneck, Heads, load_bottleneck
 from visaudit.models.classifiers import Classifier, load_classifier, untrained_classifier
-from visaudit.models.depth import Depths, depth_features
 from visaudit.models.training import predict_from_features, seed_torch
 from visaudit.store.cache import VectorCache
 from visaudit.store.files import file_hash
@@ -41,7 +41,7 @@ def embed_bottleneck(
     for kind, backbone in backbones.items():
         if not by_depth and kind not in ("bottleneck", "standard"):
             continue
-        depths = depth_features(backbone, images, VectorCache())
+        depths = stage_features(backbone, images, VectorCache())
         arrays |= {f"{kind}.{stage}": features for stage, features in enumerate(depths.stages, start=1)}
         if kind == "bottleneck":
             arrays |= head_arrays(model.heads, depths, with_label_head=model.epoch is None)
@@ -64,10 +64,10 @@ def embed_checkpoints(paths: Sequence[Path], images: ImageSet, name: str) -> Emb
         if model.epoch is None or model.epoch in hashes:
             raise InputError(f"{path} is not the checkpoint of an epoch of its own. Move it out of the folder")
         hashes[model.epoch] = file_hash(path)
-        at_epoch = head_arrays(model.heads, depth_features(model.base, images, VectorCache()), with_label_head=False)
+        at_epoch = head_arrays(model.heads, stage_features(model.base, images, VectorCache()), with_label_head=False)
         arrays |= {f"{model.epoch}.{part}": values for part, values in at_epoch.items()}
     if folder.standard.exists():
-        arrays["standard_features"] = depth_features(
+        arrays["standard_features"] = stage_features(
             _load_counterpart(folder.standard, first), images, VectorCache()
         ).stages[-1]
     return Embedded(arrays, _details(first, images, name, folder) | {"epochs": sorted(hashes.items())})
@@ -78,7 +78,7 @@ def label_arrays(images: ImageSet, concepts: tuple[str, ...]) -> Arrays:
     return {"concept_labels": concept_labels(images, concepts), "labels": images.labels(), "train": images.train_mask()}
 
 
-def head_arrays(heads: Heads, depths: Depths, with_label_head: bool) -> Arrays:
+def head_arrays(heads: Heads, depths: StageFeatures, with_label_head: bool) -> Arrays:
     """Return the features, the concept scores and the label head, as `visaudit leakage arrays` takes them.
 
     The scores are what the label head gets, so those of a hard model are 0 or 1.

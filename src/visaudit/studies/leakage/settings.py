@@ -4,8 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from visaudit.models.schedule import Schedule
-from visaudit.models.settings import BottleneckSettings, Variant
+from visaudit.models.settings import BottleneckSettings, Schedule, Variant
 from visaudit.settings import Settings
 
 Removal = Literal["hard", "soft", "logits", "true", "probe_span"]

@@ -10,10 +10,10 @@ from visaudit.arrays import Bools
 from visaudit.data.attributes import CLASS_LEVEL
 from visaudit.data.imageset import ImageSet
 from visaudit.errors import InputError
+from visaudit.models.backbone_stages import require_stages
 from visaudit.models.bottleneck import Bottleneck, Heads, save_bottleneck
 from visaudit.models.bottleneck_training import Trainer, validation_rows
 from visaudit.models.classifiers import Classifier, save_classifier
-from visaudit.models.depth import require_stages
 from visaudit.models.settings import BottleneckSettings, HeadSettings, Variant
 from visaudit.models.training import Inputs, build_classifier, fine_tune
 from visaudit.store.files import Format, file_hash

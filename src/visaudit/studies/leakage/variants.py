@@ -8,8 +8,8 @@ import torch
 from torch import nn
 
 from visaudit.data.imageset import ImageSet
+from visaudit.models.backbone_stages import stage_features
 from visaudit.models.bottleneck_training import Trainer
-from visaudit.models.depth import depth_features
 from visaudit.models.settings import HeadSettings, NetworkSettings, Variant
 from visaudit.models.training import Inputs, build_classifier, seed_torch
 from visaudit.store.cache import VectorCache
@@ -43,14 +43,14 @@ class VariantComparison:
         base, train = build_classifier(self.network, len(images.class_names), seed), labels["train"]
         backbone: nn.Module = nn.Identity() if self.frozen else base.backbone
         if self.frozen:
-            inputs = Inputs(torch.from_numpy(depth_features(base, images, cache).final[train]))
+            inputs = Inputs(torch.from_numpy(stage_features(base, images, cache).final[train]))
         else:
             inputs = Inputs.of_images(images.where(train), base.preprocessing)
         trainer = Trainer(inputs, labels["concept_labels"][train], labels["labels"][train], self.heads)
         seed_torch(seed)
         shared = new_heads(base, len(names), family[0], self.heads)
         trainer.concept_phase(backbone, shared, None if self.frozen else state_file)
-        depths = depth_features(base, images, cache)
+        depths = stage_features(base, images, cache)
 
         results: dict[Variant, Measures] = {}
         for variant in family:

@@ -20,9 +20,9 @@ from visaudit.studies.reliance.method.vocabulary_reasoner import VocabularyReaso
 from visaudit.studies.reliance.settings import DetectorSettings, PartSettings
 
 if TYPE_CHECKING:
-    from visaudit.models.captioner import Captioner
     from visaudit.models.detectors import Detector
     from visaudit.models.diffusion import Diffusion
+    from visaudit.models.language_models import Captioner
 
 
 class BackendLoader:
@@ -115,6 +115,6 @@ class BackendLoader:
 
     @cached_property
     def _captioner(self) -> "Captioner":
-        from visaudit.models.captioner import Captioner
+        from visaudit.models.language_models import Captioner
 
         return Captioner(str(self.settings.describer))

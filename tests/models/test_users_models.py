@@ -38,7 +38,7 @@ def batch(prepare):
         ("torchvision:squeezenet1_1", None),
     ],
 )
-def test_a_fine_tuned_library_model_gives_its_own_probabilities(tmp_path, spec, head):
+def test_a_fine_tuned_library_model_keeps_its_probabilities(tmp_path, spec, head):
     library, name = spec.split(":")
     if library == "timm":
         trained = timm.create_model(name, num_classes=3).eval()

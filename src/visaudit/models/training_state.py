@@ -1,4 +1,4 @@
-"""All that a training loop needs to go on as if it had never stopped."""
+"""Saves and restores a training run, so that it goes on as if it had never stopped."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -17,6 +17,8 @@ History = list[dict[str, float]]  # A record per finished epoch.
 
 @dataclass(frozen=True)
 class TrainingState:
+    """The weights, the optimiser's moments, the random generators and the history of a run."""
+
     network: nn.Module
     optimiser: torch.optim.Optimizer
     scaler: torch.amp.GradScaler
@@ -24,6 +26,7 @@ class TrainingState:
     history: History = field(default_factory=list)
 
     def save(self, path: Path) -> None:
+        """Write the state as it is at the end of an epoch."""
         arrays = {f"network/{name}": values for name, values in weight_arrays(self.network).items()}
         for index, moments in self.optimiser.state_dict()["state"].items():
             arrays |= {f"optimiser/{index}/{name}": tensor.cpu().numpy() for name, tensor in moments.items()}
@@ -35,6 +38,7 @@ class TrainingState:
         _STATE.write_arrays(path, arrays, {"history": self.history, "scaler": self.scaler.state_dict()})
 
     def restore(self, path: Path) -> None:
+        """Put the network, the optimiser and the random generators back as `save` found them."""
         arrays, details = _STATE.read_arrays(path)
         groups: defaultdict[str, dict[str, torch.Tensor]] = defaultdict(dict)
         for key, values in arrays.items():
@@ -50,7 +54,8 @@ class TrainingState:
         weights = list(self.network.parameters())
         moments = {int(group.removeprefix("optimiser/")): saved for group, saved in groups.items()}
         for index, saved in moments.items():
-            saved |= {name: torch.empty_like(weights[index]).copy_(t) for name, t in saved.items() if name != "step"}
+            for name in saved.keys() - {"step"}:
+                saved[name] = torch.empty_like(weights[index]).copy_(saved[name])
         self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": moments})
         if details["scaler"]:
             self.scaler.load_state_dict(details["scaler"])
