@@ -22,21 +22,26 @@ pytest := $(in_venv) OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 pytest --numproces
 # Named by content and not by date, so that a checkout mounted into the image installs nothing again.
 installed := $(VENV)/.installed-$(firstword $(shell cat requirements.lock pyproject.toml | cksum))
 
-pipeline_targets := reproduce reliance explain leakage find concepts figures claims redraw preflight push pull
+studies := $(patsubst src/visaudit/pipeline/stages/%/__init__.py,%,$(wildcard src/visaudit/pipeline/stages/*/__init__.py))
+pipeline_targets := reproduce $(studies) figures claims redraw preflight push pull
 docker_targets := docker-build docker-reproduce docker-shell
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
 .PHONY: help setup $(pipeline_targets) $(docker_targets) buildah
-.PHONY: test test-slow faults notebook lint bench lock pin-scenes
+.PHONY: test test-slow faults notebook lint bench lock stages pin-scenes
 
 help: ## List the targets
 	@echo 'make TARGET [PROFILE=demo|cpu|paper] [DATA=DIR] [RAY=ADDRESS]'
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-17s %s\n", $$1, $$2}' Makefile
+	@{ sed '/^figures:/,$$d' Makefile; \
+		for study in $(studies); do echo "$$study: ## Run the $$study study and draw its figures"; done; \
+		sed -n '/^figures:/,$$p' Makefile; \
+	} | awk -F ':.*## ' '/^[a-z0-9_-]+:.*## / && !listed[$$1]++ {printf "  %-17s %s\n", $$1, $$2}'
 
 setup: $(installed) ## Create .venv from the lock file (every target below does this first)
 
 reproduce: ## Run every study, draw the figures and check the results
+# A study needs no line here, except to word its help differently.
 reliance: ## Run the reliance study and draw its figures
 explain: ## Run the explanation study and draw its figures
 leakage: ## Run the leakage study and draw its figures
@@ -86,6 +91,9 @@ bench: setup ## Time the fast paths beside plain implementations
 lock: setup ## Rewrite the lock file after a change to pyproject.toml
 	@$(in_venv) uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
 		--no-header --no-annotate --quiet --output-file requirements.lock
+
+stages: setup ## Rewrite dvc.yaml and pins.yaml after a change to the stages or the imports
+	@$(in_venv) visaudit-pipeline stages
 
 pin-scenes: setup ## Redraw the demo's scenes and pin them, after a change to the generator
 	@rm -rf data/scenes

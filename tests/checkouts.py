@@ -23,6 +23,8 @@ class Checkout:
         for name in (
             "dvc.yaml",
             "params.yaml",
+            "pins.yaml",
+            "requirements.lock",
             "data.dvc",
             ".dvc/config",
             ".dvcignore",

@@ -15,7 +15,8 @@ from ray_cluster import two_nodes
 from shrunk import save_undecided, shrink, stand_ins
 
 from visaudit.data.datasets.catalogue import DATASETS
-from visaudit.pipeline.stages import STAGE_MODULES, STUDIES
+from visaudit.pipeline.definition import stage_definitions
+from visaudit.pipeline.study import studies
 
 pytestmark = pytest.mark.slow
 
@@ -47,7 +48,9 @@ def finished(tmp_path_factory, tiny_encoder):
 
     def change(profiles):
         shrink(cpu := profiles["cpu"], specs)
-        networks = [own for study in ("explain", "reliance", "concepts") for own in cpu[study]["classifiers"].values()]
+        networks = [
+            found for study in ("explain", "reliance", "concepts") for found in cpu[study]["classifiers"].values()
+        ]
         for network in (*networks, cpu["leakage"]["bottleneck"]):
             network["model"] = "timm:test_resnet"
         cpu["concepts"]["classifiers"]["imagenet"]["weights"] = str(folder / "undecided.pt")
@@ -63,12 +66,12 @@ def finished(tmp_path_factory, tiny_encoder):
 
 
 def test_the_automatic_downloads_are_enough_and_what_is_skipped_is_named(finished):
-    assert sorted(stages_run(finished.first)) == sorted(STAGE_MODULES)
+    assert sorted(stages_run(finished.first)) == sorted(stage_definitions())
     assert "Skipped the planted reliances: the dataset 'dogs' is absent" in finished.first.stdout
     figures = finished.root / "figures/cpu"
     index = (figures / "README.md").read_text()
     assert "the dataset 'dogs' is absent" in index
-    for study in STUDIES:
+    for study in studies():
         assert json.loads((figures / study / "provenance.json").read_text())["stages"][study]["seed"] == 0
     for picture in figures.rglob("*.png"):
         assert picture.with_suffix(".pdf").exists() and picture.with_suffix(".csv").exists()
@@ -82,7 +85,7 @@ def test_a_clone_pulls_and_redraws_with_no_dataset_and_no_model(finished, tmp_pa
         assert not stages_run(checkout.make(target, "cpu"))
     models.rename(tmp_path / "away")
     try:
-        assert set(stages_run(clone.make("figures", "cpu"))) == {"figures", *(f"plot_{study}" for study in STUDIES)}
+        assert set(stages_run(clone.make("figures", "cpu"))) == {"figures", *(f"plot_{study}" for study in studies())}
         (clone.root / "figures/cpu/find/success.png").unlink()
         assert not stages_run(clone.make("redraw", "cpu", VISAUDIT_FIGURE="find/success"))
     finally:
@@ -98,7 +101,7 @@ def test_two_ray_nodes_give_the_same_tables_though_a_worker_is_killed(finished, 
         shutil.rmtree(copy.root / "results/cpu" / name, ignore_errors=True)
 
     with two_nodes(tmp_path, OMP_NUM_THREADS="1") as (environment, cluster):
-        for stage in (name for name in STAGE_MODULES if name in stages):
+        for stage in (name for name in stage_definitions() if name in stages):
             process = copy.start("visaudit-pipeline", "stage", stage, "cpu", **environment)
             while stage == "leakage_variants":
                 assert process.poll() is None, "no worker was caught at work"
@@ -119,4 +122,4 @@ def test_it_rests_then_reruns_only_what_a_parameter_decides(finished):
     finished.edit_params(lambda profiles: profiles["cpu"]["find"]["parts"]["strings"].update(functions=3))
     again = finished.make("reproduce", "cpu")
     assert set(stages_run(again)) == {"find", "plot_find", "figures", "check"}
-    assert "5 of 6 cells are already done" in again.stderr
+    assert "5 of 6 tasks are already done" in again.stderr

@@ -2,19 +2,14 @@
 
 import subprocess
 
-import grimp
 import pytest
 from checkouts import ROOT
-from ruamel.yaml import YAML
 from samples import write_images
 
 from visaudit.errors import InputError
+from visaudit.pipeline.graph import read_stages
 from visaudit.pipeline.load_params import load_profile
-from visaudit.pipeline.stages import STAGE_MODULES, STUDIES
-
-STAGES = {
-    name: stage["do"] for name, stage in YAML(typ="safe").load(ROOT / "dvc.yaml")["stages"].items() if "do" in stage
-}
+from visaudit.pipeline.study import studies
 
 
 @pytest.mark.parametrize(
@@ -42,28 +37,12 @@ def test_a_mistake_in_the_parameters_is_named(tmp_path, old, new, message):
 @pytest.mark.parametrize("profile", ["demo", "cpu", "paper"])
 def test_every_parameter_is_watched_by_a_stage_of_its_own_study(profile):
     params = load_profile(ROOT / "params.yaml", profile).model_dump(exclude={"only_by_name", "needs"})
-    names = {name for name in params if name not in STUDIES} | {f"{s}.{name}" for s in STUDIES for name in params[s]}
-    watched = {(stage, p.removeprefix("profiles.${key}.")) for stage in STAGES for p in STAGES[stage].get("params", [])}
+    names = {name for name in params if name not in studies()} | {
+        f"{s}.{name}" for s in studies() for name in params[s]
+    }
+    watched = {(name, param) for name, stage in read_stages(ROOT, profile).items() for param in stage.params}
     assert {name for _, name in watched} == names
     assert all(stage == "data" or name.split(".")[0] in stage for stage, name in watched if "." in name)
-
-
-def test_every_stage_depends_on_all_the_code_that_computes_its_result():
-    graph = grimp.build_graph("visaudit", cache_dir=None)
-    plumbing = [f"pipeline.{name}" for name in "run params sources scenes cells graph provenance".split()]
-    plumbing = tuple(f"visaudit.{name}" for name in (*plumbing, "errors", "device", "progress", "settings", "store"))
-    assert STAGES.keys() == STAGE_MODULES.keys()
-    for stage, module in STAGE_MODULES.items():
-        used, waiting = set(), {f"visaudit.pipeline.stages.{module}"}
-        while waiting:
-            used.add(current := waiting.pop())
-            waiting |= {
-                m for m in graph.find_modules_directly_imported_by(current) if not m.startswith(plumbing)
-            } - used
-        listed = [
-            dep.replace("${src}", "visaudit").removesuffix(".py").replace("/", ".") for dep in STAGES[stage]["deps"]
-        ]
-        assert not {m for m in used if not any(f"{m}.".startswith(f"{dep}.") for dep in listed)}, stage
 
 
 def test_bare_dvc_repro_starts_nothing(checkout):

@@ -52,7 +52,7 @@ def refusal(result):
     return message
 
 
-def test_no_fault_changes_the_tables_or_loses_a_finished_cell(tmp_path, monkeypatch):
+def test_no_fault_changes_the_tables_or_loses_a_finished_task(tmp_path, monkeypatch):
     if os.geteuid():
         pytest.skip("filling a disk safely needs root, to mount a small one")
     demo, cache = Checkout(tmp_path / "demo"), tmp_path / "cache" / WARM_CACHE.name

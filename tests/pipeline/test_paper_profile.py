@@ -9,7 +9,7 @@ from checkouts import stages_run
 from made_up_data import write_datasets
 from shrunk import save_undecided, shrink, stand_ins
 
-from visaudit.pipeline.stages import STAGE_MODULES
+from visaudit.pipeline.definition import stage_definitions
 
 pytestmark = pytest.mark.slow
 
@@ -49,7 +49,7 @@ def test_every_stage_runs_and_nothing_shrunk_passes_for_a_reproduction(checkout,
         loopback.service("openai", monkeypatch, language_model) as openai,
     ):
         result = checkout.make("reproduce", "paper")
-    assert sorted(stages_run(result)) == sorted(STAGE_MODULES)
+    assert sorted(stages_run(result)) == sorted(stage_definitions())
     assert anthropic.requests and "gpt-4" in {request["model"] for request in openai.requests}
     verdicts = pd.read_csv(checkout.root / "figures/paper/claims.csv")["verdict"]
     assert "not comparable at this scale" in set(verdicts)

@@ -1,7 +1,7 @@
 """A published claim, and the rule that gives its verdict."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -22,7 +22,7 @@ A direction found at a smaller scale says that the pattern recurs or fails there
 
 
 class Span(NamedTuple):
-    """The values under which a direction is true, without its ends."""
+    """The open interval of values for which a claim of direction is true."""
 
     low: float = -math.inf
     high: float = math.inf
@@ -40,7 +40,11 @@ class Departures(NamedTuple):
 
 @dataclass(frozen=True)
 class Claim:
-    """A number has its `published` digits. A direction has `true_within`, and `published` says it in words."""
+    """A published number or direction, and how to measure our counterpart of it.
+
+    A number has its digits in `published`. A direction has `true_within`, and `published` says it in words. A claim
+    with no `measure` is not run, for the reason in `why_not`.
+    """
 
     source: str
     text: str
@@ -52,7 +56,20 @@ class Claim:
     why_not: str = "not part of this project"
 
 
+class Publication(NamedTuple):
+    """What the index of figures says of a study.
+
+    `figures` gives the published counterpart in `source` of our tables. Each key is one or more patterns of their file
+    names, and a table goes under the first that it matches.
+    """
+
+    question: str
+    source: str
+    figures: Mapping[str, str]
+
+
 def verdict(claim: Claim, ours: Estimate, departures: Departures) -> str:
+    """Return the verdict that `RULE` gives."""
     if departures.method:
         return NOT_COMPARABLE
     if span := claim.true_within:

@@ -1,6 +1,7 @@
 """Reads our values from the tables beside a study's figures, and the set-up from the record of its run."""
 
 import math
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,7 +13,8 @@ from visaudit.errors import InputError, first_line
 from visaudit.stats.inference import mean_interval, share_interval
 from visaudit.store.formats import PROVENANCE
 
-Z = 1.96
+Z = 1.96  # A 95% interval reaches this many standard errors either way.
+NO_RECORD = "no record of the set-up"
 
 
 class NotRunError(Exception):
@@ -20,11 +22,16 @@ class NotRunError(Exception):
 
 
 class Estimate(NamedTuple):
+    """One of our values, with its 95% interval if it has one."""
+
     value: float
     interval: tuple[float, float] | None = None
 
     def minus(self, other: "Estimate") -> "Estimate":
-        """As if the two were independent. Ours mostly share their images, which makes this too wide, not too narrow."""
+        """Return the difference, as if the two were independent.
+
+        Ours mostly share their images, which makes the interval too wide, not too narrow.
+        """
         if not (self.interval and other.interval):
             return Estimate(self.value - other.value)
         margins = ((high - low) / 2 for low, high in (self.interval, other.interval))
@@ -32,10 +39,12 @@ class Estimate(NamedTuple):
 
 
 def around(value: float, margin: float) -> Estimate:
+    """Return a value with an interval that reaches `margin` either way, if that is finite."""
     return Estimate(value, (value - margin, value + margin) if math.isfinite(margin) else None)
 
 
 def mean_of(values: "pd.Series[Any]") -> Estimate:
+    """Return the mean of the values that are present."""
     numbers = values.dropna().to_numpy(np.float64)
     if not len(numbers):
         raise NotRunError
@@ -43,6 +52,7 @@ def mean_of(values: "pd.Series[Any]") -> Estimate:
 
 
 def share_of(hits: float, trials: float) -> Estimate:
+    """Return the share of trials that were hits."""
     if not trials:
         raise NotRunError
     return Estimate(hits / trials, share_interval(int(hits), int(trials)))
@@ -50,12 +60,13 @@ def share_of(hits: float, trials: float) -> Estimate:
 
 @dataclass
 class Evidence:
-    """`read` gathers the tables that a claim has used."""
+    """One study's folder of figures. `read` gathers the names of the tables that a claim has used."""
 
     folder: Path
     read: dict[str, None] = field(default_factory=dict)
 
     def rows(self, table: str, /, **wanted: object) -> pd.DataFrame:
+        """Return a table's rows that have the wanted value in each named column, or raise `NotRunError`."""
         if not (path := self.folder / f"{table}.csv").exists():
             raise NotRunError
         try:
@@ -70,14 +81,43 @@ class Evidence:
         return rows
 
     def row(self, table: str, /, **wanted: object) -> "pd.Series[Any]":
+        """Return the first row that has the wanted values."""
         return self.rows(table, **wanted).iloc[0]
 
     def value(self, table: str, /, **wanted: object) -> Estimate:
-        """From a table with the columns `value`, `low` and `high`."""
+        """Return the estimate in a row of a table that has the columns `value`, `low` and `high`."""
         row = self.row(table, **wanted)
         return Estimate(row["value"], None if pd.isna(row["low"]) else (row["low"], row["high"]))
 
     def record(self, stage: str) -> dict[str, Any] | None:
-        """What made a stage's result, if that was stored."""
+        """Return the record of what made a stage's result, if one was stored."""
         path = self.folder / "provenance.json"
         return PROVENANCE.read_json(path)["stages"].get(stage) if path.exists() else None
+
+
+def other_values(ours: Mapping[str, Any], published: Mapping[str, Any]) -> Iterator[str]:
+    """Yield a phrase for each parameter that differs from the published one.
+
+    `published` has dotted names, and for each the right value, or a start of it that ends in `*`.
+    """
+    for name, right in published.items():
+        value: Any = ours
+        for part in name.split("."):
+            value = value and value.get(part)
+        if value != right and not (str(right).endswith("*") and str(value).startswith(right[:-1])):
+            yield f"{name} is {value}"
+
+
+def other_data(record: Mapping[str, Any], dataset: str, images: int) -> Iterator[str]:
+    """Yield a phrase for each way in which a dataset differs from the publisher's release of so many `images`."""
+    about = record["datasets"][dataset]
+    if about["images"] < images:
+        yield f"{about['images']:,} images of {images:,}"
+    if about["note"]:
+        yield about["note"]
+
+
+def on_scenes(evidence: Evidence, stage: str) -> tuple[str, ...]:
+    """Return a phrase that says so if a stage ran on generated scenes, and otherwise none."""
+    datasets = (evidence.record(stage) or {}).get("datasets", {}).values()
+    return ("generated scenes",) * any(about["note"] == "generated scenes" for about in datasets)

@@ -1,11 +1,15 @@
 """Builds the image and runs the checkout in it, through docker-py."""
 
 import os
+import select
 import shutil
 import signal
+import socket
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
+import termios
+import tty
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -19,7 +23,8 @@ from visaudit.store.cache import default_cache_folder
 
 IMAGE = "visaudit"
 _CHECKOUT, _CACHES = "/visaudit", "/home/visaudit/.cache"
-_SHARED_MEMORY = "8g"  # Data loaders pass batches through it, and Docker's own 64 MB would stop them.
+_SHARED_MEMORY = "8g"  # Data loaders pass batches through it, and Docker's default 64 MB would stop them.
+_CHUNK = 1 << 16
 _PASSED_ON = (
     *("ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "OPENAI_API_KEY", "OPENAI_BASE_URL", "HF_TOKEN", "HF_HUB_OFFLINE"),
     *("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "VISAUDIT_DEVICE", "VISAUDIT_MIRROR", "TERM"),
@@ -27,6 +32,7 @@ _PASSED_ON = (
 
 
 def build(run: Run) -> None:
+    """Build the image, and show the log as it comes."""
     base = os.environ.get("VISAUDIT_BASE_IMAGE")
     options = {"dockerfile": "docker/Dockerfile", "tag": IMAGE, "buildargs": {"BASE_IMAGE": base} if base else {}}
     with _engine() as client:
@@ -38,6 +44,7 @@ def build(run: Run) -> None:
 
 
 def reproduce(run: Run) -> int:
+    """Run `make reproduce` in a container, and return its exit status."""
     with _container(run, ["make", "reproduce"]) as container:
         container.start()
         for chunk in container.logs(stream=True, follow=True):
@@ -47,20 +54,19 @@ def reproduce(run: Run) -> int:
 
 
 def shell(run: Run) -> int:
+    """Open a shell in a container, and return its exit status."""
     if not sys.stdin.isatty():
         raise InputError("docker-shell needs a terminal. In a script, use 'make docker-reproduce'")
-    from visaudit.pipeline.terminal import connect_terminal
-
     with _container(run, ["bash"], tty=True, stdin_open=True) as container:
         stream = container.attach_socket(params={"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1})
         container.start()
-        connect_terminal(getattr(stream, "_sock", stream), container.resize)
+        _connect_terminal(getattr(stream, "_sock", stream), container.resize)
         return container.wait()["StatusCode"]
 
 
 @contextmanager
 def _container(run: Run, command: Sequence[str], **options: bool) -> Iterator[Any]:
-    """Removed however the block ends. The checkout is mounted over the image's copy, so results land here."""
+    """Yield a container that is removed however the block ends. It mounts the checkout, so results land here."""
     with _engine() as client:
         from docker.errors import APIError
         from docker.types import DeviceRequest, Mount
@@ -129,3 +135,29 @@ def _engine() -> Iterator[Any]:
         raise InputError(f"Docker refused ({error.explanation}). {advice}") from error
     except (docker.errors.DockerException, requests.RequestException) as error:
         raise InputError(f"cannot reach Docker ({first_line(error)}). Start it, or set DOCKER_HOST") from error
+
+
+def _connect_terminal(remote: socket.socket, resize: Callable[[int, int], object]) -> None:
+    """Join this terminal to a container's until that one closes. Every key is passed on as it is, Ctrl-C too."""
+
+    def match_size(*_: object) -> None:
+        size = shutil.get_terminal_size()
+        resize(size.lines, size.columns)
+
+    keyboard = sys.stdin.fileno()
+    mode, handler = termios.tcgetattr(keyboard), signal.signal(signal.SIGWINCH, match_size)
+    try:
+        tty.setraw(keyboard, termios.TCSANOW)
+        match_size()
+        while True:
+            for ready in select.select([keyboard, remote.fileno()], [], [])[0]:
+                if not (data := os.read(keyboard, _CHUNK) if ready == keyboard else remote.recv(_CHUNK)):
+                    return
+                if ready == keyboard:
+                    remote.sendall(data)
+                else:
+                    sys.stdout.buffer.write(data)
+                    sys.stdout.flush()
+    finally:
+        termios.tcsetattr(keyboard, termios.TCSADRAIN, mode)
+        signal.signal(signal.SIGWINCH, handler)

@@ -1,31 +1,43 @@
 """Reads `params.yaml`, and names what is wrong with it."""
 
 import difflib
+from functools import cache
 from pathlib import Path
+from typing import Any
 
-from pydantic import ValidationError
+from pydantic import ValidationError, create_model
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from visaudit.data.text import read_text
 from visaudit.errors import InputError, unknown_name
-from visaudit.pipeline.params import Params, Profile
+from visaudit.pipeline.params import Name, Profile
+from visaudit.pipeline.study import studies
 from visaudit.settings import Settings
 
 
 def load_profile(path: Path, name: str) -> Profile:
+    """Validate the whole file, and return one profile."""
     try:
         # DVC's parser, so that both read the same values. It also refuses a key that is given twice.
         content = YAML(typ="safe", pure=True).load(read_text(path))
     except YAMLError as error:
         raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())[:300]}") from error
     try:
-        profiles = Params.model_validate(content).profiles
+        profiles = _schema().model_validate(content).profiles
     except ValidationError as error:
         raise InputError(f"{path.name}: {_describe(error)}") from error
     if name not in profiles:
         raise unknown_name("profile", name, profiles)
     return profiles[name]
+
+
+@cache
+def _schema() -> Any:
+    """Return the schema of the whole file, in which a profile has a section for each study."""
+    sections: dict[str, Any] = {name: (study.schema, ...) for name, study in studies().items()}
+    profile: Any = create_model("Profile", __base__=Profile, **sections)
+    return create_model("Params", __base__=Settings, profiles=(dict[Name, profile], ...))
 
 
 def _describe(error: ValidationError) -> str:

@@ -15,14 +15,14 @@ _SPEC = re.compile(r"(hf|timm|torchvision|open_clip|diffusers|encoder):.+|(anthr
 
 
 def named_models(params: object) -> list[str]:
-    """A network that starts from random weights, or from a file, downloads nothing and is left out."""
+    """Return the models that parameters name, but for networks that start from random weights or from a file."""
 
     def walk(value: object) -> Iterator[str]:
         if isinstance(value, dict) and "interpreters" in value:  # Its defaults depend on its family.
             value = list(FindPart.model_validate(value).models)
         if isinstance(value, dict):
-            own_weights = value.get("pretrained") is False or value.get("weights")
-            value = [inner for name, inner in value.items() if not (own_weights and name == "model")]
+            local_weights = value.get("pretrained") is False or value.get("weights")
+            value = [inner for name, inner in value.items() if not (local_weights and name == "model")]
         if isinstance(value, list):
             for inner in value:
                 yield from walk(inner)
@@ -33,6 +33,7 @@ def named_models(params: object) -> list[str]:
 
 
 def hub_repository(spec: str) -> str | None:
+    """Return a model's repository on Hugging Face, if it has one."""
     library, _, name = spec.partition(":")
     if library == "open_clip" and "/" in name and ":" not in name:
         import open_clip
@@ -44,7 +45,7 @@ def hub_repository(spec: str) -> str | None:
 
 
 def revision(spec: str) -> str | None:
-    """A hub's commit, a folder's hash, or torchvision's file name, which holds its hash. None if it is not here."""
+    """Return a hub's commit, a folder's hash or torchvision's hashed file name, or None if the model is not here."""
     library, _, name = spec.partition(":")
     if is_hosted(spec):
         return "hosted: only its name is known"

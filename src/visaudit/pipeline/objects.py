@@ -19,11 +19,12 @@ class Stored(NamedTuple):
 
 
 def cache_file(repo: Repository, md5: str) -> Path:
+    """Return where DVC's cache keeps the file with this hash."""
     return Path(repo.cache.local.oid_to_path(md5))
 
 
 def locked_objects(repo: Repository, targets: Iterable[str]) -> list[Stored]:
-    """All that `dvc.lock` records for these stages. A folder's files are known only once its listing is cached."""
+    """Return all that `dvc.lock` records for these stages. A folder's files are known once its listing is cached."""
     found = []
     for out in (out for target in targets for stage in repo.stage.collect(target) for out in stage.outs):
         if out.use_cache and out.hash_info:

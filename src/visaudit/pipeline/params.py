@@ -1,57 +1,30 @@
-"""The schema of `params.yaml`."""
+"""The parts of `params.yaml`'s schema that studies share. Each study's section is in `stages/NAME/__init__.py`."""
 
-from collections.abc import Collection, Iterable
-from typing import Annotated, Literal, Self
+from collections.abc import Collection, Iterable, Mapping
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import AfterValidator, Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
 
 from visaudit.data.datasets import FORMATS
 from visaudit.errors import unknown_name
-from visaudit.models.settings import BottleneckSettings, HeadSettings, NetworkSettings, Schedule
+from visaudit.models.settings import NetworkSettings, Schedule
 from visaudit.settings import Settings
-from visaudit.studies.concepts.settings import ConceptsCase
-from visaudit.studies.explain.method.behaviours import Behaviour
-from visaudit.studies.explain.settings import ExplainSettings
-from visaudit.studies.find.settings import FindPart
-from visaudit.studies.leakage.settings import LeakageSettings, ValidationSettings
-from visaudit.studies.reliance.settings import (
-    AgentSettings,
-    DetectorSettings,
-    PartSettings,
-    PlantedSettings,
-    SystemSettings,
-)
-from visaudit.studies.reliance.systems import System, benchmark_systems
 
 # These become parts of file names.
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
-PLANTED = "the planted reliances"
-
-
-def audit_of(classifier: str) -> str:
-    return f"the reliance audit of '{classifier}'"
-
-
-def _named(system: System) -> str:
-    return f"{system.object} {system.bias}"
-
-
-def _has_placeholder(template: str) -> str:
-    if "{}" not in template:
-        raise ValueError("a template needs {} where the word goes")
-    return template
-
-
-def _require_known(what: str, used: Iterable[str], known: Collection[str]) -> None:
+def require_known(what: str, used: Iterable[str], known: Collection[str]) -> None:
+    """Refuse the first name in `used` that is not in `known`."""
     for name in used:
         if name not in known:
             raise unknown_name(what, name, known)
 
 
 class DatasetParams(Settings):
+    """Where a dataset is, how it is laid out, and which of its images to keep."""
+
     format: Literal[FORMATS]  # type: ignore[valid-type]
     path: str
     optional: bool = False
@@ -80,11 +53,15 @@ class SelectionParams(Settings):
 
 
 class EncoderParams(Settings):
+    """The image–text encoder that a profile's studies share."""
+
     model: str
     image_size: PositiveInt | None = None
 
 
 class ClassifierParams(NetworkSettings):
+    """A classifier to examine, and how to train it first if `train_on` names an image set."""
+
     train_on: Name | None = None
     schedule: Schedule | None = None
     head_only: bool = False
@@ -97,173 +74,9 @@ class ClassifierParams(NetworkSettings):
         return self
 
 
-class ClassifierStudy(Settings):
-    datasets: dict[Name, DatasetParams]
-    classifiers: dict[Name, ClassifierParams] = Field(min_length=1)
-
-    def image_sets(self) -> list[str]:
-        return list(self.datasets)
-
-    def training_sets(self, classifier: str | None) -> list[str]:
-        return [train_on] if classifier and (train_on := self.classifiers[classifier].train_on) else []
-
-    @model_validator(mode="after")
-    def _training_sets_exist(self) -> Self:
-        _require_known("dataset", (c.train_on for c in self.classifiers.values() if c.train_on), self.image_sets())
-        return self
-
-
-class SelectingStudy(ClassifierStudy):
-    selections: dict[Name, tuple[SelectionParams, ...]] = Field(default_factory=dict)
-
-    def image_sets(self) -> list[str]:
-        return [*self.datasets, *self.selections]
-
-    @model_validator(mode="after")
-    def _selected_sets_exist(self) -> Self:
-        _require_known("dataset", (part.dataset for parts in self.selections.values() for part in parts), self.datasets)
-        return self
-
-
-class VocabularyParams(Settings):
-    words: str | None = None
-    captions: str | None = None
-    wordnet: str | None = None
-
-
-class ExplainCase(Settings):
-    dataset: Name
-    zero_shot: bool = False
-    behaviours: tuple[Behaviour, ...] = Field(min_length=1)
-
-
-class ExplainParams(ClassifierStudy):
-    vocabulary: VocabularyParams
-    templates: tuple[Annotated[str, AfterValidator(_has_placeholder)], ...] = Field(min_length=1)
-    cases: dict[Name, ExplainCase] = Field(min_length=1)
-    study: ExplainSettings
-
-    @model_validator(mode="after")
-    def _cases_exist(self) -> Self:
-        _require_known(
-            "classifier", (name for name, case in self.cases.items() if not case.zero_shot), self.classifiers
-        )
-        _require_known("dataset", (case.dataset for case in self.cases.values()), self.datasets)
-        return self
-
-
-class VariantsParams(HeadSettings):
-    """Every kind of bottleneck, on the main one's backbone, for each dataset."""
-
-    seeds: PositiveInt
-    frozen: bool
-
-
-class LeakageParams(Settings):
-    """The bottleneck is trained on the first dataset. Any others serve the comparison of variants alone."""
-
-    datasets: dict[Name, DatasetParams] = Field(min_length=1)
-    bottleneck: BottleneckSettings
-    study: LeakageSettings
-    variants: VariantsParams
-    validation: ValidationSettings
-
-    @property
-    def dataset(self) -> str:
-        return next(iter(self.datasets))
-
-
-class AuditParams(Settings):
-    pool: Name
-    target: str
-
-
-class PlantedInParams(Settings):
-    """With no classifier, reliances are planted in the detector's scores."""
-
-    pool: Name
-    classifier: Name | None = None
-    detector: DetectorSettings = DetectorSettings()
-
-
-class SystemsParams(Settings):
-    photos: tuple[Name, ...] = Field(min_length=1)
-    only: tuple[str, ...] = ()
-    agent: AgentSettings
-    parts: PartSettings = PartSettings()
-    detector: DetectorSettings
-    benchmark: SystemSettings
-    real_subjects: tuple[str, ...] = ()
-    clip: str = "hf:google/siglip-base-patch16-224"
-
-    def chosen_systems(self) -> list[System]:
-        """All, or those that `only` names by object and attribute, such as "bus red"."""
-        return [system for system in benchmark_systems() if not self.only or _named(system) in self.only]
-
-    @model_validator(mode="after")
-    def _systems_exist(self) -> Self:
-        _require_known("system", self.only, [_named(system) for system in benchmark_systems()])
-        return self
-
-
-class RelianceParams(SelectingStudy):
-    concept: str = Field(min_length=1)
-    audits: dict[Name, AuditParams] = Field(min_length=1)
-    agent: AgentSettings
-    planted_in: PlantedInParams
-    planted: PlantedSettings
-    systems: SystemsParams | None
-
-    def uses(self) -> dict[str, list[str]]:
-        """Each piece of the study that can be skipped, and the image sets that it needs."""
-        return {
-            **{audit_of(name): [audit.pool, *self.training_sets(name)] for name, audit in self.audits.items()},
-            PLANTED: [self.planted_in.pool, *self.training_sets(self.planted_in.classifier)],
-            **{
-                f"the benchmark's photos from '{name}'": [name]
-                for name in (self.systems.photos if self.systems else ())
-            },
-        }
-
-    @model_validator(mode="after")
-    def _names_exist(self) -> Self:
-        pools = [self.planted_in.pool, *(audit.pool for audit in self.audits.values())]
-        _require_known("dataset", [*pools, *(self.systems.photos if self.systems else ())], self.image_sets())
-        _require_known("classifier", self.audits, self.classifiers)
-        _require_known("classifier", filter(None, [self.planted_in.classifier]), self.audits)
-        return self
-
-
-class FindParams(Settings):
-    """`official` is the folder of FIND's records, below the datasets' own."""
-
-    official: str | None
-    parts: dict[Name, FindPart] = Field(min_length=1)
-
-    @model_validator(mode="after")
-    def _records_are_named(self) -> Self:
-        if self.official is None and any(part.source == "official" for part in self.parts.values()):
-            raise ValueError("a part's source is 'official'. Name the records' folder in 'official'")
-        return self
-
-
-class ConceptsParams(SelectingStudy):
-    cases: dict[Name, ConceptsCase] = Field(min_length=1)
-
-    def uses(self) -> dict[str, list[str]]:
-        return {
-            f"the concepts case '{name}'": [*case.probes, *self.training_sets(case.classifier)]
-            for name, case in self.cases.items()
-        }
-
-    @model_validator(mode="after")
-    def _names_exist(self) -> Self:
-        _require_known("classifier", (case.classifier for case in self.cases.values()), self.classifiers)
-        _require_known("dataset", (name for case in self.cases.values() for name in case.probes), self.image_sets())
-        return self
-
-
 class CheckParams(Settings):
+    """What was planted in a profile's data, and how well the studies must recover it."""
+
     shortcut_classifier: Name
     control_classifier: Name
     withheld_case: Name
@@ -283,37 +96,81 @@ class Needs(Settings):
     dollars_per_million_tokens: NonNegativeFloat = 0
 
 
+class StudyParams(Settings):
+    """The base of each study's section. The `data` stage prepares a field called `datasets` or `selections`."""
+
+    def named_datasets(self) -> Mapping[str, DatasetParams]:
+        """Return the study's datasets, if it has any."""
+        return getattr(self, "datasets", {})
+
+    def named_selections(self) -> Mapping[str, tuple[SelectionParams, ...]]:
+        """Return the image sets that are made from parts of those datasets."""
+        return getattr(self, "selections", {})
+
+    def other_sources(self) -> Mapping[str, str]:
+        """Return, by role, the paths below `DATA` that the study reads besides its datasets."""
+        return {}
+
+    def skippable_parts(self) -> Mapping[str, list[str]]:
+        """Return each part of the study that can be skipped, and the image sets that it needs."""
+        return {}
+
+    def require_checkable(self, check: CheckParams) -> None:
+        """Refuse a check that names something which this study should have, and lacks."""
+
+
+class ClassifierStudyParams(StudyParams):
+    """The section of a study that examines classifiers."""
+
+    datasets: dict[Name, DatasetParams]
+    classifiers: dict[Name, ClassifierParams] = Field(min_length=1)
+
+    def image_sets(self) -> list[str]:
+        """Return the names of the datasets and the selections."""
+        return [*self.datasets, *self.named_selections()]
+
+    def training_sets(self, classifier: str | None) -> list[str]:
+        """Return the image set that the classifier is trained on, or none."""
+        return [train_on] if classifier and (train_on := self.classifiers[classifier].train_on) else []
+
+    @model_validator(mode="after")
+    def _image_sets_exist(self) -> Self:
+        require_known("dataset", (c.train_on for c in self.classifiers.values() if c.train_on), self.image_sets())
+        selected = (part.dataset for parts in self.named_selections().values() for part in parts)
+        require_known("dataset", selected, self.datasets)
+        return self
+
+
+_Section = TypeVar("_Section", bound=StudyParams)
+
+
 class Profile(Settings):
+    """The parameters of one profile. `load_profile` adds a field for each study."""
+
     only_by_name: bool = False
     needs: Needs | None = None
     seed: NonNegativeInt
     encoder: EncoderParams
-    explain: ExplainParams
-    leakage: LeakageParams
-    reliance: RelianceParams
-    find: FindParams
-    concepts: ConceptsParams
     check: CheckParams | None
 
-    @model_validator(mode="after")
-    def _checked_classifiers_exist(self) -> Self:
-        if self.check:
-            names = (self.check.shortcut_classifier, self.check.control_classifier)
-            _require_known("classifier", names, self.explain.cases)
-            _require_known("classifier", names, self.reliance.audits)
-            _require_known("case", [self.check.withheld_case], self.concepts.cases)
-        return self
+    if TYPE_CHECKING:
+
+        def __getattr__(self, study: str) -> Any: ...
+
+    def sections(self) -> dict[str, StudyParams]:
+        """Return each study's section, by the study's name."""
+        return {name: value for name, value in self if isinstance(value, StudyParams)}
+
+    def section(self, schema: type[_Section]) -> _Section:
+        """Return the one section that has this schema."""
+        (section,) = (section for section in self.sections().values() if isinstance(section, schema))
+        return section
 
     @model_validator(mode="after")
-    def _only_some_studies_can_skip(self) -> Self:
-        if any(dataset.optional for study in (self.explain, self.leakage) for dataset in study.datasets.values()):
-            raise ValueError("the explain and leakage studies need all their datasets. Remove 'optional'")
+    def _sections_fit(self) -> Self:
+        for study, section in self.sections().items():
+            if self.check:
+                section.require_checkable(self.check)
+            if any(dataset.optional for dataset in section.named_datasets().values()) and not section.skippable_parts():
+                raise ValueError(f"the {study} study needs all its datasets. Remove 'optional'")
         return self
-
-    def datasets(self) -> dict[str, dict[str, DatasetParams]]:
-        """By study, then by name."""
-        return {study: getattr(self, study).datasets for study in ("explain", "leakage", "reliance", "concepts")}
-
-
-class Params(Settings):
-    profiles: dict[Name, Profile]

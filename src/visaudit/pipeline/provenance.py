@@ -17,6 +17,7 @@ from visaudit.store.formats import CONTENTS, PROVENANCE
 
 
 def record_provenance(run: Run, stage: str) -> None:
+    """Store an experiment's commit, parameters, models, data, machine and packages. Other stages keep no record."""
     graph = Graph.of(run)
     if (target := run.provenance(stage)).relative_to(run.root) not in graph.stages[stage].outputs:
         return
@@ -37,9 +38,11 @@ def record_provenance(run: Run, stage: str) -> None:
         "parameters": params,
         "models": {spec: revision(spec) for spec in named_models(params)},
         "datasets": {
-            f"{study}/{name}": about for study, own in contents.items() for name, about in own["datasets"].items()
+            f"{study}/{name}": about
+            for study, listing in contents.items()
+            for name, about in listing["datasets"].items()
         },
-        "skipped": {what: why for own in contents.values() for what, why in own["skipped"].items()},
+        "skipped": {what: why for listing in contents.values() for what, why in listing["skipped"].items()},
         "inputs": {path.as_posix(): tree_hash(run.root / path) for path in graph.stages[stage].inputs},
         "machine": _machine(),
         "packages": _packages(),
@@ -47,15 +50,8 @@ def record_provenance(run: Run, stage: str) -> None:
     PROVENANCE.write_json(target, record)
 
 
-def gather_provenance(run: Run, stage: str, out: Path) -> None:
-    """The records of the experiments behind a study's figures, in one file beside them."""
-    files = {name: run.provenance(name) for name in Graph.of(run).experiments(stage) if name != "data"}
-    records = {name: PROVENANCE.read_json(file) for name, file in files.items() if file.exists()}
-    PROVENANCE.write_json(out / "provenance.json", {"stages": records})
-
-
 def _git(root: Path, *arguments: str) -> str | None:
-    """None in an unpacked archive, or where git is not installed."""
+    """Return git's output, or None in an unpacked archive or where git is not installed."""
     if (root / ".git").exists():
         with suppress(OSError, subprocess.CalledProcessError):
             return subprocess.run(

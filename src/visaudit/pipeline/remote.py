@@ -14,6 +14,7 @@ from visaudit.store.atomic import atomic_file
 
 
 def push(run: Run, remote_name: str | None) -> None:
+    """Send a profile's recorded outputs to the named remote, or else to the default one."""
     with open_repository(run) as repo, _remote(repo, remote_name) as remote:
         again = f"make reproduce PROFILE={run.profile}"
         targets = _recorded_stages(run, repo, f"Run '{again}' first")
@@ -35,6 +36,7 @@ def push(run: Run, remote_name: str | None) -> None:
 
 
 def pull(run: Run, remote_name: str | None) -> None:
+    """Fetch a profile's recorded outputs from the named remote, or else the default one, and check them out."""
     from dvc.exceptions import DownloadError
     from dvc_data.index import DataIndexDirError
 

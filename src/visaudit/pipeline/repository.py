@@ -8,8 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from visaudit.errors import InputError, first_line
-from visaudit.pipeline.guard import NAMED_PROFILE
-from visaudit.pipeline.locks import holding_checkout
+from visaudit.pipeline.guard import NAMED_PROFILE, holding_checkout
 from visaudit.pipeline.run import Run
 from visaudit.store.atomic import remove_scratch
 
@@ -19,6 +18,7 @@ _CHATTER = ("didn't change, skipping", "git add", "core.autostage", "' is empty.
 
 @contextmanager
 def open_repository(run: Run) -> Iterator[Repository]:
+    """Lock the checkout, clear what killed runs left behind, and yield DVC's repository."""
     os.environ.update({"DVC_NO_ANALYTICS": "1", NAMED_PROFILE: run.profile})
     # An S3 client with no key would otherwise ask the cloud's metadata server for one.
     os.environ.setdefault("AWS_EC2_METADATA_DISABLED", "true")
@@ -42,7 +42,7 @@ def open_repository(run: Run) -> Iterator[Repository]:
 
 
 def _require_whole_lock_file(run: Run, repo: Repository) -> None:
-    """DVC rewrites it in place, so a kill or a full disk can cut it short."""
+    """Refuse a damaged `dvc.lock`. DVC rewrites it in place, so a kill or a full disk can cut it short."""
     from dvc.dvcfile import Lockfile
     from dvc.exceptions import DvcException
 

@@ -15,13 +15,14 @@ SCENES = Path("data/scenes")
 
 
 def ensure_scenes(root: Path) -> None:
+    """Draw the scenes, unless they are already there."""
     if not (root / SCENES).exists():
         with atomic_folder(root / SCENES) as folder:
             write_scenes(folder)
 
 
 def folder_hash(folder: Path) -> str:
-    """DVC's hash of a folder. DVC's own commands for this would rewrite the pin or fail on uncached data."""
+    """Return DVC's hash of a folder. DVC's commands for this would rewrite the pin or fail on uncached data."""
 
     def md5(data: bytes) -> str:
         return hashlib.md5(data, usedforsecurity=False).hexdigest()
@@ -32,12 +33,13 @@ def folder_hash(folder: Path) -> str:
 
 
 def scenes_are_pinned(root: Path) -> bool:
+    """Return whether the scenes are exactly those that `data.dvc` pins."""
     pinned = YAML(typ="safe").load(read_text(root / "data.dvc"))["outs"][0]["md5"]
     return folder_hash(root / SCENES) == pinned
 
 
 def mention_unpinned_scenes(root: Path) -> None:
-    """No stage depends on `data.dvc`, because DVC would then rewrite the pin without a word."""
+    """Warn if the scenes differ from the pin. No stage depends on `data.dvc`, as DVC would silently rewrite it."""
     if not scenes_are_pinned(root):
         print(
             f"note: the scenes in {SCENES} differ from those pinned in data.dvc. Carrying on with them, so numbers "

@@ -11,7 +11,7 @@ from typing import Any, Self
 from visaudit.data.datasets import Dataset
 from visaudit.data.datasets.catalogue import DATASETS
 from visaudit.errors import InputError
-from visaudit.pipeline.params import DatasetParams
+from visaudit.pipeline.params import DatasetParams, StudyParams
 from visaudit.pipeline.run import Run
 from visaudit.pipeline.scenes import SCENES, ensure_scenes
 from visaudit.progress import announce
@@ -23,16 +23,19 @@ _STAMP, _DATA = Format("sources"), "VISAUDIT_DATA"
 
 @dataclass(frozen=True)
 class Sources:
+    """The folder that a run's datasets are read from."""
+
     run: Run
     folder: Path
 
     @classmethod
     def choose(cls, run: Run) -> Self:
-        """`VISAUDIT_DATA`, or else where this profile last found them, or else `data/`."""
+        """Take the folder in `VISAUDIT_DATA`, or else the one that this profile last used, or else `data/`."""
         chosen = os.environ.get(_DATA) or _last_stamp(run).get("folder", "data")
         return cls(run, (run.root / Path(chosen).expanduser()).resolve())
 
     def require(self) -> None:
+        """Draw the scenes if they are needed, and refuse to go on if anything else is missing."""
         if self.uses_scenes():
             ensure_scenes(self.run.root)
         if missing := [str(path) for path in self.missing()]:
@@ -43,11 +46,11 @@ class Sources:
             )
 
     def missing(self) -> list[Path]:
-        """Of what the profile cannot do without."""
+        """Return the absent paths that the profile cannot do without."""
         return [path for path in self._paths(optional=False) if not path.exists()]
 
     def downloads(self) -> list[Dataset]:
-        """Only into the checkout's own `data/`: a folder that the user names is never written to."""
+        """Return the absent datasets to download into the checkout's `data/`. A user's folder is never written to."""
         if os.environ.get(_DATA) or self.folder != (self.run.root / "data").resolve():
             return []
         absent = (path for path in self._paths() if not path.exists() and path.is_relative_to(self.folder))
@@ -55,41 +58,45 @@ class Sources:
         return [dataset for name, dataset in DATASETS.items() if name in names and dataset.archives]
 
     def download_missing(self) -> None:
+        """Download the datasets that `downloads` lists."""
         from visaudit.data.datasets.fetch import fetch_datasets
 
         if wanted := self.downloads():
             announce(fetch_datasets([dataset.name for dataset in wanted], self.folder))
 
     def can_be_left_out(self) -> bool:
-        """Nobody has named a folder, and there is no copy here to compare the prepared datasets with."""
+        """Return whether nobody has named a folder, and no copy is here to compare the prepared datasets with."""
         return not os.environ.get(_DATA) and (not _last_stamp(self.run) or bool(self.missing()))
 
     def path(self, dataset: DatasetParams) -> Path:
+        """Return the folder of a dataset."""
         return (self.run.root / SCENES if dataset.format == "scenes" else self.folder) / dataset.path
 
-    def vocabulary_files(self) -> dict[str, Path]:
-        named = self.run.params.explain.vocabulary.model_dump(exclude_none=True)
-        return {role: self.folder / name for role, name in named.items()}
-
-    def records(self) -> Path | None:
-        """FIND's."""
-        return self.folder / official if (official := self.run.params.find.official) else None
+    def other_paths(self, section: StudyParams) -> dict[str, Path]:
+        """Return, by role, what a study reads besides its datasets."""
+        return {role: self.folder / name for role, name in section.other_sources().items()}
 
     def uses_scenes(self) -> bool:
+        """Return whether any of the datasets is generated scenes."""
         return any(dataset.format == "scenes" for dataset in self._datasets())
 
     def changed(self) -> bool:
+        """Return whether any file's name, size or time has changed since `remember`."""
         return _last_stamp(self.run).get("listing") != self._listing()
 
     def remember(self) -> None:
+        """Record the folder and a listing of its files."""
         _STAMP.write_json(_stamp_file(self.run), {"folder": str(self.folder), "listing": self._listing()})
 
     def _datasets(self) -> list[DatasetParams]:
-        return [dataset for named in self.run.params.datasets().values() for dataset in named.values()]
+        return [found for section in self.run.params.sections().values() for found in section.named_datasets().values()]
 
     def _paths(self, optional: bool = True) -> list[Path]:
         datasets = (dataset for dataset in self._datasets() if optional or not dataset.optional)
-        return sorted({*map(self.path, datasets), *self.vocabulary_files().values(), *filter(None, [self.records()])})
+        others = (
+            path for section in self.run.params.sections().values() for path in self.other_paths(section).values()
+        )
+        return sorted({*map(self.path, datasets), *others})
 
     def _listing(self) -> str:
         files = sorted(file for path in self._paths() for file in (path, *path.rglob("*")) if file.is_file())

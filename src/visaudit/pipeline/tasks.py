@@ -1,6 +1,5 @@
 """The independent pieces of a stage. Each is stored as it finishes, so a rerun does only those that are missing."""
 
-import os
 import re
 import shutil
 from collections.abc import Callable, Iterable, Sequence
@@ -18,13 +17,13 @@ from visaudit.store.atomic import atomic_folder
 from visaudit.store.cache import content_key
 from visaudit.store.files import Format, file_hashes, tree_hash
 
-RAY = "VISAUDIT_RAY"
-_CELL, _MANIFEST = Format("cell"), ".cell.json"
+# On disk a task is called a cell, and those names are released.
+_FOLDER, _MANIFEST, _FORMAT = "cells", ".cell.json", Format("cell")
 
 
 @dataclass(frozen=True)
 class CachedTask:
-    """`work` fills a folder. The stage's code, `params` and the files of `inputs` are all that may decide how."""
+    """A piece of `work` that fills a folder. Only the stage's code, `params` and the files of `inputs` decide how."""
 
     name: str
     params: object
@@ -32,48 +31,60 @@ class CachedTask:
     work: Callable[[Path], None]
 
 
-def cell_folders(run: Run, stage: str, cells: Sequence[CachedTask]) -> dict[Path, CachedTask]:
+def task_folders(run: Run, stage: str, tasks: Sequence[CachedTask]) -> dict[Path, CachedTask]:
+    """Return each task under its folder, whose name holds a hash of all that decides the task's result."""
     code, hashed = Graph.of(run).code_hash(stage), cache(tree_hash)
 
-    def folder(cell: CachedTask) -> Path:
-        key = content_key(code, cell.name, to_json(cell.params), *map(hashed, cell.inputs))
-        return run.results / "cells" / stage / f"{re.sub(r'[^A-Za-z0-9]+', '_', cell.name)[:80]}-{key[:16]}"
+    def folder(task: CachedTask) -> Path:
+        key = content_key(code, task.name, to_json(task.params), *map(hashed, task.inputs))
+        return run.results / _FOLDER / stage / f"{re.sub(r'[^A-Za-z0-9]+', '_', task.name)[:80]}-{key[:16]}"
 
-    return {folder(cell): cell for cell in cells}
+    return {folder(task): task for task in tasks}
 
 
-def run_tasks(run: Run, stage: str, cells: Sequence[CachedTask]) -> dict[str, Path]:
-    """Each cell's folder, by name. A Ray worker gets the same cells from the stage's `STAGE_tasks` function."""
-    folders = cell_folders(run, stage, cells)
+def run_tasks(run: Run, stage: str, tasks: Sequence[CachedTask]) -> dict[str, Path]:
+    """Run the tasks that are not stored yet, and return every task's folder by the task's name.
+
+    A Ray worker gets the same tasks from the stage's `STAGE_tasks` function.
+    """
+    folders = task_folders(run, stage, tasks)
     missing = [folder for folder in folders if not is_finished(folder)]
     if kept := len(folders) - len(missing):
-        announce(f"{kept} of {len(folders)} cells are already done.")
+        announce(f"{kept} of {len(folders)} tasks are already done.")
     finishing: Iterable[object] = map(finish, map(folders.__getitem__, missing), missing)
-    if missing and (address := os.environ.get(RAY)):
-        from visaudit.pipeline.ray_tasks import finish_on_ray
-
-        finishing = finish_on_ray(address, run, stage, missing)
-    with progress_bar(stage, len(missing), "cells") as bar:
+    if missing and run.executor:
+        finishing = run.executor(run, stage, missing)
+    with progress_bar(stage, len(missing), "tasks") as bar:
         for _ in finishing:
             bar.update()
-    for outdated in set((run.results / "cells" / stage).glob("*")) - set(folders):
+    for outdated in set((run.results / _FOLDER / stage).glob("*")) - set(folders):
         shutil.rmtree(outdated, ignore_errors=True)
-    return {cell.name: folder for folder, cell in folders.items()}
+    return {task.name: folder for folder, task in folders.items()}
 
 
-def finish(cell: CachedTask, folder: Path) -> None:
+def finish(task: CachedTask, folder: Path) -> None:
+    """Run a task, and store its files with a list of their hashes."""
     with atomic_folder(folder) as scratch:
-        cell.work(scratch)
-        _CELL.write_json(scratch / _MANIFEST, {"name": cell.name, "files": file_hashes(scratch)})
+        task.work(scratch)
+        _FORMAT.write_json(scratch / _MANIFEST, {"name": task.name, "files": file_hashes(scratch)})
 
 
 def is_finished(folder: Path) -> bool:
-    """A damaged cell counts as missing."""
+    """Return whether a task's folder is there and undamaged."""
     try:
-        return _CELL.read_json(folder / _MANIFEST).get("files") == file_hashes(folder)
+        return _FORMAT.read_json(folder / _MANIFEST).get("files") == file_hashes(folder)
     except InputError:
         return False
 
 
-def copy_files(cell: Path, out: Path, without: Sequence[str] = ()) -> None:
-    shutil.copytree(cell, out, dirs_exist_ok=True, ignore=shutil.ignore_patterns(_MANIFEST, *without))
+def copy_files(folder: Path, out: Path, without: Sequence[str] = ()) -> None:
+    """Copy a task's files into a stage's output, but for those that match a pattern in `without`."""
+    shutil.copytree(folder, out, dirs_exist_ok=True, ignore=shutil.ignore_patterns(_MANIFEST, *without))
+
+
+def resume_path(run: Run, stage: str, *decided_by: str) -> Path:
+    """Return a place for unfinished training, which a kill leaves intact.
+
+    Its name holds a hash of the stage's code and of `decided_by`, so that training never resumes after a change.
+    """
+    return run.log(stage) / content_key(Graph.of(run).code_hash(stage), *decided_by)[:16]

@@ -13,13 +13,10 @@ from visaudit.data.datasets.catalogue import DATASETS
 from visaudit.device import choose_device
 from visaudit.models.classifiers import untrained_classifier
 from visaudit.models.settings import NetworkSettings
-from visaudit.pipeline.params import (
-    DatasetParams,
-    Needs,
-    Profile,
-    SelectingStudy,
-    SystemsParams,
-)
+from visaudit.pipeline.params import ClassifierStudyParams, DatasetParams, Needs, Profile
+from visaudit.pipeline.stages.find import FindParams
+from visaudit.pipeline.stages.leakage import LeakageParams
+from visaudit.pipeline.stages.reliance import RelianceParams, SystemsParams
 from visaudit.studies.find.settings import CONVERSATIONS_AT_ONCE, FindPart
 from visaudit.studies.leakage.settings import FAMILIES
 from visaudit.studies.reliance.benchmark import system_runs
@@ -30,13 +27,16 @@ _FEWEST_TOKENS, _SECONDS_PER_TURN = 5000, 10
 
 
 class Estimate(NamedTuple):
+    """The least and the most that a stage should take, and how those were worked out."""
+
     stage: str
     hours: tuple[float, float]
     dollars: tuple[float, float]
     how: str
 
 
-def estimates(params: Profile, stages: Sequence[str]) -> Iterator[Estimate]:
+def estimate_costs(params: Profile, stages: Sequence[str]) -> Iterator[Estimate]:
+    """Yield an estimate for each of these stages that trains a network or pays for a language model."""
     for stage, runs in _trainings(params).items():
         if stage in stages and runs:
             operations = sum(images * _PASSES_PER_STEP * _operations(n.model, n.image_size) for n, images in runs)
@@ -47,42 +47,46 @@ def estimates(params: Profile, stages: Sequence[str]) -> Iterator[Estimate]:
                 f"just timed on {choose_device()}"
             )
             yield Estimate(stage, (low, high), (0, 0), how)
-    systems, needs = params.reliance.systems, params.needs
+    systems, needs = params.section(RelianceParams).systems, params.needs
     if "reliance_systems" in stages and needs and systems and systems.parts.reasoner != "vocabulary":
         yield _agent_runs(systems, needs)
-    if "find" in stages and needs and (hosted := [own for own in params.find.parts.values() if own.conversations]):
+    hosted = [part for part in params.section(FindParams).parts.values() if part.conversations]
+    if "find" in stages and needs and hosted:
         yield _conversations(hosted, needs)
 
 
 def _trainings(params: Profile) -> dict[str, list[tuple[NetworkSettings, int]]]:
-    """For each stage, the networks that it trains and how many images each is shown."""
+    """Return, for each stage, the networks that it trains and how many images each is shown."""
 
-    def classifiers(study: ClassifierStudy) -> list[tuple[NetworkSettings, int]]:
+    def classifiers(section: ClassifierStudyParams) -> list[tuple[NetworkSettings, int]]:
         def size(name: str) -> int:
-            if isinstance(study, SelectingStudy) and name in study.selections:
-                return sum(part.limit or size(part.dataset) for part in study.selections[name])
-            return _images(study.datasets[name])
+            if name in section.named_selections():
+                return sum(part.limit or size(part.dataset) for part in section.named_selections()[name])
+            return _images(section.datasets[name])
 
         return [
-            (own, size(own.train_on) * (1 if own.head_only else own.schedule.epochs))
-            for own in study.classifiers.values()
-            if own.train_on and own.schedule
+            (network, size(network.train_on) * (1 if network.head_only else network.schedule.epochs))
+            for network in section.classifiers.values()
+            if network.train_on and network.schedule
         ]
 
-    leakage, variants = params.leakage, params.leakage.variants
+    leakage = params.section(LeakageParams)
+    variants = leakage.variants
     sizes = [_images(dataset) for dataset in leakage.datasets.values()]
     repeats = 0 if variants.frozen else variants.seeds * len(FAMILIES) * variants.schedule.epochs
     return {
-        "train_explain": classifiers(params.explain),
-        "train_reliance": classifiers(params.reliance),
-        "train_concepts": classifiers(params.concepts),
+        **{
+            f"train_{study}": classifiers(section)
+            for study, section in params.sections().items()
+            if isinstance(section, ClassifierStudyParams)
+        },
         "train_leakage": [(leakage.bottleneck, sizes[0] * leakage.bottleneck.schedule.epochs)] * 2,
         "leakage_variants": [(leakage.bottleneck, size * repeats) for size in sizes if repeats],
     }
 
 
 def _images(dataset: DatasetParams) -> int:
-    """The whole release, since the data may not be here yet."""
+    """Return the size of a dataset's whole release, since the data may not be here yet."""
     known = DATASETS.get(Path(dataset.path).parts[0])
     return known.images if known else 1000
 
@@ -105,8 +109,8 @@ def _conversations(parts: Sequence[FindPart], needs: Needs) -> Estimate:
     count = sum(part.conversations for part in parts)
     tokens = (count * _FEWEST_TOKENS, sum(part.conversations * part.max_tokens for part in parts))
     turns = (count * _FEWEST_ROUNDS, sum(part.conversations * part.turns for part in parts))
-    low, high = (own * _SECONDS_PER_TURN / CONVERSATIONS_AT_ONCE / 3600 for own in turns)
-    cheap, dear = (own / 1e6 * needs.dollars_per_million_tokens for own in tokens)
+    low, high = (total * _SECONDS_PER_TURN / CONVERSATIONS_AT_ONCE / 3600 for total in turns)
+    cheap, dear = (total / 1e6 * needs.dollars_per_million_tokens for total in tokens)
     how = (
         f"{count:,} conversations, {CONVERSATIONS_AT_ONCE} at a time, each from {_FEWEST_ROUNDS} turns and "
         f"{_FEWEST_TOKENS:,} tokens to its whole budget, at a guessed {_SECONDS_PER_TURN} s a turn and "

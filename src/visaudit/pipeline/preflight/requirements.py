@@ -11,28 +11,34 @@ from visaudit.data.datasets.catalogue import DATASETS
 from visaudit.data.words.sources import DEBIAN_WORDNET
 from visaudit.pipeline.graph import Graph
 from visaudit.pipeline.model_names import hub_repository, named_models, revision
-from visaudit.pipeline.params import Needs
+from visaudit.pipeline.params import ClassifierStudyParams, Needs
 from visaudit.pipeline.run import Run
 from visaudit.pipeline.sources import Sources
+from visaudit.pipeline.stages.explain import ExplainParams
 
 
 class Requirement(NamedTuple):
+    """One thing that a run needs, and whether it is here."""
+
     met: bool
     what: str
     detail: str
 
 
-def requirements(run: Run, stages: Sequence[str]) -> Iterator[Requirement]:
+def check_requirements(run: Run, stages: Sequence[str]) -> Iterator[Requirement]:
+    """Yield everything that these stages need."""
     graph = Graph.of(run)
     if needs := run.params.needs:
         yield from _gpu(needs, stages)
         yield _disk(run, needs)
     if "data" in stages:
         yield from _datasets(run)
-    for study in ("explain", "reliance", "concepts"):
-        networks = getattr(run.params, study).classifiers.values() if f"train_{study}" in stages else ()
-        for file in sorted({file for network in networks for file in run.weight_files(network)}):
-            yield Requirement(file.is_file(), file.name, f"at {file}; see docs/datasets.md")
+    for study, section in run.params.sections().items():
+        if isinstance(section, ClassifierStudyParams) and f"train_{study}" in stages:
+            for file in sorted(
+                {file for network in section.classifiers.values() for file in run.weight_files(network)}
+            ):
+                yield Requirement(file.is_file(), file.name, f"at {file}; see docs/datasets.md")
     models = named_models([graph.parameters(stage) for stage in stages])
     yield from (_gated(spec) for spec in models if needs and spec in needs.gated_models)
     yield from map(_key, sorted({spec.partition(":")[0] for spec in models if is_hosted(spec)}))
@@ -67,7 +73,7 @@ def _datasets(run: Run) -> Iterator[Requirement]:
             yield Requirement(False, name, f"no {path}" + f"; see 'visaudit data fetch {name}'" * (name in DATASETS))
     if not absent:
         yield Requirement(True, "datasets", f"in {sources.folder}")
-    if (vocabulary := run.params.explain.vocabulary).captions and not vocabulary.wordnet:
+    if (vocabulary := run.params.section(ExplainParams).vocabulary).captions and not vocabulary.wordnet:
         yield Requirement(DEBIAN_WORDNET.is_dir(), "WordNet", f"{DEBIAN_WORDNET}, from the package wordnet-base")
 
 

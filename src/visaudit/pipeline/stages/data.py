@@ -1,6 +1,7 @@
 """Loads each study's datasets, checks every image and stores the chosen subsets."""
 
-from collections.abc import Mapping, Sequence
+import importlib
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,52 +12,44 @@ from visaudit.data.labelled import load_labelled_folder
 from visaudit.data.photos import load_class_folders
 from visaudit.data.prepared import read_image_set, write_image_set
 from visaudit.data.text import read_text
-from visaudit.data.words.sources import candidate_words
 from visaudit.errors import InputError, unknown_name
-from visaudit.pipeline.params import DatasetParams, SelectionParams
+from visaudit.pipeline.params import DatasetParams, SelectionParams, StudyParams
 from visaudit.pipeline.run import Run
 from visaudit.pipeline.scenes import mention_unpinned_scenes
 from visaudit.pipeline.sources import Sources
-from visaudit.store.files import file_hash, tree_hash
-from visaudit.store.formats import CONTENTS, WORDS
-from visaudit.studies.find.records import copy_records
+from visaudit.pipeline.study import optional_modules
+from visaudit.store.files import file_hash
+from visaudit.store.formats import CONTENTS
 
 
 def data(run: Run) -> None:
+    """Write one folder for each study. A study reruns only if its folder's content changes."""
     sources = Sources.choose(run)
     sources.require()
     if sources.uses_scenes():
         mention_unpinned_scenes(run.root)
     with run.output("data") as out:
-        for study, datasets in run.params.datasets().items():
-            _prepare(sources, study, datasets, out / study)
-        _copy_records(sources.records(), out / "find")
-        WORDS.write_json(out / "explain" / "words.json", {"words": candidate_words(**sources.vocabulary_files())})
+        for study, section in run.params.sections().items():
+            _prepare(sources, study, section, out / study)
     sources.remember()
 
 
-def _prepare(sources: Sources, study: str, datasets: Mapping[str, DatasetParams], out: Path) -> None:
-    params, contents = getattr(sources.run.params, study), {}
-    absent = {name: _why_absent(dataset) for name, dataset in datasets.items() if not sources.path(dataset).exists()}
+def _prepare(sources: Sources, study: str, section: StudyParams, out: Path) -> None:
+    datasets, contents = section.named_datasets(), {}
+    if module := optional_modules("data").get(study):
+        contents = importlib.import_module(module).prepare(sources.other_paths(section), out)
+    absent = {name: _why_absent(params) for name, params in datasets.items() if not sources.path(params).exists()}
     for name in (name for name in datasets if name not in absent):
         write_image_set(out / f"{name}.parquet", images := _load(sources, datasets[name]))
         contents[name] = {"images": len(images), "note": images.note, "sha256": file_hash(out / f"{name}.parquet")}
-    for name, parts in getattr(params, "selections", {}).items():
+    for name, parts in section.named_selections().items():
         if reasons := [absent[part.dataset] for part in parts if part.dataset in absent]:
             absent[name] = reasons[0]
         else:
             write_image_set(out / f"{name}.parquet", _select(out, parts))
-    uses = params.uses() if absent else {}
+    uses = section.skippable_parts()
     skipped = {use: absent[name] for use, names in uses.items() for name in names if name in absent}
     CONTENTS.write_json(out / "contents.json", {"datasets": contents, "skipped": skipped})
-
-
-def _copy_records(official: Path | None, out: Path) -> None:
-    contents = {}
-    if official:
-        count = copy_records(official, out)
-        contents["official"] = {"functions": count, "note": "", "sha256": tree_hash(out)}
-    CONTENTS.write_json(out / "contents.json", {"datasets": contents, "skipped": {}})
 
 
 def _why_absent(params: DatasetParams) -> str:

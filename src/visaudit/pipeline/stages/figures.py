@@ -8,9 +8,9 @@ from pathlib import Path
 
 from visaudit.errors import InputError, unknown_name
 from visaudit.pipeline.graph import Graph
-from visaudit.pipeline.provenance import gather_provenance
 from visaudit.pipeline.run import Run
 from visaudit.store.atomic import atomic_file, atomic_folder, write_files
+from visaudit.store.formats import PROVENANCE
 from visaudit.studies.concepts.figures.all import report_concepts
 from visaudit.studies.explain.figures.all import report_explain
 from visaudit.studies.find.figures import draw_profile as draw_find
@@ -65,4 +65,8 @@ def _draw(run: Run, study: str, out: Path) -> None:
     gather_provenance(run, f"plot_{study}", out)
 
 
-plot_reliance, plot_explain, plot_leakage, plot_find, plot_concepts = (partial(plot, study) for study in _REPORTS)
+def gather_provenance(run: Run, stage: str, out: Path) -> None:
+    """The records of the experiments behind a study's figures, in one file beside them."""
+    files = {name: run.provenance(name) for name in Graph.of(run).experiments(stage) if name != "data"}
+    records = {name: PROVENANCE.read_json(file) for name, file in files.items() if file.exists()}
+    PROVENANCE.write_json(out / "provenance.json", {"stages": records})

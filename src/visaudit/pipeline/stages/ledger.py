@@ -1,16 +1,28 @@
 """Judges the published claims, and writes the page that shows everything. Both come from the figures' tables alone."""
 
+import importlib
+from pathlib import Path
+
 from visaudit.errors import InputError
-from visaudit.pipeline.figure_index import write_index
-from visaudit.pipeline.ledger import write_ledger
+from visaudit.ledger.index import draw_index
+from visaudit.ledger.table import draw_ledger
 from visaudit.pipeline.run import Run
-from visaudit.store.atomic import atomic_entries
+from visaudit.pipeline.study import studies
+from visaudit.store.atomic import Files, write_files
 
 
 def figures(run: Run) -> None:
+    """Write the ledger and the index beside the studies' folders of figures."""
     if not any(run.figures.glob("*/*.csv")):
         raise InputError(f"the {run.profile} profile has no figures yet. Run 'make figures PROFILE={run.profile}'")
-    with atomic_entries(run.figures) as out:
-        tally = write_ledger(run.figures, run.profile, out)
-        write_index(run.figures, run.profile, tally, out)
+    files, tally = ledger_and_index(run.figures, run.profile)
+    write_files(run.figures, files)
     print(f"{tally} See {run.figures.relative_to(run.root)}/claims.md")
+
+
+def ledger_and_index(folder: Path, profile: str) -> tuple[Files, str]:
+    """Return their files, from each study's `claims.py`, and a sentence that counts the verdicts."""
+    modules = {study: importlib.import_module(f"visaudit.studies.{study}.claims") for study in studies()}
+    ledger, tally = draw_ledger({study: module.claims() for study, module in modules.items()}, folder, profile)
+    index = draw_index({study: module.PUBLICATION for study, module in modules.items()}, folder, profile, tally)
+    return ledger | index, tally

@@ -7,20 +7,22 @@ from visaudit.data.class_names import read_class_names
 from visaudit.data.prepared import read_image_set
 from visaudit.models.classifiers import save_classifier
 from visaudit.models.training import build_classifier, fine_tune, train_head
-from visaudit.pipeline.params import ClassifierParams, ClassifierStudy
+from visaudit.pipeline.params import ClassifierParams, ClassifierStudyParams
 from visaudit.pipeline.run import Run
 from visaudit.pipeline.tasks import CachedTask, copy_files, run_tasks
 
 
-def _train_classifiers(study: str, run: Run) -> None:
-    cells = run_tasks(run, f"train_{study}", _cells(study, run))
+def train(study: str, run: Run) -> None:
+    """Store each of a study's classifiers, trained first if its parameters say so."""
+    folders = run_tasks(run, f"train_{study}", train_tasks(study, run))
     with run.output(f"train_{study}") as out:
-        for folder in cells.values():
+        for folder in folders.values():
             copy_files(folder, out)
 
 
-def _cells(study: str, run: Run) -> list[CachedTask]:
-    params: ClassifierStudy = getattr(run.params, study)
+def train_tasks(study: str, run: Run) -> list[CachedTask]:
+    """Return a task for each classifier whose training set is here."""
+    params: ClassifierStudyParams = getattr(run.params, study)
     return [
         CachedTask(
             name,
@@ -44,11 +46,6 @@ def _train_classifier(run: Run, study: str, params: ClassifierParams, name: str,
         return
     images = read_image_set(run.dataset_file(study, params.train_on))
     classifier = build_classifier(params, len(images.class_names), run.params.seed)
-    train = train_head if params.head_only else fine_tune
-    train(classifier, images.where(images.train_mask()), params.schedule, f"Training {name}")
+    fit = train_head if params.head_only else fine_tune
+    fit(classifier, images.where(images.train_mask()), params.schedule, f"Training {name}")
     save_classifier(path, classifier, images.class_names)
-
-
-train_explain, train_explain_tasks = partial(_train_classifiers, "explain"), partial(_cells, "explain")
-train_concepts, train_concepts_tasks = partial(_train_classifiers, "concepts"), partial(_cells, "concepts")
-train_reliance, train_reliance_tasks = partial(_train_classifiers, "reliance"), partial(_cells, "reliance")

@@ -7,18 +7,32 @@ from typing import Any
 
 import pandas as pd
 
-from visaudit.ledger.claim import POSITIVE, Claim, Departures, Span
-from visaudit.ledger.evidence import Estimate, Evidence, NotRunError
-from visaudit.ledger.setups import NO_RECORD, on_scenes, other_data
+from visaudit.ledger.claim import POSITIVE, Claim, Departures, Publication, Span
+from visaudit.ledger.evidence import NO_RECORD, Estimate, Evidence, NotRunError, on_scenes, other_data
 
 _OVERLOOKED, _ELUDE, _UFO = "Overlooked Factors 2023", "ELUDE 2022", "UFO 2023"
 _REMEMBERED = f"{_OVERLOOKED} (from memory)"
 _PEOPLE, _CUB_IMAGES = "a study with people", 11_788
 _OUR_GROUPS = "our own groups of classes"
 
+PUBLICATION = Publication(
+    question="Does a concept explanation deserve belief?",
+    source="Ramaswamy et al.",
+    figures={
+        "*_dependence* *_concept_vectors *_tcav *_netdissect *_baseline *_ibd": (
+            "Overlooked Factors, dependence on the probe set"
+        ),
+        "*_learnability*": "Overlooked Factors, learnability",
+        "*_fidelity *_concept_order": "Overlooked Factors, fidelity against the number of concepts",
+        "*_elude_transfer*": "ELUDE, generalisation of the directions",
+        "*_elude*": "ELUDE, the explained part and the residual",
+        "*_ufo*": "UFO, the six settings and their overlap",
+    },
+)
+
 
 def _row(pattern: str, evidence: Evidence, case: str = "scenes") -> "pd.Series[Any]":
-    """From the published case if it was run, or else the first that has the measure. The last match within it."""
+    """Return the last matching measure of the published case if it was run, or else of the first case with one."""
     rows = evidence.rows("summary")
     rows = rows[rows["measure"].map(lambda name: fnmatchcase(name, pattern))]
     if rows.empty:
@@ -39,15 +53,15 @@ def _departures(pattern: str, evidence: Evidence, case: str = "scenes", always: 
     )
     if not (record and trained):
         return Departures(scale=(NO_RECORD,))
-    own = record["parameters"]["concepts.cases"][ours["case"]]
-    network = trained["parameters"]["concepts.classifiers"][own["classifier"]]
+    settings = record["parameters"]["concepts.cases"][ours["case"]]
+    network = trained["parameters"]["concepts.classifiers"][settings["classifier"]]
     if case == "cub":
-        on_cub = own["probes"] == ["cub"]
+        on_cub = settings["probes"] == ["cub"]
         scale = list(other_data(record, "concepts/cub", _CUB_IMAGES)) if on_cub else ["not CUB"]
         scale += [f"the model is {network['model']}"] * (network["model"] != "torchvision:resnet18")
     else:
         scale = ["not the Places365 model"] * ("places365" not in str(network["weights"]))
-        scale += [f"probed with {' and '.join(own['probes'])}"] * (own["probes"] != ["ade20k", "pascal"])
+        scale += [f"probed with {' and '.join(settings['probes'])}"] * (settings["probes"] != ["ade20k", "pascal"])
     return Departures(on_scenes(evidence, "concepts"), (*scale, *always))
 
 
@@ -64,7 +78,7 @@ def _gap(source: str, text: str, first: str, second: str, **options: Any) -> Cla
 
 
 def _only_on_scenes(source: str, text: str, published: str, table: str, column: str, **wanted: object) -> Claim:
-    """A number that another model or probe set has no counterpart of."""
+    """Return a claim of a number that has no counterpart for another model or probe set."""
 
     def measure(evidence: Evidence) -> Estimate:
         return Estimate(evidence.row(f"scenes_{table}", **wanted)[column])
@@ -72,7 +86,8 @@ def _only_on_scenes(source: str, text: str, published: str, table: str, column: 
     return Claim(source, text, published, "concepts", measure, partial(_departures, "concepts"))
 
 
-def concepts_claims() -> Iterator[Claim]:
+def claims() -> Iterator[Claim]:
+    """Yield the study's rows of the ledger."""
     yield from _overlooked()
     yield from _elude()
     yield from _ufo()

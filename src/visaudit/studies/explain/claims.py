@@ -3,14 +3,29 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from visaudit.ledger.claim import POSITIVE, Claim, Departures, Span
-from visaudit.ledger.evidence import Estimate, Evidence, mean_of, share_of
-from visaudit.ledger.setups import NO_RECORD, on_scenes, other_values
+from visaudit.ledger.claim import POSITIVE, Claim, Departures, Publication, Span
+from visaudit.ledger.evidence import NO_RECORD, Estimate, Evidence, mean_of, on_scenes, other_values, share_of
 
 _SOURCE = "Behavior Explainer"
 _PUBLISHED = {"concepts": 300, "max_images": 185, "iterations": 250, "depth": 2}
 _SAME_SEARCH = ["classifier", "behaviour", "eraser", "kind"]
 _HOURS_IN_A_WEEK = "168"
+
+PUBLICATION = Publication(
+    question="Which concepts explain its behaviour?",
+    source="Behavior Explainer",
+    figures={
+        "alignment": "the aligners' round trip",
+        "1_*": "explanations per image",
+        "2_*": "time per image",
+        "3_* coverage_*": "individual coverage",
+        "4_*": "maximum coverage at K",
+        "5_*": "coverage by size",
+        "6_*": "generalisability",
+        "7_*": "validity ratio",
+        "8_*": "RCIC",
+    },
+)
 
 
 def _departures(evidence: Evidence) -> Departures:
@@ -27,7 +42,7 @@ def _departures(evidence: Evidence) -> Departures:
 
 
 def _minimal(evidence: Evidence, kind: str) -> Estimate:
-    """Explanations of one image are not independent, so the interval is over searches."""
+    """Return the share of minimal explanations. One image's are not independent, so the interval is over searches."""
     rows = evidence.rows("reducible", algorithm="xpenum", kind=kind)
     return mean_of(1 - rows["share_reducible"])
 
@@ -54,7 +69,9 @@ def _search_hours(evidence: Evidence) -> Estimate:
     return Estimate((searches["seconds"] * searches["images"]).sum() / 3600)
 
 
-def explain_claims() -> Iterator[Claim]:
+def claims() -> Iterator[Claim]:
+    """Yield the study's rows of the ledger."""
+
     def claim(
         where: str, text: str, published: str, measure: Callable[[Evidence], Estimate], span: Span | None = None
     ) -> Claim:

@@ -4,13 +4,42 @@ import math
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from visaudit.ledger.claim import NEGATIVE, POSITIVE, Claim, Departures, Span
-from visaudit.ledger.evidence import Estimate, Evidence, NotRunError, Z, around, mean_of
-from visaudit.ledger.setups import NO_RECORD, on_scenes, other_data, other_values
+from visaudit.ledger.claim import NEGATIVE, POSITIVE, Claim, Departures, Publication, Span
+from visaudit.ledger.evidence import (
+    NO_RECORD,
+    Estimate,
+    Evidence,
+    NotRunError,
+    Z,
+    around,
+    mean_of,
+    on_scenes,
+    other_data,
+    other_values,
+)
 
 _AUDIT, _KOH = "Cockayne 2026", "Koh et al. 2020 (unconfirmed)"
 _PUBLISHED = {"model": "timm:convnext_base*", "pretrained": True, "image_size": None, "schedule.epochs": 30}
 _CUB_IMAGES = 11_788
+
+PUBLICATION = Publication(
+    question="Does its concept bottleneck tell the truth?",
+    source="Cockayne 2026",
+    figures={
+        "1_*": "Figure 1, concept emergence by stage",
+        "2_*": "Figure 2, concept groups",
+        "3_*": "Figure 3, CKA",
+        "4_*": "Figure 4, static leakage",
+        "5_*": "Figure 5, leakage during training",
+        "6_* prevalence_bands": "Figure 6, prevalence",
+        "7_*": "Figure 7, the dataset",
+        "8_*": "Figure 8, one prediction",
+        "interventions variants variants_by_seed": (
+            "its relative, Koh et al. 2020: kinds of bottleneck and interventions"
+        ),
+        "purity": "its relatives, Parisini et al. and Espinosa Zarlenga et al.: CTL, ICL and impurity",
+    },
+)
 
 
 def _departures(evidence: Evidence) -> Departures:
@@ -26,7 +55,7 @@ def _not_inception(evidence: Evidence) -> Departures:
 
 
 def _auc(evidence: Evidence, backbone: str, stage: int) -> Estimate:
-    """The interval is over concepts."""
+    """Return the probes' mean AUC, with an interval over concepts."""
     row, concepts = evidence.row("1_emergence", backbone=backbone, stage=stage), len(evidence.rows("6_prevalence"))
     return around(row["mean_auc"], Z * row["sd"] / math.sqrt(concepts))
 
@@ -36,7 +65,7 @@ def _gain(evidence: Evidence, backbone: str, start: int) -> Estimate:
 
 
 def _kind(evidence: Evidence, kind: str) -> Estimate:
-    """The table has no spread for each kind, so that of all the concepts stands in."""
+    """Return the mean AUC of one kind of concept. The table has no spread by kind, so that of all stands in."""
     row = evidence.row("2_concept_groups", kind=kind, backbone="bottleneck", stage=4)
     spread = evidence.row("1_emergence", backbone="bottleneck", stage=4)["sd"]
     return around(row["mean_auc"], Z * spread / math.sqrt(row["concepts"]))
@@ -63,7 +92,7 @@ def _at_epoch(evidence: Evidence, name: str, epoch: int | None = None) -> Estima
 
 
 def _crossover(evidence: Evidence) -> Estimate:
-    """The first epoch at which the residual leads, having trailed. Infinite if there is none."""
+    """Return the first epoch at which the residual leads, having trailed, or infinity if there is none."""
     accuracy = evidence.rows("5_trajectory", measure="accuracy").pivot(index="epoch", columns="name", values="value")
     leads = accuracy["residual"] > accuracy["soft"]
     return Estimate(min(accuracy.index[leads & ~leads.shift(fill_value=True)], default=math.inf))
@@ -80,7 +109,9 @@ def _gap(measure: Callable[..., Estimate], first: object, second: object, **more
     return lambda evidence: measure(evidence, first, **more).minus(measure(evidence, second, **more))
 
 
-def leakage_claims() -> Iterator[Claim]:
+def claims() -> Iterator[Claim]:
+    """Yield the study's rows of the ledger."""
+
     def claim(text: str, published: str, measure: Callable[[Evidence], Estimate], span: Span | None = None) -> Claim:
         return Claim(_AUDIT, text, published, "leakage", measure, _departures, span)
 
@@ -125,7 +156,12 @@ def leakage_claims() -> Iterator[Claim]:
     early, late = (partial(_at_epoch, name="score", epoch=epoch) for epoch in (2, None))
     yield claim("ℓ at epoch 2", "0.793", early)
     yield claim("ℓ at the last epoch", "0.857", late)
-    yield claim("ℓ grows in training: last minus epoch 2", "above 0", lambda own: late(own).minus(early(own)), POSITIVE)
+    yield claim(
+        "ℓ grows in training: last minus epoch 2",
+        "above 0",
+        lambda evidence: late(evidence).minus(early(evidence)),
+        POSITIVE,
+    )
     yield claim("Epoch at which the residual overtakes the concepts", "14", _crossover)
     yield claim("Final concept minus residual accuracy", "-0.102", _gap(_at_epoch, "soft", "residual"))
 

@@ -3,9 +3,8 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from visaudit.ledger.claim import NEGATIVE, POSITIVE, Claim, Departures, Span
-from visaudit.ledger.evidence import Estimate, Evidence, NotRunError, around, mean_of, share_of
-from visaudit.ledger.setups import NO_RECORD, other_values
+from visaudit.ledger.claim import NEGATIVE, POSITIVE, Claim, Departures, Publication, Span
+from visaudit.ledger.evidence import NO_RECORD, Estimate, Evidence, NotRunError, around, mean_of, other_values, share_of
 
 _PAPER, _STAGE = "Li et al. 2025", "reliance_systems"
 _PUBLISHED = {
@@ -22,9 +21,19 @@ _REAL = {
     "wine glass": ("0.27/0.21", "0.21", "0.20"),
 }
 
+PUBLICATION = Publication(
+    question="Which attribute does it rely on?",
+    source="Li et al. 2025",
+    figures={
+        "systems_rounds systems_baselines": "Figures 5 and 6, predictiveness by round and against the baselines",
+        "systems_categories systems systems_skipped": "Tables 2 to 8, the benchmark's systems and pairs of attributes",
+        "real_subjects": "Table 9, real models",
+    },
+)
+
 
 def _departures(evidence: Evidence) -> Departures:
-    """The paper's Claude 3.5 is no longer served, so any language model counts as the same agent."""
+    """Compare the run with the paper's. Its Claude 3.5 is no longer served, so any language model counts as it."""
     if not (record := evidence.record(_STAGE)):
         return Departures(method=(NO_RECORD,))
     systems = record["parameters"]["reliance.systems"]
@@ -52,12 +61,16 @@ def _gain_from_rounds(evidence: Evidence) -> Estimate:
     return _score(evidence, last).minus(_score(evidence, "round 1"))
 
 
+def _rounds_needed(evidence: Evidence) -> Estimate:
+    return mean_of(evidence.rows("systems")["rounds"])
+
+
 def _loss_when_weak(evidence: Evidence) -> Estimate:
     return _score(evidence, "agent", 0.5).minus(_score(evidence, "agent"))
 
 
 def _loss_when_counterfactual(evidence: Evidence) -> Estimate:
-    """The interval is over categories and strengths."""
+    """Return the counterfactual systems' score minus the others', with an interval over categories and strengths."""
     rows = evidence.rows("systems_categories")
     people = rows[rows["category"].str.match("gender|age")]
     swapped = people["category"].str.endswith("counterfactual")
@@ -72,18 +85,20 @@ def _pairs_found(evidence: Evidence, join: str, count: int) -> Estimate:
 
 def _real_score(evidence: Evidence, concept: str, side: str) -> Estimate:
     rows = evidence.rows("real_subjects", concept=concept)
-    if (own := rows[rows["subject"].str.endswith("(image-text)")]).empty:
+    if (clip := rows[rows["subject"].str.endswith("(image-text)")]).empty:
         raise NotRunError
-    return Estimate(own[f"expected_{side}"].iloc[0])
+    return Estimate(clip[f"expected_{side}"].iloc[0])
 
 
-def reliance_claims() -> Iterator[Claim]:
+def claims() -> Iterator[Claim]:
+    """Yield the study's rows of the ledger."""
+
     def claim(
         where: str, text: str, published: str, measure: Callable[[Evidence], Estimate], span: Span | None = None
     ) -> Claim:
         return Claim(f"{_PAPER}, {where}", text, published, _STAGE, measure, _departures, span)
 
-    def left(where: str, text: str, published: str, why: str) -> Claim:
+    def not_run(where: str, text: str, published: str, why: str) -> Claim:
         return Claim(f"{_PAPER}, {where}", text, published, why_not=why)
 
     for method, name in _BASELINES.items():
@@ -96,7 +111,7 @@ def reliance_claims() -> Iterator[Claim]:
         ("Counterfactual systems are harder: they minus the others", _loss_when_counterfactual, NEGATIVE),
     ):
         yield claim("Figs. 5–6", text, "above 0" if span == POSITIVE else "below 0", measure, span)
-    yield claim("§3.2", "Rounds needed", "2 to 4", lambda own: mean_of(own.rows("systems")["rounds"]), Span(2, 4))
+    yield claim("§3.2", "Rounds needed", "2 to 4", _rounds_needed, Span(2, 4))
     for table, join, shares, without_reflection in (
         ("Table 7", "and", ("0.80", "0.20", "0.00"), "0/0.80/0.20"),
         ("Table 8", "or", ("0.20", "0.20", "0.60"), "0/0.40/0.60"),
@@ -105,20 +120,22 @@ def reliance_claims() -> Iterator[Claim]:
             measure = partial(_pairs_found, join=join, count=count)
             yield claim(table, f"{join.upper()} systems with {found} found", share, measure)
         text = f"The same for the MAIA-style baseline, {join.upper()}"
-        yield left(table, text, without_reflection, "baselines are graded on the whole answer only")
+        yield not_run(table, text, without_reflection, "baselines are graded on the whole answer only")
     for concept, (generated, *real) in _REAL.items():
         for side, published in zip(("high", "low"), generated.split("/"), strict=True):
             measure = partial(_real_score, concept=concept, side=side)
             text = f"CLIP on '{concept}': mean score of generated images expected {side}"
             yield Claim(f"{_PAPER}, Table 9", text, published, _STAGE, measure, _clip_departures)
-        yield left("Table 9", f"CLIP on '{concept}': real images, high/low", "/".join(real), "its photos are unknown")
+        yield not_run(
+            "Table 9", f"CLIP on '{concept}': real images, high/low", "/".join(real), "its photos are unknown"
+        )
     no_weights = "its driving detector's weights are unknown"
-    yield left("Table 9", "YOLO on bikers: generated; real", "0.35/0.32; 0.18/0.03", no_weights)
-    yield left("Table 9", "YOLO on pedestrians: generated; real", "0.54/0.33; 0.49/0.07", no_weights)
+    yield not_run("Table 9", "YOLO on bikers: generated; real", "0.35/0.32; 0.18/0.03", no_weights)
+    yield not_run("Table 9", "YOLO on pedestrians: generated; real", "0.54/0.33; 0.49/0.07", no_weights)
     by_eye = "needs a reader: see reliance/real_subjects"
-    yield left("§5.3", "CLIP ties teachers to classrooms, and scientists to laboratories", "found", by_eye)
-    yield left("C.3", "Trials in which the agent notices blanked prompts", "0.80", "we do not corrupt the generator")
-    yield left(
+    yield not_run("§5.3", "CLIP ties teachers to classrooms, and scientists to laboratories", "found", by_eye)
+    yield not_run("C.3", "Trials in which the agent notices blanked prompts", "0.80", "we do not corrupt the generator")
+    yield not_run(
         "A.8", "Dollars for ten rounds; minutes a round; GB", "3; 10–20; 20", "the preflight takes them as given"
     )
     yield Claim("Domino (second-hand)", "Settings in which it names the failing slice, of 1,235", "0.35")

@@ -5,7 +5,7 @@ import shutil
 
 from visaudit.data.prepared import read_image_set
 from visaudit.pipeline.run import Run
-from visaudit.store.cache import content_key
+from visaudit.pipeline.tasks import resume_path
 from visaudit.studies.leakage.training import TrainingFolder, describe_run, train_in
 
 
@@ -13,10 +13,8 @@ def train_leakage(run: Run) -> None:
     """Train both models, or resume their training, and move the finished folder into the results."""
     settings, seed = run.located(run.params.leakage.bottleneck), run.params.seed
     images = read_image_set(run.dataset_file("leakage", run.params.leakage.dataset))
-    # DVC deletes a stage's output before it runs, so unfinished work lives elsewhere, keyed by all that decides it.
-    unfinished = run.log("train_leakage")
-    folder = unfinished / content_key(json.dumps(describe_run(images, settings, seed)))[:16]
+    folder = resume_path(run, "train_leakage", json.dumps(describe_run(images, settings, seed)))
     train_in(TrainingFolder(folder), images, settings, seed, standard=True)
     shutil.rmtree(run.results / "train_leakage", ignore_errors=True)
     folder.replace(run.results / "train_leakage")
-    shutil.rmtree(unfinished)
+    shutil.rmtree(folder.parent)

@@ -8,8 +8,8 @@ from pathlib import Path
 from visaudit.data.prepared import read_image_set
 from visaudit.models.settings import NetworkSettings, Variant
 from visaudit.pipeline.run import Run
-from visaudit.pipeline.tasks import CachedTask, run_tasks
-from visaudit.store.cache import content_key
+from visaudit.pipeline.tasks import CachedTask, resume_path, run_tasks
+from visaudit.store.files import tree_hash
 from visaudit.studies.leakage.result import VariantsResult
 from visaudit.studies.leakage.settings import FAMILIES
 from visaudit.studies.leakage.variants import VariantComparison
@@ -36,14 +36,16 @@ def leakage_variants_tasks(run: Run) -> list[CachedTask]:
     ]
     images = lru_cache(maxsize=1)(lambda name: read_image_set(run.dataset_file("leakage", name)))
 
+    def inputs(name: str) -> list[Path]:
+        return [run.dataset_file("leakage", name), *run.weight_files(params.bottleneck)]
+
     def work(name: str, seed: int, family: tuple[Variant, ...], out: Path) -> None:
-        source, network = images(name).describe(name), run.located(params.bottleneck)
+        network = run.located(params.bottleneck)
         comparison = VariantComparison(
             name, images(name), network, params.variants, params.variants.frozen, params.study
         )
-        # A kill discards the task's folder, so the training state lives elsewhere, keyed by all that decides it.
-        key = content_key(source, *decided_by, str(seed), family[0])[:16]
-        state = run.log("leakage_variants") / f"{key}.safetensors"
+        key = [*map(tree_hash, inputs(name)), *decided_by, str(seed), family[0]]
+        state = resume_path(run, "leakage_variants", *key).with_suffix(".safetensors")
         comparison.run(family, seed, state).save(out)
         state.unlink(missing_ok=True)
 
@@ -52,7 +54,7 @@ def leakage_variants_tasks(run: Run) -> list[CachedTask]:
         CachedTask(
             f"{name} {family[0]} {seed}",
             decided_by,
-            [run.dataset_file("leakage", name), *run.weight_files(params.bottleneck)],
+            inputs(name),
             partial(work, name, seed, family),
         )
         for name, seed, family in product(params.datasets, seeds, FAMILIES)

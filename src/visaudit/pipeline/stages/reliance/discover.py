@@ -12,8 +12,8 @@ from visaudit.data.prepared import read_image_set
 from visaudit.data.words import builtin_phrases
 from visaudit.errors import unknown_name
 from visaudit.models.lazy_encoder import LazyEncoder
-from visaudit.pipeline.params import PLANTED, audit_of
 from visaudit.pipeline.run import Run
+from visaudit.pipeline.stages.reliance import PLANTED, audit_of
 from visaudit.pipeline.stages.reliance.embed import classifier_subject
 from visaudit.pipeline.tasks import CachedTask, copy_files, run_tasks
 from visaudit.store.cache import content_key

@@ -10,8 +10,8 @@ from visaudit.data.prepared import read_image_set
 from visaudit.errors import InputError
 from visaudit.models.classifiers import load_classifier
 from visaudit.models.lazy_encoder import LazyEncoder
-from visaudit.pipeline.params import PLANTED
 from visaudit.pipeline.run import Run
+from visaudit.pipeline.stages.reliance import PLANTED
 from visaudit.store.formats import EMBEDDINGS
 from visaudit.store.journal import Journal
 from visaudit.studies.reliance.benchmark_models import build_rig

@@ -1,30 +1,30 @@
 """One Markdown page that shows a profile's figures and tables, each under the name of its published counterpart."""
 
-import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
-from importlib.resources import files
 from pathlib import Path
-from typing import Any
 from urllib.parse import quote
 
+from visaudit.ledger.claim import Publication
 from visaudit.plotting.style import PHOTOS
 from visaudit.plotting.tables import markdown_text
+from visaudit.store.atomic import Files
 from visaudit.store.formats import PROVENANCE
 
 _OURS = "Ours, with no published counterpart"
 _FORMS = {".pdf": "PDF", ".csv": "numbers", ".md": "Markdown", ".tex": "LaTeX"}
 
 
-def write_index(figures: Path, profile: str, tally: str, out: Path) -> None:
+def draw_index(publications: Mapping[str, Publication], figures: Path, profile: str, tally: str) -> Files:
+    """Return the page for the tables and figures in `figures`. `tally` is the ledger's count of its verdicts."""
     blocks = [f"# Figures of the {profile} profile", f"[The ledger](claims.md) has {tally}"]
-    for study, about in tomllib.loads(files(__package__).joinpath("published.toml").read_text("utf-8")).items():
-        blocks.append(f"## {about['question']}")
+    for study, about in publications.items():
+        blocks.append(f"## {about.question}")
         if any((figures / study).glob("*.csv")):
             blocks += [*_preface(figures / study), *_entries(figures / study, about, profile)]
         else:
             blocks.append(f"Not run yet: `make {study} PROFILE={profile}`")
-    (out / "README.md").write_text("\n\n".join(blocks) + "\n", encoding="utf-8")
+    return {"README.md": ("\n\n".join(blocks) + "\n").encode()}
 
 
 def _preface(folder: Path) -> Iterator[str]:
@@ -39,14 +39,14 @@ def _preface(folder: Path) -> Iterator[str]:
         yield markdown_text(f"Skipped {what}: {why}.")
 
 
-def _entries(folder: Path, about: dict[str, Any], profile: str) -> Iterator[str]:
-    headings = {pattern: f"{about['source']}: {name}" for pattern, name in about["figures"].items()} | {"*": _OURS}
+def _entries(folder: Path, about: Publication, profile: str) -> Iterator[str]:
+    headings = {pattern: f"{about.source}: {name}" for pattern, name in about.figures.items()} | {"*": _OURS}
     waiting = sorted(folder.rglob("*.csv"), key=lambda table: (not table.with_suffix(".png").exists(), table.stem))
     for pattern, heading in headings.items():
-        own = [table for table in waiting if any(fnmatchcase(table.stem, part) for part in pattern.split())]
-        waiting = [table for table in waiting if table not in own]
-        yield from [f"### {heading}"] * bool(own)
-        for table in own:
+        matching = [table for table in waiting if any(fnmatchcase(table.stem, part) for part in pattern.split())]
+        waiting = [table for table in waiting if table not in matching]
+        yield from [f"### {heading}"] * bool(matching)
+        for table in matching:
             forms = {name: table.with_suffix(suffix) for suffix, name in _FORMS.items()}
             links = ", ".join(_link(name, path, folder) for name, path in forms.items() if path.exists())
             if table.parent.name == PHOTOS:

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import pandas as pd
@@ -11,26 +11,16 @@ from visaudit.errors import InputError
 from visaudit.ledger.claim import NOT_RUN, RULE, VERDICTS, Claim, verdict
 from visaudit.ledger.evidence import Evidence, NotRunError
 from visaudit.plotting.tables import markdown_table, write_csv
+from visaudit.store.atomic import Files
 from visaudit.store.formats import Row
-from visaudit.studies.concepts.claims import concepts_claims
-from visaudit.studies.explain.claims import explain_claims
-from visaudit.studies.find.claims import find_claims
-from visaudit.studies.leakage.claims import leakage_claims
-from visaudit.studies.reliance.claims import reliance_claims
 
-_CLAIMS: dict[str, Callable[[], Iterator[Claim]]] = {
-    "reliance": reliance_claims,
-    "explain": explain_claims,
-    "leakage": leakage_claims,
-    "find": find_claims,
-    "concepts": concepts_claims,
-}
 _COLUMNS = ("study", "source", "claim", "kind", "published", "ours", "low", "high", "verdict", "why", "stage", "tables")
 
 
-def write_ledger(figures: Path, profile: str, out: Path) -> str:
-    """Returns a sentence that counts the verdicts."""
-    rows = [{"study": study} | judge(claim, figures / study) for study, own in _CLAIMS.items() for claim in own()]
+def draw_ledger(claims: Mapping[str, Iterable[Claim]], figures: Path, profile: str) -> tuple[Files, str]:
+    """Judge each study's claims, and return the ledger's files and a sentence that counts the verdicts."""
+    rows = [{"study": study} | judge(claim, figures / study) for study in claims for claim in claims[study]]
+    out: Files = {}
     ledger = pd.DataFrame(rows, columns=_COLUMNS)
     write_csv(out, "claims", ledger)
     counts = Counter(ledger["verdict"])
@@ -40,15 +30,16 @@ def write_ledger(figures: Path, profile: str, out: Path) -> str:
         f"{tally} Written by `make claims PROFILE={profile}`, from the tables beside [the figures](README.md).",
         RULE,
     ]
-    for study, own in ledger.groupby("study", sort=False):
-        own = own.assign(ours=[_with_interval(*values) for values in own[["ours", "low", "high"]].to_numpy(float)])
-        shown = own[["verdict", "claim", "published", "ours", "why", "source", "stage"]].fillna("")
+    for study, part in ledger.groupby("study", sort=False):
+        part = part.assign(ours=[_with_interval(*values) for values in part[["ours", "low", "high"]].to_numpy(float)])
+        shown = part[["verdict", "claim", "published", "ours", "why", "source", "stage"]].fillna("")
         blocks += [f"## {study}", markdown_table(shown.rename(columns={"why": "departures, or why not run"}))]
-    (out / "claims.md").write_text("\n\n".join(blocks) + "\n", encoding="utf-8")
-    return tally
+    out["claims.md"] = ("\n\n".join(blocks) + "\n").encode()
+    return out, tally
 
 
 def judge(claim: Claim, folder: Path) -> Row:
+    """Return a claim's row of the ledger, from the tables in its study's folder of figures."""
     row = {
         "source": claim.source,
         "claim": claim.text,

@@ -8,8 +8,8 @@ from checkouts import ROOT
 
 from visaudit.ledger.claim import DIFFERS, HOLDS, NOT_COMPARABLE, NOT_RUN, POSITIVE, Claim, Departures, verdict
 from visaudit.ledger.evidence import Estimate
-from visaudit.pipeline.figure_index import write_index
-from visaudit.pipeline.ledger import write_ledger
+from visaudit.pipeline.stages.ledger import ledger_and_index
+from visaudit.store.atomic import write_files
 
 SAME, SMALLER, OTHER = Departures(), Departures(scale=("fewer images",)), Departures(method=("no language model",))
 
@@ -35,7 +35,7 @@ def test_a_verdict_follows_the_stated_rule(published, interval, departures, expe
 
 
 def ledger(figures, out):
-    write_index(figures, "cpu", write_ledger(figures, "cpu", out), out)
+    write_files(out, ledger_and_index(figures, "cpu")[0])
     return pd.read_csv(out / "claims.csv").set_index("claim")
 
 
@@ -63,7 +63,8 @@ def test_a_number_is_reproduced_only_by_the_published_set_up(tmp_path, change, e
 def test_the_committed_ledger_and_index_are_those_of_the_committed_figures(tmp_path):
     figures = ROOT / "figures/cpu"
     claims = ledger(figures, tmp_path)
-    assert (tmp_path / "claims.csv").read_text() == (figures / "claims.csv").read_text()
+    for name in ("claims.csv", "claims.md"):
+        assert (tmp_path / name).read_text() == (figures / name).read_text()
     assert claims["ours"].notna().sum() >= 30 and claims["study"].nunique() == 5
     assert not claims[claims["kind"] == "number"]["verdict"].isin([HOLDS, DIFFERS]).any()
     shown = set(re.findall(r"FIGURE=([\w/-]+)", (figures / "README.md").read_text()))
