@@ -1447,7 +1447,8 @@ stages:
         - src/visaudit/pipeline/params.py
         - src/visaudit/pipeline/run.py
         - src/visaudit/pipeline/stages/__init__.py
-        - src/visaudit/pipeline/stages/concepts
+        - src/visaudit/pipeline/stages/concepts/__init__.py
+        - src/visaudit/pipeline/stages/concepts/analyse.py
         - src/visaudit/pipeline/study.py
         - src/visaudit/pipeline/tasks.py
         - src/visaudit/plotting/__init__.py
@@ -1633,7 +1634,7 @@ stages:
       cmd: ${pipeline} stage check ${key}
       params:
         - profiles.${key}.check
-        - pins.yaml: [beautifulsoup4, numpy, pandas, pillow, platformdirs, pyarrow, pydantic, ruamel-yaml, safetensors, scipy]
+        - pins.yaml: [anthropic, beautifulsoup4, numpy, openai, pandas, pillow, platformdirs, pyarrow, pydantic, ruamel-yaml, safetensors, scipy]
       outs:
         - results/${key}/check
       deps:
@@ -1646,6 +1647,7 @@ stages:
         - results/${key}/concepts
         - src/visaudit/__init__.py
         - src/visaudit/agents/__init__.py
+        - src/visaudit/agents/connection.py
         - src/visaudit/agents/messages.py
         - src/visaudit/arrays.py
         - src/visaudit/data/__init__.py
@@ -1667,6 +1669,16 @@ stages:
         - src/visaudit/pipeline/run.py
         - src/visaudit/pipeline/stages/__init__.py
         - src/visaudit/pipeline/stages/check.py
+        - src/visaudit/pipeline/stages/concepts/__init__.py
+        - src/visaudit/pipeline/stages/concepts/check.py
+        - src/visaudit/pipeline/stages/explain/__init__.py
+        - src/visaudit/pipeline/stages/explain/check.py
+        - src/visaudit/pipeline/stages/find/__init__.py
+        - src/visaudit/pipeline/stages/find/check.py
+        - src/visaudit/pipeline/stages/leakage/__init__.py
+        - src/visaudit/pipeline/stages/leakage/check.py
+        - src/visaudit/pipeline/stages/reliance/__init__.py
+        - src/visaudit/pipeline/stages/reliance/check.py
         - src/visaudit/pipeline/study.py
         - src/visaudit/settings.py
         - src/visaudit/store/__init__.py
@@ -1675,6 +1687,16 @@ stages:
         - src/visaudit/store/files.py
         - src/visaudit/store/formats.py
         - src/visaudit/studies/__init__.py
+        - src/visaudit/studies/concepts/__init__.py
+        - src/visaudit/studies/concepts/settings.py
+        - src/visaudit/studies/explain/__init__.py
+        - src/visaudit/studies/explain/method/__init__.py
+        - src/visaudit/studies/explain/method/behaviours.py
+        - src/visaudit/studies/explain/settings.py
+        - src/visaudit/studies/find/__init__.py
+        - src/visaudit/studies/find/settings.py
+        - src/visaudit/studies/leakage/__init__.py
+        - src/visaudit/studies/leakage/settings.py
         - src/visaudit/studies/reliance/__init__.py
         - src/visaudit/studies/reliance/method/__init__.py
         - src/visaudit/studies/reliance/method/backends.py
@@ -1682,3 +1704,6 @@ stages:
         - src/visaudit/studies/reliance/method/pool.py
         - src/visaudit/studies/reliance/method/records.py
         - src/visaudit/studies/reliance/method/recovery.py
+        - src/visaudit/studies/reliance/settings.py
+        - src/visaudit/studies/reliance/systems.py
+        - src/visaudit/studies/reliance/systems.toml

@@ -86,7 +86,7 @@ def stage_definitions() -> dict[str, StageDefinition]:
         "Fail if a study misses what was planted, or finds something in a control.",
         f"{_STAGES}.check",
         "check",
-        inputs=[f"{_RESULTS}/{stage}" for study in declared.values() for stage in study.plotted],
+        inputs=[f"{_RESULTS}/{stage}" for name in checked for stage in declared[name].plotted],
         outputs=[f"{_RESULTS}/check"],
         params=["check"],
         loads=list(checked.values()),
