@@ -26,7 +26,7 @@ class Data(NamedTuple):
 
 
 def draw(rows: int, seed: int) -> Data:
-    """Shaped like CUB's: rectified features with a decaying spectrum, and noisy concepts from 1% to 60% common."""
+    """Draw data like CUB's: rectified features with a decaying spectrum, and noisy concepts from 1% to 60% common."""
     world, rng = np.random.default_rng(0), np.random.default_rng(seed)
     strengths = (np.arange(1, FACTORS + 1) ** -0.5).astype(np.float32)
     labels = np.arange(rows) % CLASSES
@@ -49,8 +49,8 @@ def timed(work: Callable[[], Any]) -> tuple[float, Any]:
     return time.perf_counter() - started, result
 
 
-def ours(rows: int, target: str, bfloat16: bool) -> tuple[float, float, np.ndarray]:
-    """Seconds, peak gigabytes and held-out logits. It runs in a process of its own, so that the peak is its own."""
+def fit_ours(rows: int, target: str, bfloat16: bool) -> tuple[float, float, np.ndarray]:
+    """Fit our probes, and return the seconds, the peak gigabytes of this process and the held-out logits."""
     from visaudit.stats import design, probes
 
     train, fit = draw(rows, 1), probes.fit_label_probe if target == "labels" else probes.fit_concept_probes
@@ -62,9 +62,9 @@ def ours(rows: int, target: str, bfloat16: bool) -> tuple[float, float, np.ndarr
     return seconds, peak, probe.logits(draw(TEST_ROWS, 2).features)
 
 
-def apart(*arguments: Any) -> tuple[float, float, np.ndarray]:
+def fit_in_new_process(*arguments: Any) -> tuple[float, float, np.ndarray]:
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        return pool.submit(ours, *arguments).result()
+        return pool.submit(fit_ours, *arguments).result()
 
 
 def one_by_one(train: np.ndarray, concepts: np.ndarray, **options: Any) -> list[LogisticRegression]:
@@ -103,7 +103,7 @@ def main() -> None:
         print(f"  scikit-learn, {solver}: {seconds:.1f} s; AUCs within {np.abs(aucs_of(models) - converged).max():.5f}")
     best, alone = min(seconds for seconds, _ in runs.values()), {}
     for name, bfloat16 in precisions.items():
-        seconds, peak, logits = apart(ROWS, "concepts", bfloat16)
+        seconds, peak, logits = fit_in_new_process(ROWS, "concepts", bfloat16)
         alone.setdefault("concepts", seconds)
         gap = np.abs(aucs(logits) - converged).max()
         print(
@@ -129,7 +129,7 @@ def main() -> None:
             f"  scikit-learn, {name}: {seconds:.2f} s; {np.mean(theirs == predicted):.2%} of predictions as converged"
         )
     for name, bfloat16 in precisions.items():
-        seconds, peak, logits = apart(ROWS, "labels", bfloat16)
+        seconds, peak, logits = fit_in_new_process(ROWS, "labels", bfloat16)
         alone.setdefault("labels", seconds)
         same = np.mean(logits.argmax(axis=1) == predicted)
         speed = f"{seconds:.2f} s, {to_converge / seconds:.1f} times faster than converging"
@@ -137,7 +137,7 @@ def main() -> None:
 
     print(f"\nAt {10 * ROWS:,} rows")
     for target, before in alone.items():
-        seconds, peak, _ = apart(10 * ROWS, target, True)
+        seconds, peak, _ = fit_in_new_process(10 * ROWS, target, True)
         print(f"  {target}: {seconds:.1f} s, {seconds / before:.1f} times as long; {peak:.2f} GB")
 
 

@@ -25,7 +25,7 @@ def require_shape(name: str, values: NDArray[Any], shape: tuple[int | None, ...]
 
 
 def finite_floats(name: str, values: ArrayLike, shape: tuple[int | None, ...]) -> Floats:
-    """`values` as float64, once they are known to be finite numbers of the right shape."""
+    """Return `values` as float64, or refuse them unless they are finite numbers of the right shape."""
     array = np.asarray(values)
     if array.dtype.kind not in "biuf":
         raise InputError(f"'{name}' holds {array.dtype} values; save it as real numbers")
@@ -37,6 +37,7 @@ def finite_floats(name: str, values: ArrayLike, shape: tuple[int | None, ...]) -
 
 
 def booleans(name: str, values: ArrayLike, shape: tuple[int | None, ...]) -> Bools:
+    """Return `values` as booleans, or refuse them unless they are zeros and ones of the right shape."""
     array = finite_floats(name, values, shape)
     bad = np.argwhere((array != 0) & (array != 1))
     if len(bad):
@@ -45,6 +46,6 @@ def booleans(name: str, values: ArrayLike, shape: tuple[int | None, ...]) -> Boo
 
 
 def unit_rows(matrix: Floats) -> Floats:
-    """Each row scaled to length one. Rows of zeros stay zero."""
+    """Return the matrix with each row scaled to length one. Rows of zeros stay zero."""
     lengths = np.linalg.norm(matrix, axis=-1, keepdims=True)
     return matrix / np.where(lengths > 0, lengths, 1)

@@ -1,4 +1,4 @@
-"""Where networks run and probes are fitted."""
+"""The choice of the device on which networks run and probes are fitted."""
 
 import os
 
@@ -8,7 +8,7 @@ from visaudit.errors import InputError, first_line
 
 
 def choose_device() -> torch.device:
-    """`VISAUDIT_DEVICE` if it is set, else CUDA, else Apple's MPS, else the CPU."""
+    """Return the device that `VISAUDIT_DEVICE` names, or else the first available of CUDA, MPS and the CPU."""
     if chosen := os.environ.get("VISAUDIT_DEVICE"):
         try:
             return torch.empty(0, device=chosen).device

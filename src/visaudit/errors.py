@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 
 class InputError(ValueError):
-    """Something the user can put right. The message is one line naming the cause and the fix."""
+    """A fault that the user can put right. The message is one line that names the cause and the fix."""
 
 
 class CheckError(Exception):
@@ -13,7 +13,7 @@ class CheckError(Exception):
 
 
 def unknown_name(what: str, name: str, known: Iterable[str]) -> InputError:
-    """The error for a name that is not among `known`, with the nearest match if there is one."""
+    """Return the error for a name that is not among `known`, with the nearest match if there is one."""
     names = list(known)
     nearest = difflib.get_close_matches(name, names, n=1)
     hint = f" Did you mean '{nearest[0]}'?" if nearest else ""
@@ -22,6 +22,7 @@ def unknown_name(what: str, name: str, known: Iterable[str]) -> InputError:
 
 
 def missing_extra(what: str, extra: str, packages: str) -> InputError:
+    """Return the error that says which optional packages `what` needs, and how to install them."""
     return InputError(
         f"{what} needs the '{extra}' extra. Install it: pip install {packages} "
         f'(or, in a clone, pip install ".[{extra}]")'
@@ -29,11 +30,11 @@ def missing_extra(what: str, extra: str, packages: str) -> InputError:
 
 
 def first_line(error: BaseException) -> str:
-    """A library's complaint, cut down to fit inside one of our messages."""
+    """Return the first line of a library's error, cut down to fit inside one of our messages."""
     lines = str(error).strip().splitlines()
     return lines[0][:200].rstrip(". ") if lines else type(error).__name__
 
 
 def on_one_line(text: str) -> str:
-    """For a terminal, which would obey the control characters in a name."""
+    """Return the text with its control characters escaped, so that a terminal does not obey them."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)

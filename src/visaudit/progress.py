@@ -7,7 +7,7 @@ from tqdm import tqdm
 
 
 def progress_bar(description: str, total: int, unit: str) -> "tqdm[Any]":
-    """A bar that stays hidden for quick work and redraws rarely when written to a log."""
+    """Return a bar that stays hidden for quick work and redraws rarely when it is written to a log."""
     interactive = sys.stderr.isatty()
     return tqdm(
         desc=description,
@@ -21,10 +21,12 @@ def progress_bar(description: str, total: int, unit: str) -> "tqdm[Any]":
 
 
 def announce(message: str) -> None:
+    """Print a message on standard error at once."""
     print(message, file=sys.stderr, flush=True)
 
 
 def duration(seconds: float) -> str:
+    """Return a rough duration in words, such as "about 3 minutes"."""
     if seconds < 50:
         return "under a minute"
     minutes = round(seconds / 60)

@@ -11,7 +11,7 @@ DEFAULT_SEED = 0
 
 
 class Settings(BaseModel):
-    """Frozen, and strict about names: a misspelt parameter is an error, never a silent default."""
+    """A frozen group of parameters, in which a misspelt name is an error and never a silent default."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
@@ -22,7 +22,7 @@ class Settings(BaseModel):
 
     @classmethod
     def from_arguments(cls, arguments: Mapping[str, object]) -> Self:
-        """The same for a function's arguments."""
+        """Take the arguments of a function that share a name with one of these settings."""
         return cls._from(arguments, str, "")
 
     @classmethod

@@ -108,9 +108,9 @@ def test_labels_match_by_name_or_wordnet_id_and_never_by_position():
         *[(0, "WordNet id"), (497, "WordNet id"), (491, "name"), (574, "name")],
         *[(None, "ambiguous"), (None, "none"), (None, "none")],
     ]
-    own = output_aliases(["zebra", "café", "C++", "C#", "n01440764"], 5)
+    aliases = output_aliases(["zebra", "café", "C++", "C#", "n01440764"], 5)
     names = [unicodedata.normalize("NFD", "Café"), "zebra", "C#", "tench"]
-    assert [match.output for match in explain_matches(names, own).values()] == [1, 0, 3, 4]
+    assert [match.output for match in explain_matches(names, aliases).values()] == [1, 0, 3, 4]
     for names, expected in ((["1", "a"], [1, None]), (["1", "2"], [None, None])):
         assert [match.output for match in explain_matches(names, output_aliases([], 2)).values()] == expected
 

@@ -1,4 +1,4 @@
-"""Our messages in Anthropic's and OpenAI's formats, and their replies in ours."""
+"""Conversions of our requests into Anthropic's and OpenAI's formats, and of their replies into ours."""
 
 import base64
 import json
@@ -17,7 +17,7 @@ _STOPS: dict[str, Stop] = {
 
 
 def _reply(text: str, reason: str | None, calls: list[ToolCall], tokens: int, thinking: list[Any]) -> Reply:
-    """Any reason that we do not know for a clean stop counts as a cut-off, whose calls may be incomplete."""
+    """Build a reply. A stop reason that is not known to be clean counts as a cut-off, whose calls are dropped."""
     stop = _STOPS.get(reason or "", "truncated")
     if stop == "done" and calls:
         return Reply(text, "tools", tuple(calls), tokens, thinking)
@@ -34,7 +34,7 @@ def _blocks(parts: Sequence[Part], image: Callable[[str], dict[str, Any]]) -> li
 
 
 def _input(call: ToolCall) -> dict[str, Any]:
-    """Servers refuse a history that holds malformed arguments, even their own model's."""
+    """Return a call's arguments, or none if they are malformed: servers refuse a history that holds those."""
     try:
         given = json.loads(call.arguments)
     except ValueError:
@@ -43,6 +43,7 @@ def _input(call: ToolCall) -> dict[str, Any]:
 
 
 def call_anthropic(client: Any, model: str, request: Request) -> Reply:
+    """Send a request through Anthropic's Messages API, and return the reply."""
     options: dict[str, Any] = {"system": request.system} if request.system else {}
     if request.tools:
         options["tools"] = [{"name": n, "description": d, "input_schema": schema} for n, d, schema in request.tools]
@@ -80,6 +81,7 @@ def _anthropic_message(turn: Prompt | Reply) -> dict[str, Any]:
 
 
 def call_openai(client: Any, model: str, request: Request) -> Reply:
+    """Send a request through OpenAI's Chat Completions API, and return the reply."""
     options: dict[str, Any] = {}
     if request.tools:
         options["tools"] = [

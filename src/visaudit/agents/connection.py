@@ -18,10 +18,13 @@ _SHORTEST_SECRET = 8
 
 
 def is_hosted(spec: str) -> bool:
+    """Return whether a model's name, such as `openai:MODEL`, starts with a provider that hosts it."""
     return spec.partition(":")[0] in _CLIENTS
 
 
 class NoKeyError(InputError):
+    """The environment variable that should hold a provider's key is not set."""
+
     def __init__(self, variable: str) -> None:
         super().__init__(f"{variable} is not set. Set it, or choose a model that needs no key")
         self.variable = variable
@@ -32,13 +35,17 @@ class RejectedError(InputError):
 
 
 class Connection(Settings):
-    """`base_url` is for servers that speak OpenAI's API. The SDKs also take base URLs from the environment."""
+    """The settings for reaching a hosted model.
+
+    `base_url` is for servers that speak OpenAI's API. The SDKs also take base URLs from the environment.
+    """
 
     base_url: str | None = None
     timeout: PositiveFloat = 300.0
     retries: NonNegativeInt = 5
 
     def key(self, provider: str) -> str:
+        """Return the provider's API key from the environment, or raise `NoKeyError`."""
         variable = f"{provider.upper()}_API_KEY"
         if key := os.environ.get(variable, "").strip():
             return key
@@ -48,7 +55,10 @@ class Connection(Settings):
 
     @contextmanager
     def client(self, provider: str, spec: str) -> Iterator[Any]:
-        """The SDK retries rate limits, overload and timeouts by itself, with growing pauses."""
+        """Yield the provider's SDK client, and turn its errors into ours.
+
+        The SDK retries rate limits, overload and timeouts by itself, with growing pauses.
+        """
         key = self.key(provider)
         try:
             sdk = importlib.import_module(provider)
@@ -69,6 +79,7 @@ class Connection(Settings):
 
 
 def without_keys(text: str) -> str:
+    """Return the text with API keys, and passwords in URLs, blanked out."""
     for provider in _CLIENTS:
         if len(key := os.environ.get(f"{provider.upper()}_API_KEY", "").strip()) >= _SHORTEST_SECRET:
             text = text.replace(key, "[key]")

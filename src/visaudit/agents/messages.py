@@ -11,6 +11,8 @@ Stop = Literal["done", "tools", "truncated", "refused"]
 
 
 class ToolSpec(NamedTuple):
+    """A tool as a model is told of it: its name, its purpose and the JSON schema of its arguments."""
+
     name: str
     description: str
     schema: dict[str, Any]
@@ -18,7 +20,7 @@ class ToolSpec(NamedTuple):
 
 @dataclass(frozen=True)
 class ToolCall:
-    """`arguments` is JSON as the model wrote it, and so perhaps not JSON at all."""
+    """A model's call of a tool. `arguments` is the text that the model wrote, which may not be valid JSON."""
 
     id: str
     name: str
@@ -27,6 +29,8 @@ class ToolCall:
 
 @dataclass(frozen=True)
 class ToolResult:
+    """The text and images with which a tool answers a call."""
+
     call_id: str
     parts: tuple[Part, ...]
     failed: bool = False
@@ -34,7 +38,7 @@ class ToolResult:
 
 @dataclass(frozen=True)
 class Prompt:
-    """Our turn: the results of the calls just made, then anything else."""
+    """Our turn in a conversation: the results of the calls just made, and any further text and images."""
 
     parts: tuple[Part, ...] = ()
     results: tuple[ToolResult, ...] = ()
@@ -53,15 +57,20 @@ class Reply:
 
 @dataclass(frozen=True)
 class Request:
+    """All that is sent to a model: the conversation so far, the system prompt and the tools."""
+
     turns: Sequence[Prompt | Reply]
     system: str = ""
     tools: Sequence[ToolSpec] = ()
 
 
 class Chat(Protocol):
-    def __call__(self, request: Request, /) -> Reply: ...
+    """A chat model, as a function from a request to a reply."""
+
+    def __call__(self, request: Request, /) -> Reply:
+        """Return the model's reply to the request."""
 
 
 def ask(chat: Chat, *parts: Part) -> Reply:
-    """One question, in a conversation of its own."""
+    """Ask one question in a new conversation, and return the reply."""
     return chat(Request([Prompt(parts)]))

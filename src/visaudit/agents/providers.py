@@ -1,4 +1,4 @@
-"""Hosted language models."""
+"""Hosted language models and image generators."""
 
 import base64
 import re
@@ -25,7 +25,7 @@ _MODERATED = re.compile(r"moderation|safety|content.policy", re.IGNORECASE)
 
 @dataclass
 class HostedChat:
-    """`spec` is `anthropic` or `openai`, with an optional `:MODEL`.
+    """A chat model at a provider. `spec` is `anthropic` or `openai`, with an optional `:MODEL`.
 
     A request carries only its latest `max_images` images, and fewer from then on if the provider objects.
     """
@@ -42,6 +42,7 @@ class HostedChat:
         self.spec = f"{self.provider}:{self.model}"
 
     def __call__(self, request: Request, /) -> Reply:
+        """Send the request, and return the reply with any keys blanked out."""
         while True:
             trimmed, sent = _latest_images(request, self.max_images)
             try:
@@ -57,14 +58,14 @@ class HostedChat:
 
 
 def _latest_images(request: Request, limit: int) -> tuple[Request, int]:
-    seen = 0
+    images = 0
 
     def trim(parts: Sequence[Part]) -> tuple[Part, ...]:
-        nonlocal seen
+        nonlocal images
         kept: list[Part] = []
         for part in reversed(parts):
-            seen += not isinstance(part, str)
-            kept.append(part if isinstance(part, str) or seen <= limit else "(image left out to save room)")
+            images += not isinstance(part, str)
+            kept.append(part if isinstance(part, str) or images <= limit else "(image left out to save room)")
         return tuple(reversed(kept))
 
     def trim_prompt(prompt: Prompt) -> Prompt:
@@ -73,31 +74,38 @@ def _latest_images(request: Request, limit: int) -> tuple[Request, int]:
         return Prompt(parts, tuple(reversed(results)))
 
     turns = [trim_prompt(turn) if isinstance(turn, Prompt) else turn for turn in reversed(request.turns)]
-    if seen > limit:  # Thinking is signed together with what came before it.
+    if images > limit:  # Thinking is signed together with what came before it.
         turns = [replace(turn, thinking=[]) if isinstance(turn, Reply) else turn for turn in turns]
-    return replace(request, turns=turns[::-1]), min(seen, limit)
+    return replace(request, turns=turns[::-1]), min(images, limit)
 
 
 class Ask(Protocol):
-    def __call__(self, prompt: str, parse: Callable[[str], _Parsed], /) -> _Parsed: ...
+    """A function that puts one question to a language model and parses its reply."""
+
+    def __call__(self, prompt: str, parse: Callable[[str], _Parsed], /) -> _Parsed:
+        """Return the parsed reply to the prompt."""
 
 
 class Replies(Protocol):
-    def get(self, model: str, prompt: str) -> str | None: ...
+    """A store of language models' replies."""
 
-    def put(self, model: str, prompt: str, reply: str) -> None: ...
+    def get(self, model: str, prompt: str) -> str | None:
+        """Return the model's stored reply to the prompt, or None."""
+
+    def put(self, model: str, prompt: str, reply: str) -> None:
+        """Store the model's reply to the prompt."""
 
 
 @dataclass(frozen=True)
 class LanguageModel:
-    """Answers one-off questions, such as a judge's, from a cache where it can."""
+    """A hosted model that answers one-off questions, such as a judge's, from a cache where it can."""
 
     spec: str
     replies: Replies
     connection: Connection = field(default_factory=Connection)
 
     def __call__(self, prompt: str, parse: Callable[[str], _Parsed], /) -> _Parsed:
-        """Only a reply that `parse` accepts is kept, so that a bad one does not come back for ever."""
+        """Return the parsed reply. Only a reply that `parse` accepts is cached, so a bad one is asked again."""
         chat = HostedChat(self.spec, self.connection)
         if (cached := self.replies.get(chat.spec, prompt)) is not None:
             return parse(cached)
@@ -114,11 +122,13 @@ class LanguageModel:
 
 @dataclass(frozen=True)
 class HostedGenerator:
+    """An image generator behind OpenAI's images API."""
+
     model: str
     connection: Connection
 
     def __call__(self, prompt: str, seed: int) -> Image.Image | None:
-        """None if the prompt is turned down. The API takes no seed."""
+        """Return an image, or None if the prompt is turned down. The API takes no seed."""
         try:
             with self.connection.client("openai", f"openai:{self.model}") as client:
                 reply = client.images.generate(model=self.model, prompt=prompt, size="1024x1024", quality="low")

@@ -1,4 +1,4 @@
-"""A conversation in which a model calls typed tools, until it calls the one that ends it.
+"""An agent's two loops: a conversation in which a model calls typed tools, and the rounds in which it tries again.
 
 Arguments are validated as data. Nothing that a model writes is run.
 """
@@ -28,15 +28,19 @@ class ToolError(Exception):
 
 @dataclass(frozen=True)
 class Tool(Generic[_Arguments]):
+    """A function that a model may call, with the type that validates and describes its arguments."""
+
     name: str
     arguments: type[_Arguments]
     run: Callable[[_Arguments], Sequence[Part]] = lambda _: ()
 
     def spec(self) -> ToolSpec:
+        """Return the tool as the model is told of it."""
         schema = self.arguments.model_json_schema()
         return ToolSpec(self.name, " ".join(schema.pop("description").split()), schema)
 
     def parse(self, text: str) -> _Arguments:
+        """Return the arguments that the model wrote as JSON, or raise a `ToolError` that lists their faults."""
         try:
             return self.arguments.model_validate_json(text.strip() or "{}")
         except ValidationError as error:
@@ -58,7 +62,10 @@ def converse(
     watch: Watch,
     tokens: Budget | None = None,
 ) -> _Arguments | None:
-    """The arguments of `finish`, or None if the model refuses or never gets there. `watch` hears each step."""
+    """Let a model call tools until it calls `finish`, and return the arguments of that call.
+
+    The result is None if the model refuses or uses up its `turns`. `watch` is told of each step.
+    """
     known = {tool.name: tool for tool in (*tools, finish)}
     specs = [tool.spec() for tool in known.values()]
     history: list[Prompt | Reply] = [Prompt(tuple(opening))]
@@ -99,6 +106,8 @@ def _answer(call: ToolCall, known: dict[str, Tool[Any]], finish: Tool[_Arguments
 
 
 class Attempt(Protocol):
+    """One round of an agent that checks its work."""
+
     @property
     def convincing(self) -> bool:
         """Whether its self-evaluation met the stop rule."""

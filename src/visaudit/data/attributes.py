@@ -1,4 +1,4 @@
-"""Attribute definitions: the words that name each attribute, and how captions reveal it."""
+"""Attributes that are derived for a dataset: from its captions, or from a vote within each class."""
 
 import re
 from collections import Counter
@@ -59,9 +59,10 @@ def define_attributes(images: ImageSet, path: Path) -> ImageSet:
 
 
 def vote_by_class(images: ImageSet) -> ImageSet:
-    """Give each image the attributes of most of its class's training images, and keep those that enough classes have.
+    """Replace per-image attributes with class-level ones, as Koh et al. (2020) did for CUB.
 
-    An image in which the part is out of view has no vote, and a tie counts as present.
+    Each image gets the attributes of most of its class's training images, and only those that enough classes have are
+    kept. An image in which the part is out of view has no vote, and a tie counts as present.
     """
     voted: dict[str | None, set[str]] = {}
     for label in images.class_names:

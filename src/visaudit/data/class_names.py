@@ -1,4 +1,4 @@
-"""Matches a dataset's classes to a model's outputs, by name and never by position."""
+"""The matching of a dataset's classes to a model's outputs, by name and never by position."""
 
 import re
 import unicodedata
@@ -26,7 +26,7 @@ _NUMBERING = re.compile(r"^([0-9]+[._ -]+|[nN][0-9]{8}[._ -]+)(?=[^\W\d])")
 
 @cache
 def imagenet_aliases() -> list[tuple[str, ...]]:
-    """For each output: its usual name, its other names and its WordNet id."""
+    """Return, for each of ImageNet's classes, its usual name, its other names and its WordNet id."""
     info = ImageNetInfo()
     return [
         (*info.index_to_description(index, detailed=False).split(", "), info.index_to_label_name(index))
@@ -35,7 +35,10 @@ def imagenet_aliases() -> list[tuple[str, ...]]:
 
 
 def read_class_names(source: Path | Sequence[str] | None) -> tuple[str, ...]:
-    """In output order. A file has a name per line, with or without its index; or a JSON list, or a map with indices."""
+    """Return class names in output order, from a sequence or a file.
+
+    A file has a name per line, with or without its index, or is a JSON list or a JSON map with indices.
+    """
     if not isinstance(source, Path):
         return tuple(source or ())
     names = _from_json(source) if source.suffix.lower() == ".json" else _from_lines(read_text(source).splitlines())
@@ -71,7 +74,8 @@ def _from_json(path: Path) -> list[str]:
         by_name = all(isinstance(value, int) for value in content.values())
         by_index = {str(value): key for key, value in content.items()} if by_name else content
         content = [by_index.get(str(index)) for index in range(len(content))]
-        content = [" ".join(map(str, own)) if isinstance(own, list) else own for own in content]  # Keras: id and name.
+        # Keras lists a WordNet id and a name for each class.
+        content = [" ".join(map(str, entry)) if isinstance(entry, list) else entry for entry in content]
     if not isinstance(content, list) or not all(isinstance(name, str) for name in content):
         raise InputError(
             f"{path} is neither a list of class names nor a map of indices from 0. Write one name per line"
@@ -80,7 +84,7 @@ def _from_json(path: Path) -> list[str]:
 
 
 def output_aliases(names: Sequence[str], outputs: int) -> list[tuple[str, ...]]:
-    """Every name that each output goes by. A model with 1,000 outputs and no names is taken to be ImageNet's."""
+    """Return every name of each output. A model with 1,000 outputs and no names is taken to be ImageNet's."""
     if not names:
         return imagenet_aliases() if outputs == IMAGENET_CLASSES else [()] * outputs
     if len(names) != outputs:
@@ -88,10 +92,10 @@ def output_aliases(names: Sequence[str], outputs: int) -> list[tuple[str, ...]]:
             f"the model has {outputs} outputs and {len(names)} class names. Give a name for each, in order"
         )
     imagenet = imagenet_aliases()
-    by_id = {own[-1]: own for own in imagenet}
-    same = sum(name.split(", ")[0] == own[0] for name, own in zip(names, imagenet, strict=False))
+    by_id = {aliases[-1]: aliases for aliases in imagenet}
+    same = sum(name.split(", ")[0] == aliases[0] for name, aliases in zip(names, imagenet, strict=False))
     if outputs == IMAGENET_CLASSES and same > 0.9 * outputs:
-        return [(*own, name) for name, own in zip(names, imagenet, strict=True)]
+        return [(*aliases, name) for name, aliases in zip(names, imagenet, strict=True)]
     return [
         (*by_id[name[:9]], name) if name[:9] in by_id else tuple(dict.fromkeys([name, *name.split(", ")]))
         for name in names
@@ -99,20 +103,23 @@ def output_aliases(names: Sequence[str], outputs: int) -> list[tuple[str, ...]]:
 
 
 class Match(NamedTuple):
+    """The output that a class name refers to, if there is exactly one, and how it was found."""
+
     output: int | None
     how: Literal["name", "WordNet id", "number", "ambiguous", "none"]
 
 
 def explain_matches(names: Sequence[str], aliases: Sequence[Sequence[str]]) -> dict[str, Match]:
-    """Case, spaces, punctuation and leading numbers, as in `001.Blue_Jay`, matter only where they must.
+    """Match each class name to an output, and say how.
 
-    A bare number is an index, but only for a model whose outputs have no names.
+    Case, spaces, punctuation and leading numbers, as in `001.Blue_Jay`, matter only where they must. A bare number is
+    an index, but only for a model whose outputs have no names.
     """
     exact: dict[str, set[int]] = {}
     plain: dict[str, set[int]] = {}
     unnumbered: dict[str, set[int]] = {}
-    for index, own in enumerate(aliases):
-        for alias in own:
+    for index, output_names in enumerate(aliases):
+        for alias in output_names:
             for table, form in (
                 (exact, alias),
                 (plain, _plain(alias)),
@@ -143,12 +150,12 @@ def explain_matches(names: Sequence[str], aliases: Sequence[Sequence[str]]) -> d
 
 
 def match_classes(names: Sequence[str], aliases: Sequence[Sequence[str]]) -> dict[str, int]:
-    """The output for each name that has exactly one."""
+    """Return the output for each name that has exactly one."""
     return {name: found.output for name, found in explain_matches(names, aliases).items() if found.output is not None}
 
 
 def spoken(name: str) -> str:
-    """A folder's name as an image–text model would read it."""
+    """Return a folder's name as plain words, for an image–text model to read."""
     return " ".join(_NUMBERING.sub("", name).replace("_", " ").split()) or name
 
 
@@ -157,7 +164,7 @@ def _plain(text: str) -> str:
 
 
 def class_outputs(wanted: Sequence[str], aliases: Sequence[Sequence[str]]) -> list[int]:
-    """The outputs meant by names, WordNet ids, indices or inclusive ranges such as 151-268."""
+    """Return the outputs that are meant by names, WordNet ids, indices or inclusive ranges such as 151-268."""
     named, outputs = match_classes(wanted, aliases), set()
     for text in wanted:
         if text in named:
@@ -167,8 +174,10 @@ def class_outputs(wanted: Sequence[str], aliases: Sequence[Sequence[str]]) -> li
             if not first <= last < len(aliases):
                 raise InputError(f"'{text}' is not within the model's outputs, 0 to {len(aliases) - 1}. Correct it")
             outputs.update(range(first, last + 1))
-        elif shared := [str(index) for index, own in enumerate(aliases) if text in own]:
+        elif shared := [str(index) for index, names in enumerate(aliases) if text in names]:
             raise InputError(f"several classes are called '{text}'. Give an index: {' or '.join(shared)}")
         else:
-            raise unknown_name("class", text, [own[0] if own else str(index) for index, own in enumerate(aliases)])
+            raise unknown_name(
+                "class", text, [names[0] if names else str(index) for index, names in enumerate(aliases)]
+            )
     return sorted(outputs)

@@ -1,4 +1,4 @@
-"""The one reader for image files."""
+"""The listing, decoding and encoding of image files."""
 
 import io
 import os
@@ -30,13 +30,15 @@ _SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "__pycache__"}
 
 
 class ImageError(InputError):
+    """An image cannot be read. `cause` says why, in a few words."""
+
     def __init__(self, name: object, cause: str) -> None:
         super().__init__(f"cannot read the image {name} ({cause}). Replace or remove it")
         self.cause = cause
 
 
 def decode_image(data: bytes, name: str, at_least: int | None = None) -> Image.Image:
-    """An upright 8-bit RGB image, with any transparency laid over white.
+    """Return an upright 8-bit RGB image, with any transparency laid over white.
 
     With `at_least`, a large JPEG may come back smaller, down to that many pixels a side, and several times sooner.
     """
@@ -62,7 +64,7 @@ def decode_image(data: bytes, name: str, at_least: int | None = None) -> Image.I
 
 
 def _eight_bit(image: Image.Image) -> Image.Image:
-    """Pillow's own conversion clips deep values instead of scaling them."""
+    """Scale a deep image to eight bits, where Pillow's conversion would clip it."""
     if image.mode.startswith("I"):
         return Image.fromarray((np.asarray(image).clip(0, 65535) >> 8).astype(np.uint8))
     if image.mode == "F":
@@ -73,6 +75,7 @@ def _eight_bit(image: Image.Image) -> Image.Image:
 
 
 def read_image_bytes(path: Path) -> bytes:
+    """Return the content of an image file, or raise `ImageError`."""
     try:
         return path.read_bytes()
     except OSError as error:
@@ -80,13 +83,16 @@ def read_image_bytes(path: Path) -> bytes:
 
 
 def natural_order(path: Path) -> list[str | int]:
-    """A sort key under which `Forest_2` comes before `Forest_10`."""
+    """Return a sort key under which `Forest_2` comes before `Forest_10`."""
     parts = re.split(r"([0-9]+)", path.as_posix())
     return [int(part) if position % 2 else part for position, part in enumerate(parts)]
 
 
-def image_files(folder: Path, most: int | None = None) -> list[Path]:
-    """The images in and below `folder`, by extension or content, in natural order. Hidden ones are left out."""
+def image_files(folder: Path, limit: int | None = None) -> list[Path]:
+    """Return the images in and below `folder`, found by extension or content, in natural order.
+
+    Hidden ones are left out. A folder with more than `limit` images is refused.
+    """
     found: list[Path] = []
     visited = set()
     for place, folders, names in os.walk(folder, followlinks=True):
@@ -96,8 +102,8 @@ def image_files(folder: Path, most: int | None = None) -> list[Path]:
         visited.add(real)
         folders[:] = sorted(name for name in folders if not name.startswith(".") and name not in _SYSTEM_FOLDERS)
         found += filter(_is_image, (Path(place, name) for name in sorted(names) if not name.startswith(".")))
-        if most and len(found) > most:
-            raise InputError(f"{folder} holds over {most:,} images. Give a sample of them; a few thousand are plenty")
+        if limit and len(found) > limit:
+            raise InputError(f"{folder} holds over {limit:,} images. Give a sample of them; a few thousand are plenty")
     return sorted(found, key=natural_order)
 
 
@@ -111,6 +117,7 @@ def _is_image(path: Path) -> bool:
 
 
 def jpeg_bytes(image: Image.Image, longest_side: int) -> bytes:
+    """Return the image as a JPEG file, shrunk to at most `longest_side` pixels."""
     small, buffer = image.copy(), io.BytesIO()
     small.thumbnail((longest_side, longest_side))
     small.save(buffer, "JPEG", quality=85)

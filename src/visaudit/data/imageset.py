@@ -1,4 +1,4 @@
-"""The type behind which every dataset sits."""
+"""The types that hold every dataset, and the choice of its subsets and splits."""
 
 import io
 from collections import Counter
@@ -29,7 +29,7 @@ class Box(NamedTuple):
 
 
 class Mask(NamedTuple):
-    """Where a named thing is: a one-bit PNG of any size, stretched over the whole image."""
+    """The region of a named thing, as a one-bit PNG of any size that is stretched over the whole image."""
 
     name: str
     png: bytes
@@ -51,14 +51,18 @@ class Sample:
     masks: tuple[Mask, ...] = field(default=(), repr=False)
 
     def content(self) -> bytes:
+        """Return the bytes of the image file."""
         return self.source if isinstance(self.source, bytes) else read_image_bytes(self.source)
 
     def key(self) -> str:
-        """Identifies the pixels that `open` returns, whatever the file is called."""
+        """Return a hash that identifies the pixels that `open` returns, whatever the file is called."""
         return content_key(self.content(), repr(self.crop[1:]) if self.crop else "")
 
     def open(self, at_least: int | None = None) -> Image.Image:
-        """`at_least` lets a large photo come back smaller, down to that many pixels a side."""
+        """Return the decoded image, cropped if the sample has a crop.
+
+        `at_least` lets a large photo come back smaller, down to that many pixels a side.
+        """
         where = self.name if isinstance(self.source, bytes) else str(self.source)
         image = decode_image(self.content(), where, None if self.crop else at_least)
         if self.crop is None:
@@ -89,7 +93,7 @@ class ImageSet:
         return len(self.samples)
 
     def labels(self) -> Ints:
-        """Each sample's index into `class_names`."""
+        """Return each sample's index into `class_names`."""
         index: dict[str | None, int] = {name: position for position, name in enumerate(self.class_names)}
         for sample in self.samples:
             if sample.label not in index:
@@ -97,25 +101,27 @@ class ImageSet:
         return np.array([index[sample.label] for sample in self.samples], dtype=np.int64)
 
     def train_mask(self) -> Bools:
+        """Return whether each sample is in the training split."""
         return np.array([bool(sample.train) for sample in self.samples], dtype=bool)
 
     def attribute_matrix(self) -> Bools:
-        """Samples × `attribute_names`."""
+        """Return whether each sample has each attribute, as samples × `attribute_names`."""
         rows = [[name in sample.attributes for name in self.attribute_names] for sample in self.samples]
         return np.array(rows, dtype=bool).reshape(len(self), len(self.attribute_names))
 
     def where(self, keep: Bools) -> Self:
+        """Return the set with only the samples for which `keep` is true."""
         return replace(self, samples=tuple(s for s, kept in zip(self.samples, keep, strict=True) if kept))
 
     def fingerprint(self) -> str:
-        """A short hash of the images and their labels, which tells two copies of a dataset apart."""
+        """Return a short hash of the images and their labels, which tells two copies of a dataset apart."""
         described = (
             f"{sample.key()}{sample.label}{sample.train}{sorted(sample.attributes)}" for sample in self.samples
         )
         return content_key(*described)[:8]
 
     def describe(self, name: str) -> str:
-        """Which copy of the data this is, for a figure's footer."""
+        """Return a line for a figure's footer that says which copy of the data this is."""
         return f"{name} ({len(self):,} images, copy {self.fingerprint()}{f'; {self.note}' if self.note else ''})"
 
 
@@ -125,20 +131,20 @@ def choose_subset(
     train_per_class: int | None = None,
     test_per_class: int | None = None,
 ) -> ImageSet:
-    """The first images of the first classes, in each split.
+    """Return the first images of the first classes, in each split. Choosing by position needs no seed.
 
-    Where the dataset has no split of its own, every fifth image of a class is a test image.
+    Where the dataset has no split, every fifth image of a class is a test image.
     """
     class_names = images.class_names[:classes]
     wanted = {None, *class_names}
-    seen: Counter[str | None] = Counter()
+    position: Counter[str | None] = Counter()
     taken: Counter[tuple[str | None, bool]] = Counter()
     samples = []
     for sample in images.samples:
         if sample.label not in wanted:
             continue
-        seen[sample.label] += 1
-        train = seen[sample.label] % _TEST_EVERY != 0 if sample.train is None else sample.train
+        position[sample.label] += 1
+        train = position[sample.label] % _TEST_EVERY != 0 if sample.train is None else sample.train
         limit = train_per_class if train else test_per_class
         if limit is None or taken[sample.label, train] < limit:
             taken[sample.label, train] += 1
@@ -147,7 +153,7 @@ def choose_subset(
 
 
 def as_sample(image: Image.Image) -> Sample:
-    """Without loss, so that the pixels are all that has changed."""
+    """Return a sample that holds the image as a PNG file, which loses nothing."""
     buffer = io.BytesIO()
     image.save(buffer, "PNG", compress_level=1)
     return Sample("a new image", buffer.getvalue())

@@ -14,6 +14,7 @@ from visaudit.errors import InputError, first_line
 
 
 def read_npz(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> dict[str, NDArray[Any]]:
+    """Return the named arrays of an .npz file. A missing required name, or a misspelt optional one, is refused."""
     if not path.is_file():
         raise InputError(f"there is no file {path}. Check the path")
     if not zipfile.is_zipfile(path):
@@ -23,8 +24,9 @@ def read_npz(path: Path, required: Sequence[str], optional: Sequence[str] = ()) 
         if missing := [name for name in required if name not in archive]:
             held = ", ".join(archive.files[:12]) or "nothing"
             raise InputError(f"{path} lacks {', '.join(map(repr, missing))}. Add it; the file holds {held}")
+        absent = [name for name in optional if name not in archive]
         for name in set(archive.files) - {*required, *optional}:
-            if meant := difflib.get_close_matches(name, [own for own in optional if own not in archive], 1, 0.85):
+            if meant := difflib.get_close_matches(name, absent, 1, 0.85):
                 raise InputError(f"{path} has '{name}', which would be ignored. Did you mean '{meant[0]}'?")
         for name in (*required, *(name for name in optional if name in archive)):
             try:

@@ -55,6 +55,7 @@ def write_image_set(path: Path, images: ImageSet) -> None:
 
 
 def read_image_set(path: Path) -> ImageSet:
+    """Return the image set that `write_image_set` stored."""
     table, details = _FORMAT.read_table(path)
     samples = tuple(
         Sample(

@@ -1,4 +1,4 @@
-"""Where in an image its concepts are: masks, or boxes for a concept that has none."""
+"""The regions of an image that show its concepts: masks, or boxes for a concept that has no mask."""
 
 import io
 from collections.abc import Sequence
@@ -13,13 +13,14 @@ _OUTLINE_SIDE = 112  # As Broden's masks.
 
 
 def pixel_mask(name: str, inside: Bools) -> Mask:
+    """Return a mask of the pixels at which `inside` is true."""
     buffer = io.BytesIO()
     Image.fromarray(inside).save(buffer, "PNG", compress_level=1)
     return Mask(name, buffer.getvalue())
 
 
 def outline_mask(name: str, outlines: Sequence[Sequence[float]], width: float, height: float) -> Mask:
-    """Each outline is x, y, x, y, ... in pixels."""
+    """Return a mask that fills polygons, each given as x, y, x, y, ... in the pixels of an image of this size."""
     canvas = Image.new("1", (_OUTLINE_SIDE, _OUTLINE_SIDE))
     for outline in outlines:
         points = np.reshape(outline, (-1, 2)) * _OUTLINE_SIDE / np.maximum([width, height], 1)
@@ -29,11 +30,15 @@ def outline_mask(name: str, outlines: Sequence[Sequence[float]], width: float, h
 
 
 def has_regions(samples: Sequence[Sample]) -> bool:
+    """Return whether any sample has a mask or a box."""
     return any(sample.masks or sample.boxes for sample in samples)
 
 
 def regions_at(sample: Sample, size: tuple[float, float], xs: Floats, ys: Floats) -> dict[str, Bools]:
-    """Each concept on a grid of points, given as shares of the image's width and height. NaN is outside the image."""
+    """Return, for each concept, which points of a grid lie in its region.
+
+    `xs` and `ys` are shares of the image's width and height. NaN stands for a point outside the image.
+    """
     found: dict[str, Bools] = {}
     on_image = np.isfinite(ys)[:, None] & np.isfinite(xs)
     for name, png in sample.masks:

@@ -29,17 +29,18 @@ _COULD_BE_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}")
 
 @dataclass(frozen=True)
 class Table:
-    """Cells as text, by column. `lines` holds each row's line in the file, for messages."""
+    """A table's cells as text, by column. `lines` holds each row's line in the file, for messages."""
 
     path: Path
     columns: dict[str, list[str]]
     lines: list[int]
 
     def fault(self, row: int, message: str) -> InputError:
+        """Return an error that names the file and the line of a row."""
         return InputError(f"{self.path}, line {self.lines[row]}: {message}")
 
     def numbers(self, column: str) -> Floats:
-        """A column of finite numbers, with decimal points or decimal commas but not both."""
+        """Return a column of finite numbers, written with decimal points or decimal commas but not both."""
         cells = [cell.replace("−", "-") for cell in self.columns[column]]
         for row, cell in enumerate(cells):
             if not _NUMBER.fullmatch(cell) or not math.isfinite(float(cell.replace(",", "."))):
@@ -55,7 +56,7 @@ class Table:
         return np.array([float(cell.replace(",", ".")) for cell in cells])
 
     def flags(self, column: str) -> list[bool]:
-        """A column of yes or no, as people, pandas, NumPy and spreadsheets write them."""
+        """Return a column of yes or no, however people, pandas, NumPy or spreadsheets wrote them."""
         cells = [re.sub(r"([.,]0+)?(e[+-]?0+)?$", "", cell.lower()) for cell in self.columns[column]]
         for row, cell in enumerate(cells):
             if cell not in _FLAGS:
@@ -63,7 +64,7 @@ class Table:
         return [_FLAGS[cell] for cell in cells]
 
     def files(self, column: str, folder: Path) -> list[Path]:
-        """A column of distinct, existing files, named relative to `folder`."""
+        """Return a column of distinct, existing files, which the table names relative to `folder`."""
         first_row: dict[Path, int] = {}
         for row, cell in enumerate(self.columns[column]):
             # macOS and other systems spell the same accented name with different code points.
@@ -98,12 +99,12 @@ def read_table(path: Path, required: Sequence[str]) -> Table:
 
 
 def _header(path: Path, cells: list[str], required: Sequence[str]) -> list[str] | None:
-    """In lower case. A required column may go by another usual name, if by only one."""
+    """Return the row in lower case if it is the header. A required column may go by one other usual name."""
     header = [cell.lower() for cell in cells]
     found = {
         name: [name]
         if name in header
-        else [own for own in header if re.sub(r"[ _-]", "", own) in _OTHER_NAMES.get(name, ())]
+        else [column for column in header if re.sub(r"[ _-]", "", column) in _OTHER_NAMES.get(name, ())]
         for name in required
     }
     if not all(found.values()):

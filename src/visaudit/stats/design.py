@@ -7,6 +7,7 @@ _WORTH_TUNING = 50_000  # Entries. Below this, converting operands costs more th
 
 
 def has_fast_bfloat16(device: torch.device) -> bool:
+    """Return whether the device multiplies bfloat16 numbers in hardware."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     # Elsewhere it is emulated, and slower than single precision.
@@ -14,7 +15,7 @@ def has_fast_bfloat16(device: torch.device) -> bool:
 
 
 def times_transposed(left: Tensor, right: Tensor) -> Tensor:
-    """left @ right.T. On AMD's processors, oneDNN does this in under half the time of PyTorch's default, MKL."""
+    """Return `left @ right.T`. On AMD's processors, oneDNN takes under half the time of PyTorch's default, MKL."""
     if right.is_mkldnn or _suits_onednn(right):
         right = right if right.is_mkldnn else right.contiguous().to_mkldnn()
         return torch.nn.functional.linear(left.contiguous().to_mkldnn(), right).to_dense()
@@ -27,9 +28,10 @@ def _suits_onednn(matrix: Tensor) -> bool:
 
 
 class Design:
-    """Rows × features. Weights and values per row come with one line for each output, so outputs drop out cheaply.
+    """A design matrix of rows × features, prepared for fast products.
 
-    A `rough` product is good to about three digits, which is enough to choose a direction.
+    Its operands have one line for each output, so that solved outputs drop out cheaply. A `rough` product is good to
+    about three digits, which is enough to choose a direction.
     """
 
     def __init__(self, matrix: Tensor) -> None:
@@ -42,16 +44,17 @@ class Design:
         self._down = matrix.T.contiguous().to_mkldnn() if tuned else matrix.T
 
     def apply(self, weights: Tensor, rough: bool = False) -> Tensor:
-        """Outputs × features to outputs × rows."""
+        """Multiply weights (outputs × features) by the transposed matrix, giving outputs × rows."""
         if rough and self._rough is not None:
             return (weights.bfloat16() @ self._rough.T).float()
         return times_transposed(weights, self._across)
 
     def gather(self, per_row: Tensor, rough: bool = False) -> Tensor:
-        """Outputs × rows to outputs × features."""
+        """Multiply values (outputs × rows) by the matrix, giving outputs × features."""
         if rough and self._rough is not None:
             return (per_row.bfloat16() @ self._rough).float()
         return times_transposed(per_row, self._down)
 
     def gather_squared(self, per_row: Tensor) -> Tensor:
+        """Do as `gather` does, roughly, with every entry of the matrix squared."""
         return (per_row.to(self._squares.dtype) @ self._squares).float()

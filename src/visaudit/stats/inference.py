@@ -15,26 +15,29 @@ _ENOUGH_AS_HIGH = 50
 
 
 def share_interval(hits: int, trials: int) -> tuple[float, float]:
-    """Wilson's interval for a proportion."""
+    """Return Wilson's 95% interval for a proportion."""
     low, high = stats.binomtest(hits, trials).proportion_ci(method="wilson")
     return float(low), float(high)
 
 
 def difference_interval(first: Floats, second: Floats) -> tuple[float, float]:
-    """Welch's interval for mean(first) − mean(second). Each group needs two values."""
+    """Return Welch's 95% interval for mean(first) − mean(second). Each group needs two values."""
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # A constant group is no fault.
         low, high = stats.ttest_ind(first, second, equal_var=False).confidence_interval()
     return float(low), float(high)
 
 
 def mean_interval(values: Floats) -> tuple[float, float]:
-    """Student's interval for a mean, such as that of paired differences. Needs two values."""
+    """Return Student's 95% interval for a mean, such as that of paired differences. It needs two values."""
     margin = float(stats.t.ppf(0.975, len(values) - 1) * stats.sem(values))
     return float(values.mean()) - margin, float(values.mean()) + margin
 
 
 def mean_p_value(differences: Floats) -> float:
-    """One-sided: Student's test that paired differences have a positive mean. For hundreds of pairs."""
+    """Return the one-sided p-value of Student's test that paired differences have a positive mean.
+
+    It relies on the mean being close to normal, so it is meant for hundreds of pairs.
+    """
     error = max(float(stats.sem(differences)), 1e-9)  # Differences that are only rounding prove nothing.
     return float(stats.t.sf(differences.mean() / error, len(differences) - 1))
 
@@ -42,21 +45,23 @@ def mean_p_value(differences: Floats) -> float:
 def permutation_p_value(
     values: Floats, weights: Floats, strata: Ints, rng: np.random.Generator, level: float = 0.01
 ) -> float:
-    """One-sided: the chance that values shuffled within their strata rise as much with the weights.
+    """Return the one-sided p-value of a stratified permutation test that the values rise with the weights.
 
-    Valid for any distribution.
+    Values are shuffled only within their strata. The test is valid for any distribution, and draws enough shuffles to
+    resolve `level`.
     """
-    parts = [(values[own] - values[own].mean(), weights[own]) for own in strata == np.unique(strata)[:, None]]
+    parts = [(values[rows] - values[rows].mean(), weights[rows]) for rows in strata == np.unique(strata)[:, None]]
 
     def shuffled(count: int) -> Floats:
-        return np.sum([rng.permuted(np.tile(part, (count, 1)), axis=1) @ own for part, own in parts], axis=0)
+        sums = [rng.permuted(np.tile(part, (count, 1)), axis=1) @ part_weights for part, part_weights in parts]
+        return np.sum(sums, axis=0)
 
     scale = sum(np.abs(part).sum() for part, _ in parts) * np.abs(weights).max()
-    return _monte_carlo(sum(part @ own for part, own in parts), shuffled, scale, level)
+    return _monte_carlo(sum(part @ part_weights for part, part_weights in parts), shuffled, scale, level)
 
 
 def paired_p_value(differences: Floats, rng: np.random.Generator, level: float = 0.01) -> float:
-    """One-sided: the chance of so high a mean if each pair were as likely to fall the other way."""
+    """Return the one-sided p-value of a sign-flip test that paired differences have a positive mean."""
 
     def flipped(count: int) -> Floats:
         return rng.choice([-1.0, 1.0], (count, len(differences))) @ differences
@@ -65,7 +70,7 @@ def paired_p_value(differences: Floats, rng: np.random.Generator, level: float =
 
 
 def _monte_carlo(observed: float, draw: Callable[[int], Floats], scale: float, level: float) -> float:
-    """Stops early once the answer is clearly large, as Besag and Clifford's sequential test does."""
+    """Estimate a p-value from random draws, stopping once it is clearly large (Besag and Clifford's rule)."""
     as_high = done = 0
     while done < max(_SHUFFLES, _SHUFFLES_PER_LEVEL / level) and as_high < _ENOUGH_AS_HIGH:
         # Draws that tie with the observation must count, whatever order they were summed in.
@@ -75,13 +80,13 @@ def _monte_carlo(observed: float, draw: Callable[[int], Floats], scale: float, l
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
-    """Adjusted so that the chance of any false rejection among them keeps to the level."""
+    """Return the p-values with Holm's adjustment, which bounds the chance of any false rejection among them."""
     order = np.argsort(p_values, kind="stable")
     adjusted = np.maximum.accumulate(np.array(p_values)[order] * np.arange(len(order), 0, -1)).clip(max=1)
     return adjusted[np.argsort(order)].tolist()
 
 
 def mcnemar_p_value(before: Bools, after: Bools) -> float:
-    """McNemar's exact test, one-sided, on two outcomes for the same rows."""
+    """Return the one-sided p-value of McNemar's exact test that more rows are true after than before."""
     gained, lost = int((after & ~before).sum()), int((before & ~after).sum())
     return float(stats.binom.sf(gained - 1, gained + lost, 0.5))

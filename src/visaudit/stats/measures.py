@@ -1,4 +1,4 @@
-"""Measures of fit, for many columns at once."""
+"""Measures of fit and of dependence. Entropy and mutual information are in nats."""
 
 import numpy as np
 from scipy.spatial import cKDTree
@@ -11,19 +11,19 @@ _NEIGHBOURS = 3
 
 
 def auc(scores: Floats, truth: Bools) -> Floats:
-    """Area under the ROC curve for each column, which must have both kinds of row. Ties count half."""
+    """Return the area under the ROC curve for each column, which must have both kinds of row. Ties count half."""
     positives = truth.sum(axis=0)
     rank_sums = (rankdata(scores, axis=0) * truth).sum(axis=0)
     return (rank_sums - positives * (positives + 1) / 2) / (positives * (len(truth) - positives))
 
 
 def f1_score(predicted: Bools, truth: Bools) -> Floats:
-    """For each column, which must have a positive row."""
+    """Return the F1 score for each column, which must have a positive row."""
     return 2 * (predicted & truth).sum(axis=0) / (predicted.sum(axis=0) + truth.sum(axis=0))
 
 
 def correlations(columns: Floats, target: Floats, extra_spread: float = 0.0) -> Floats:
-    """Pearson's r between each column and `target`; zero where either is constant.
+    """Return Pearson's r between each column and `target`, or zero where either is constant.
 
     `extra_spread` is added to each column's standard deviation, which marks down columns that barely vary.
     """
@@ -33,20 +33,22 @@ def correlations(columns: Floats, target: Floats, extra_spread: float = 0.0) -> 
 
 
 def r_squared(predicted: Floats, actual: Floats) -> float:
-    """The share of the total variance, over all columns, that is explained."""
+    """Return the share of the total variance, over all columns, that the predictions explain."""
     return float(1 - np.square(predicted - actual).sum() / np.square(actual - actual.mean(axis=0)).sum())
 
 
 def entropy(values: Ints) -> float:
+    """Return the entropy of a discrete variable, estimated from its counts."""
     return float(entr(np.unique(values, return_counts=True)[1] / len(values)).sum())
 
 
 def discrete_information(first: Ints, second: Ints) -> float:
+    """Return the mutual information of two discrete variables, estimated from their counts."""
     return max(0.0, entropy(first) + entropy(second) - entropy(first * (second.max() + 1) + second))
 
 
 def jittered(columns: Floats, rng: np.random.Generator) -> Floats:
-    """At unit spread and without ties, as the estimators below need."""
+    """Return the columns standardised and with ties broken by tiny noise, as nearest-neighbour estimators need."""
     spread = columns.std(axis=0)
     return (columns - columns.mean(axis=0)) / np.where(spread > 0, spread, 1) + 1e-10 * rng.standard_normal(
         columns.shape
@@ -54,7 +56,10 @@ def jittered(columns: Floats, rng: np.random.Generator) -> Floats:
 
 
 def continuous_information(first: Floats, second: Floats) -> float:
-    """Kraskov, Stögbauer and Grassberger's first estimator."""
+    """Return the mutual information of two continuous variables.
+
+    This is the first nearest-neighbour estimator of Kraskov, Stögbauer and Grassberger.
+    """
     points = np.column_stack([first, second])
     radii = cKDTree(points).query(points, [_NEIGHBOURS + 1], p=np.inf)[0][:, 0]
     crowding = sum(digamma(_closer_than(values, radii)).mean() for values in (first, second))
@@ -62,12 +67,15 @@ def continuous_information(first: Floats, second: Floats) -> float:
 
 
 def self_information(rows: int) -> float:
-    """What `continuous_information` gives for two jittered copies of any variable: its stand-in for entropy."""
+    """Return what `continuous_information` gives for two jittered copies of a variable, in place of its entropy."""
     return float(digamma(rows) - digamma(_NEIGHBOURS + 1))
 
 
 def mixed_information(values: Floats, labels: Ints) -> float:
-    """Ross's estimator. A class with a single row has no neighbours, and is left out."""
+    """Return the mutual information of a continuous and a discrete variable, by Ross's estimator.
+
+    A class with a single row has no neighbours, and is left out.
+    """
     shared = np.bincount(labels)[labels] > 1
     if not shared.any():
         return 0.0
@@ -85,7 +93,10 @@ def mixed_information(values: Floats, labels: Ints) -> float:
 
 
 def _closer_than(values: Floats, radii: Floats) -> Ints:
-    """Counts each value itself. The margin keeps rounding from admitting the neighbour that set the radius."""
+    """Count the values within each value's radius, itself included.
+
+    A small margin keeps rounding from admitting the neighbour that set the radius.
+    """
     ordered = np.sort(values)
     reach = np.maximum(radii - 4 * np.spacing(np.abs(values) + radii), 0)
     return np.searchsorted(ordered, values + reach, "right") - np.searchsorted(ordered, values - reach, "left")

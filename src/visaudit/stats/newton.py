@@ -21,67 +21,85 @@ _TINY = 1e-30
 
 
 class Link(Protocol):
-    """How an outputs × rows matrix of logits turns into losses."""
+    """A link function, which says how a matrix of logits (outputs × rows) turns into probabilities and losses."""
 
     separate: bool  # Whether each output is a problem of its own.
 
     def per_problem(self, per_output: Tensor) -> Tensor:
         """Add up a column of values per output, giving each output the total of its problem."""
 
-    def probabilities(self, logits: Tensor) -> Tensor: ...
+    def probabilities(self, logits: Tensor) -> Tensor:
+        """Return the probabilities that the logits stand for."""
 
     def curvature(self, probabilities: Tensor, variances: Tensor, change: Tensor) -> Tensor:
-        """The loss's Hessian in the logits, applied to a change of the logits."""
+        """Return the Hessian of the loss in the logits, applied to a change of the logits."""
 
-    def base_logits(self, rates: Tensor) -> Tensor: ...
+    def base_logits(self, rates: Tensor) -> Tensor:
+        """Return the logits that predict each output's base rate."""
 
     def identified(self, weights: Tensor) -> Tensor:
-        """Without the part that changes no probability."""
+        """Return the weights without the part that changes no probability."""
 
 
 class Binary:
+    """The logistic link, under which each output is a separate yes-or-no problem."""
+
     separate = True
 
     def per_problem(self, per_output: Tensor) -> Tensor:
+        """Return the values as they are, since each output is a whole problem."""
         return per_output
 
     def probabilities(self, logits: Tensor) -> Tensor:
+        """Return the sigmoid of each logit."""
         return logits.sigmoid()
 
     def curvature(self, probabilities: Tensor, variances: Tensor, change: Tensor) -> Tensor:
+        """Return the change scaled by the variances, since the Hessian is diagonal."""
         return variances * change
 
     def base_logits(self, rates: Tensor) -> Tensor:
+        """Return the log-odds of the rates."""
         return rates.logit(1e-6)
 
     def identified(self, weights: Tensor) -> Tensor:
+        """Return the weights as they are, since every part of them matters."""
         return weights
 
 
 class Multinomial:
-    """The outputs are the classes of one problem."""
+    """The softmax link, under which the outputs are the classes of one problem."""
 
     separate = False
 
     def per_problem(self, per_output: Tensor) -> Tensor:
+        """Give every output the total over all outputs."""
         return per_output.sum().expand_as(per_output)
 
     def probabilities(self, logits: Tensor) -> Tensor:
+        """Return the softmax over the outputs."""
         return logits.softmax(0)
 
     def curvature(self, probabilities: Tensor, variances: Tensor, change: Tensor) -> Tensor:
+        """Apply the Hessian diag(p) − ppᵀ to the change, where p holds a row's probabilities."""
         weighted = probabilities * change
         return weighted.addcmul_(probabilities, weighted.sum(0), value=-1)
 
     def base_logits(self, rates: Tensor) -> Tensor:
+        """Return the logarithms of the rates."""
         return rates.log()
 
     def identified(self, weights: Tensor) -> Tensor:
+        """Subtract the mean over the classes, which the softmax ignores."""
         return weights - weights.mean(0)
 
 
 def fit_logistic(centred: Tensor, targets: Tensor, link: Link, c: float) -> tuple[Tensor, Tensor]:
-    """Minimise Σ loss + ‖weights‖² / 2c with a free intercept. Returns weights (features × outputs) and bias."""
+    """Return the weights (features × outputs) and the bias that minimise Σ loss + ‖weights‖² / 2c.
+
+    `centred` holds the features (rows × features) with zero means, and `c` is the inverse strength of the penalty. The
+    bias is not penalised.
+    """
     # In the eigenvectors' basis the columns are orthogonal, so the Hessian is close to diagonal.
     basis = _eigenvectors(centred)
     design = Design(torch.nn.functional.pad(times_transposed(centred, basis.T), (0, 1), value=1.0))
@@ -91,7 +109,7 @@ def fit_logistic(centred: Tensor, targets: Tensor, link: Link, c: float) -> tupl
 
 
 def _eigenvectors(centred: Tensor) -> Tensor:
-    """In double precision, since LAPACK can fail in single on the many zeros that constant columns leave."""
+    """Return the principal axes. They are found in double precision, as LAPACK can fail on constant columns."""
     if len(centred) < centred.shape[1]:
         # The penalty keeps the solution within the span of the rows.
         return torch.linalg.qr(centred.T.double() @ _symmetric_axes(centred)).Q.float()
@@ -99,7 +117,7 @@ def _eigenvectors(centred: Tensor) -> Tensor:
 
 
 def _symmetric_axes(rows: Tensor) -> Tensor:
-    """The eigenvectors of rows @ rows.T, largest first."""
+    """Return the eigenvectors of `rows @ rows.T`, largest first."""
     return torch.linalg.eigh(times_transposed(rows, rows).double()).eigenvectors.flip(1)
 
 
@@ -134,7 +152,7 @@ class _Objective:
         return self.link.per_problem((first * second).sum(1, keepdim=True))
 
     def _newton_step(self, probabilities: Tensor, gradient: Tensor) -> Tensor:
-        """Preconditioned conjugate gradients. A problem drops out once its residual has shrunk enough."""
+        """Solve for the step by preconditioned conjugate gradients. A problem drops out once it is solved."""
         variances = probabilities * (1 - probabilities)
         centres, diagonal = self._preconditioner(variances)
         step, residual = torch.zeros_like(gradient), -self.link.identified(gradient)
@@ -161,7 +179,7 @@ class _Objective:
         return step
 
     def _preconditioner(self, variances: Tensor) -> tuple[Tensor, Tensor]:
-        """Where each output's features are centred, and the Hessian's diagonal about that point."""
+        """Return where each output's features are centred, and the Hessian's diagonal about that point."""
         squares = self.design.gather_squared(variances)
         centres, spread = torch.zeros_like(squares), squares
         if self.link.separate:
@@ -179,7 +197,7 @@ class _Objective:
     def _step_length(
         self, weights: Tensor, logits: Tensor, targets: Tensor, step: Tensor, change: Tensor, first_slope: Tensor
     ) -> Tensor:
-        """Near where the slope vanishes. Slopes survive single precision, and differences of losses do not."""
+        """Return a length at which the slope nearly vanishes. Unlike losses, slopes survive single precision."""
         pull, stiffness = self._dot(self.penalty * weights, step), self._dot(self.penalty * step, step)
         length, low, high = (torch.full_like(first_slope, value) for value in (1.0, 0.0, torch.inf))
         for _ in range(_MAX_LINE_STEPS):

@@ -14,25 +14,29 @@ _ROWS_AT_ONCE = 1024
 
 @dataclass(frozen=True)
 class Probe:
+    """A fitted linear probe, with the mean and scale by which it standardises features."""
+
     mean: Floats
     scale: Floats
     weights: Floats  # Features × outputs, on the standardised scale.
     bias: Floats
 
     def logits(self, features: Floats) -> Floats:
+        """Return the logits (rows × outputs) for features on their original scale."""
         return (features - self.mean) / self.scale @ self.weights + self.bias
 
 
 def fit_concept_probes(features: Floats, concepts: Bools, c: float = 1.0, one_scale: bool = False) -> Probe:
-    """One L2 logistic regression for each column of `concepts`, all fitted together.
+    """Fit one L2-penalised logistic regression for each column of `concepts`, all together.
 
-    `one_scale` divides all features by the same number, so that the weights are directions in the features' own space.
+    `c` is the inverse strength of the penalty. `one_scale` divides all features by the same number, so that the weights
+    are directions in the original feature space.
     """
     return _fit(features, concepts, Binary(), c, one_scale)
 
 
 def fit_label_probe(features: Floats, labels: Ints, c: float = 1.0) -> Probe:
-    """A multinomial L2 logistic regression. Every label from 0 to the largest must occur."""
+    """Fit a multinomial L2-penalised logistic regression. Every label from 0 to the largest must occur."""
     return _fit(features, labels[:, None] == np.arange(labels.max() + 1), Multinomial(), c)
 
 

@@ -8,18 +8,22 @@ from visaudit.arrays import Bools, Floats
 
 
 class AffineMap(NamedTuple):
+    """The function that takes each row x to weight @ x + bias."""
+
     weight: Floats  # Outputs × inputs.
     bias: Floats
 
     def __call__(self, rows: Floats | Bools) -> Floats:
+        """Apply the map to each row."""
         return rows @ self.weight.T + self.bias
 
     def after(self, first: "AffineMap") -> "AffineMap":
+        """Return the map that applies `first` and then this one."""
         return AffineMap(self.weight @ first.weight, self(first.bias))
 
 
 def fit_affine(inputs: Floats, outputs: Floats, ridge: float = 0.0) -> AffineMap:
-    """`ridge` is relative to the inputs' mean variance, so it means the same at any scale."""
+    """Fit a ridge regression. `ridge` is relative to the inputs' mean variance, so it suits any scale."""
     inputs, outputs = inputs.astype(np.float64), outputs.astype(np.float64)
     centred = inputs - inputs.mean(axis=0)
     left, singular, right = np.linalg.svd(centred, full_matrices=False)
@@ -31,7 +35,10 @@ def fit_affine(inputs: Floats, outputs: Floats, ridge: float = 0.0) -> AffineMap
 
 
 def fit_leace(features: Floats, concepts: Floats) -> AffineMap:
-    """The least change to the features after which none of them correlates with any concept (Belrose et al.)."""
+    """Fit LEACE erasure (Belrose et al. 2023).
+
+    It is the least change to the features after which none of them correlates with any concept.
+    """
     mean = features.mean(axis=0)
     whitened, spreads, axes = _principal(features - mean)
     # Orthonormal concepts make the singular values canonical correlations, which one threshold fits at any scale.
@@ -42,12 +49,12 @@ def fit_leace(features: Floats, concepts: Floats) -> AffineMap:
 
 
 def column_space(matrix: Floats) -> Floats:
-    """An orthonormal basis, as columns."""
+    """Return an orthonormal basis of the span of the columns, as columns."""
     return _principal(matrix)[0]
 
 
 def _principal(matrix: Floats) -> tuple[Floats, Floats, Floats]:
-    """The singular value decomposition, without the directions that are only single-precision rounding."""
+    """Return the singular value decomposition, without the directions that are only single-precision rounding."""
     left, singular, right = np.linalg.svd(matrix.astype(np.float64), full_matrices=False)
     kept = singular > 1e-6 * singular.max(initial=0)
     return left[:, kept], singular[kept], right[kept]

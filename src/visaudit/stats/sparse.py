@@ -1,4 +1,4 @@
-"""Logistic regressions with a few hundred inputs and a penalty of the caller's: L1, or L2 by input."""
+"""Logistic regressions on a few hundred inputs, with an L1 penalty or a separate L2 penalty for each input."""
 
 from collections.abc import Iterable, Iterator
 
@@ -14,7 +14,7 @@ _TOLERANCE = 1e-3  # On the optimality conditions, as a share of the penalty.
 
 
 def cross_entropy(logits: Floats, targets: Bools, separate: bool = False) -> tuple[float, Floats]:
-    """The mean loss per row, and its gradient in the logits. `separate` gives each column a sigmoid of its own."""
+    """Return the mean loss per row and its gradient in the logits. `separate` uses sigmoids, not a softmax."""
     if separate:
         total, chances = np.logaddexp(0, logits).sum(), expit(logits)
     else:
@@ -26,11 +26,12 @@ def cross_entropy(logits: Floats, targets: Bools, separate: bool = False) -> tup
 
 
 def one_hot(labels: Ints, classes: int) -> Bools:
+    """Return a matrix of rows × classes that is true at each row's label."""
     return labels[:, None] == np.arange(classes)
 
 
 def largest_penalty(inputs: Floats | Bools, targets: Bools) -> float:
-    """At this L1 penalty and above, every weight is zero."""
+    """Return the L1 penalty at and above which every weight is zero."""
     return float(np.abs(inputs.T @ (targets - targets.mean(axis=0))).max() / len(inputs))
 
 

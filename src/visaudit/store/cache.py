@@ -18,7 +18,7 @@ _FILE_NAME = "vectors-v1.sqlite"
 
 
 def content_key(*parts: str | bytes) -> str:
-    """A SHA-256 of the parts that also depends on where one ends and the next begins."""
+    """Return a SHA-256 of the parts that also depends on where one ends and the next begins."""
     digest = hashlib.sha256()
     for part in parts:
         data = part.encode() if isinstance(part, str) else part
@@ -28,18 +28,19 @@ def content_key(*parts: str | bytes) -> str:
 
 
 def default_cache_folder() -> Path:
+    """Return `VISAUDIT_CACHE`, or else `visaudit` in `XDG_CACHE_HOME` or in `~/.cache`."""
     # The Unix layout is used on every system, so that a cache which is already there is found.
     return Path(os.environ.get("VISAUDIT_CACHE") or Unix("visaudit").user_cache_dir)
 
 
 class VectorCache:
-    """float32 vectors in SQLite, which makes writes atomic and lets several runs share the file."""
+    """A store of float32 vectors in SQLite, which makes writes atomic and lets several runs share the file."""
 
     def __init__(self, folder: Path | None = None) -> None:
         self._path = (folder or default_cache_folder()) / _FILE_NAME
 
     def get(self, keys: Sequence[str]) -> dict[str, Floats]:
-        """The vectors that are present and intact. A damaged one counts as absent, so it is recomputed."""
+        """Return the vectors that are present and intact. A damaged one counts as absent, so it is recomputed."""
         found: dict[str, Floats] = {}
         with self._connect() as database:
             for key in keys:
@@ -49,12 +50,13 @@ class VectorCache:
         return found
 
     def batch_sizes(self, keys: Sequence[str]) -> dict[str, int]:
-        """How many vectors each was stored with, if it ever was."""
+        """Return, for each key that was ever stored, the size of the batch in which it was first stored."""
         with self._connect() as database:
             rows = [database.execute("SELECT key, size FROM batches WHERE key = ?", (key,)).fetchone() for key in keys]
         return dict(row for row in rows if row)
 
     def put(self, vectors: Mapping[str, Floats]) -> None:
+        """Store one batch of vectors under their keys."""
         blobs = {key: vector.astype("<f4").tobytes() for key, vector in vectors.items()}
         with self._connect() as database:
             database.executemany(

@@ -45,23 +45,27 @@ class Format:
         return save({name: np.asarray(values, order="C") for name, values in arrays.items()}, header)
 
     def write_json(self, path: Path, content: Mapping[str, Any]) -> None:
+        """Write the content atomically as a JSON file of this format."""
         write_file(path, self.json_bytes(content))
 
     def read_json(self, path: Path) -> dict[str, Any]:
+        """Return the content of a JSON file of this format."""
         with _reading(path):
             return self._unstamp(path, path.read_text(encoding="utf-8"))
 
     def write_table(self, path: Path, table: pa.Table, details: Mapping[str, Any] | None = None) -> None:
+        """Write the table and its details atomically as a Parquet file of this format."""
         with atomic_file(path) as scratch:  # Straight to the disk, since an image set can fill the memory once.
             pq.write_table(self._stamp_table(table, details), scratch, compression="zstd")
 
     def read_table(self, path: Path) -> tuple[pa.Table, dict[str, Any]]:
+        """Return the table and the details in a Parquet file of this format."""
         with _reading(path):
             table = pq.read_table(path)
             return table, self._unstamp(path, (table.schema.metadata or {}).get(_HEADER_KEY.encode(), "{}"))
 
     def is_table(self, path: Path) -> bool:
-        """Whether a Parquet file claims this format, without reading its rows."""
+        """Return whether a Parquet file claims this format, without reading its rows."""
         with _reading(path):
             header = json.loads((pq.read_schema(path).metadata or {}).get(_HEADER_KEY.encode(), "{}"))
         return header.get("format") == f"visaudit.{self.name}"
@@ -69,9 +73,11 @@ class Format:
     def write_arrays(
         self, path: Path, arrays: Mapping[str, NDArray[Any]], details: Mapping[str, Any] | None = None
     ) -> None:
+        """Write the arrays and their details atomically as a safetensors file of this format."""
         write_file(path, self.array_bytes(arrays, details))
 
     def read_arrays(self, path: Path) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]:
+        """Return the arrays and the details in a safetensors file of this format."""
         with _reading(path), safe_open(path, framework="numpy") as stored:
             details = self._unstamp(path, (stored.metadata() or {}).get(_HEADER_KEY, "{}"))
             names = stored.keys()
@@ -96,13 +102,13 @@ class Format:
 
 
 def file_hash(path: Path) -> str:
-    """What `sha256sum` prints for the file."""
+    """Return the SHA-256 of a file, as `sha256sum` prints it."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def file_hashes(path: Path) -> dict[str, str]:
-    """Of a file, or of every file below a folder, by relative name. Bytecode and hidden files do not count."""
+    """Return the hash of a file, or of each file below a folder, by name. Bytecode and hidden files do not count."""
     files = (file for file in sorted(path.rglob("[!.]*")) if file.is_file() and "__pycache__" not in file.parts)
     if path.is_file():
         return {path.name: file_hash(path)}
@@ -110,6 +116,7 @@ def file_hashes(path: Path) -> dict[str, str]:
 
 
 def tree_hash(path: Path) -> str:
+    """Return one hash of the names and contents of all the files that `file_hashes` lists."""
     return hashlib.sha256(json.dumps(file_hashes(path)).encode()).hexdigest()
 
 

@@ -1,4 +1,4 @@
-"""`visaudit data`."""
+"""The command `visaudit data fetch`."""
 
 import argparse
 import os

@@ -20,9 +20,9 @@ def _is_broden(root: Path) -> bool:
 
 
 def load_broden(root: Path, source: str | None = None) -> ImageSet:
-    """Objects and parts as attributes, with their masks, and the scene as the class.
+    """Load the objects and parts as attributes, with their masks, and the scene as the class.
 
-    `source` keeps one folder of `images/`, such as ade20k or pascal. Broden's own split is not used.
+    `source` keeps one folder of `images/`, such as ade20k or pascal. Broden's split is not used.
     """
     labels, index = read_table(root / "label.csv", ("number", "name")), read_table(root / "index.csv", ("image",))
     names = dict(zip(labels.numbers("number").astype(int).tolist(), labels.columns["name"], strict=True))

@@ -1,4 +1,4 @@
-"""Boxes and captions in COCO's JSON format."""
+"""COCO's val2017 photos, and any other boxes and captions in COCO's JSON format."""
 
 from collections import defaultdict
 from collections.abc import Sequence

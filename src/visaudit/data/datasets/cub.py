@@ -1,4 +1,4 @@
-"""CUB-200-2011, as its archive unpacks."""
+"""CUB-200-2011 (Wah et al.): photos of 200 species of bird with their attributes, as its archive unpacks."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -15,6 +15,7 @@ _NOT_VISIBLE = 1  # The lowest of the four certainties.
 
 
 def is_cub(root: Path) -> bool:
+    """Return whether a folder is, or holds, `CUB_200_2011`."""
     return (root / "CUB_200_2011").is_dir() or (root / "image_class_labels.txt").is_file()
 
 
@@ -67,7 +68,7 @@ def _repeats_a_group(sample: Sample) -> bool:
 
 
 def _attribute_list(folder: Path) -> Path:
-    """The archive unpacks `attributes.txt` beside its folder; copies move it inside."""
+    """Find `attributes.txt`, which the archive unpacks beside its folder and which copies move inside."""
     places = [place / "attributes.txt" for place in (folder.resolve().parent, folder, folder / "attributes")]
     return next((place for place in places if place.is_file()), places[0])
 

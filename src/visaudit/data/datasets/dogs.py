@@ -1,4 +1,4 @@
-"""Picks the photos of dogs out of Flickr8k, and lays them out as the reliance study reads them."""
+"""The photos of dogs in Flickr8k (Hodosh, Young and Hockenmaier), laid out as the reliance study reads them."""
 
 import json
 import re
@@ -19,6 +19,7 @@ _LINE = re.compile(r'"?([^\t,;#"]+\.jpg)(?:#\d+)?"?[\t,;]\s*"?(.*?)"?\s*', re.IG
 
 
 def write_dogs(flickr8k: Path, out: Path) -> None:
+    """Copy the photos whose captions speak of dogs from Flickr8k to `out`, with their captions and attributes."""
     listings = [file for name in ("Flickr8k.token.txt", "captions.txt") for file in sorted(flickr8k.rglob(name))]
     if not listings:
         raise InputError(f"there is no Flickr8k.token.txt in {flickr8k}. Unpack Flickr8k_text.zip there")

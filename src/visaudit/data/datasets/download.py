@@ -16,7 +16,7 @@ _WORTH_RETRYING = (HTTPStatus.TOO_MANY_REQUESTS, *range(500, 600))
 
 
 def download(url: str, target: Path, md5: str | None, pause: float = 1.0) -> None:
-    """`target` appears only when it is whole, and matches `md5` if that is known."""
+    """Download a file, resuming an earlier attempt. `target` appears only once it is whole and matches any `md5`."""
     if target.exists() and md5 in (None, _md5(target)):
         return
     target.parent.mkdir(parents=True, exist_ok=True)

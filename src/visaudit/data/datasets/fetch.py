@@ -1,4 +1,4 @@
-"""Brings the real datasets into one folder."""
+"""The fetching of the named datasets into one folder."""
 
 import os
 from collections.abc import Sequence
@@ -19,7 +19,10 @@ MIRROR = "VISAUDIT_MIRROR"
 
 
 def fetch_datasets(names: Sequence[str], data: Path, mirror: str | None = None) -> str:
-    """With no names, every dataset. One that fails does not keep the others from being fetched."""
+    """Fetch the named datasets, or all if none is named, and return a line about each.
+
+    One that fails does not keep the others from being fetched.
+    """
     lines, failures = [], []
     for dataset in dict.fromkeys(map(dataset_named, names)) or DATASETS.values():
         try:
@@ -36,7 +39,10 @@ def fetch_datasets(names: Sequence[str], data: Path, mirror: str | None = None) 
 
 
 def fetch(dataset: Dataset, data: Path, mirror: str | None) -> str:
-    """Returns what the folder now holds, or the steps that a person must take. Nothing already in it is replaced."""
+    """Fetch a dataset, and return what its folder now holds or the steps that a person must take.
+
+    Nothing that is already in the folder is replaced.
+    """
     folder = data / dataset.name
     if not any(folder.glob("*")):
         if dataset.archives:

@@ -11,6 +11,7 @@ _SPLIT_FILE = "meta/train_test_split_by_url.json"
 
 
 def load_rival10(root: Path) -> ImageSet:
+    """Load the photos with RIVAL10's split and its order of classes."""
     split, imagenet_names, classes = (
         read_json(root / name) for name in (_SPLIT_FILE, "meta/wnid_to_class.json", "meta/label_mappings.json")
     )

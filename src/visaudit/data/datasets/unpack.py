@@ -1,4 +1,4 @@
-"""Unpacks plain files from an archive, and only ever below the folder that it is given."""
+"""The unpacking of plain files from an archive, and only ever below the folder that is given."""
 
 import shutil
 import stat
@@ -16,7 +16,7 @@ from visaudit.errors import InputError, first_line
 
 
 class DamagedArchiveError(InputError):
-    """Downloading it again may help."""
+    """An archive is broken or is not the expected one, so that downloading it again may help."""
 
 
 class _Member(NamedTuple):
@@ -27,7 +27,10 @@ class _Member(NamedTuple):
 
 
 def unpack(archive: Path, folder: Path, landmark: str, keep: Sequence[str] = ("*",)) -> None:
-    """The archive's folder that holds `landmark` becomes `folder`. Nothing is written unless every member is safe."""
+    """Unpack the archive's folder that holds `landmark` as `folder`, keeping the files that match `keep`.
+
+    Nothing is written unless every member is safe.
+    """
     try:
         with _members(archive) as members:
             paths = [_relative(archive, member) for member in members]

@@ -36,16 +36,20 @@ _OTHER_WORDS = {
 
 
 class Scene(NamedTuple):
+    """The content of one picture. `label` is its class, where that is not its object."""
+
     object: str
     colour: str
     setting: str
     label: str | None = None
 
     def has(self, attribute: str) -> bool:
+        """Return whether the scene has this colour, setting or kind of object."""
         return attribute in (self.colour, self.setting) or self.object in _KINDS.get(attribute, ())
 
 
 def draw_scene(scene: Scene, random: Random) -> Image.Image:
+    """Return a picture of the scene, with its details chosen at random."""
     canvas = Canvas.blank()
     SETTINGS[scene.setting](canvas, random)
     bottom = random.uniform(66, 78) if scene.has("flying") else random.uniform(84, 94)

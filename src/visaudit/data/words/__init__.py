@@ -1,4 +1,4 @@
-"""The built-in list of visual words."""
+"""The built-in lists of visual words, and the counting of words in English captions."""
 
 import re
 from collections import Counter
@@ -23,45 +23,47 @@ LINKING_WORDS = FUNCTION_WORDS | frozenset(
 
 
 class Word(NamedTuple):
-    """`frame` joins the word to a concept, as in "{word} {concept}" or "{concept} in the {word}"."""
+    """A word and its `frame`, which joins it to a concept, as in "{word} {concept}" or "{concept} in the {word}"."""
 
     text: str
     frame: str
 
     def phrase(self, concept: str) -> str:
+        """Return the phrase that describes a concept with this word, such as "red car"."""
         if self.frame == _LOOSE and concept.casefold() in self.text.casefold().split():
             return self.text
         return self.frame.format(word=self.text, concept=concept)
 
 
 def loose_word(text: str) -> Word:
-    """A word or phrase from outside the list, whose part of speech is unknown."""
+    """Return a word or phrase from outside the lists, whose part of speech is unknown."""
     return Word(text, _LOOSE)
 
 
 def with_extra_words(words: Sequence[Word], extra: Iterable[str]) -> tuple[Word, ...]:
+    """Return the words, followed by those of `extra` that are not among them."""
     known = {word.text.casefold() for word in words}
     return (*words, *(loose_word(text) for text in dict.fromkeys(extra) if text.casefold() not in known))
 
 
 def builtin_words() -> tuple[Word, ...]:
-    """Plainer words come first, so that they are the ones kept when near-duplicates are dropped."""
+    """Return the built-in words. Plainer ones come first, so that they stay when near-duplicates are dropped."""
     return _read("words.txt")
 
 
 def builtin_phrases() -> tuple[Word, ...]:
-    """The words, and phrases for counts, people, framing and image quality."""
+    """Return the built-in words, and phrases for counts, people, framing and image quality."""
     return builtin_words() + _read("phrases.txt")
 
 
 def audit_phrases() -> tuple[Word, ...]:
-    """Those, and the marks that collecting photos leaves in them."""
+    """Return the built-in phrases, and those for the marks that collecting photos leaves in them."""
     return tuple({word.text: word for word in builtin_phrases() + _read("artefacts.txt")}.values())
 
 
 @cache
 def named_things() -> frozenset[str]:
-    """The built-in objects, places and actions, as opposed to qualities, which seldom stand out in a photo."""
+    """Return the built-in objects, places and actions, but not the qualities, which seldom stand out in a photo."""
     return frozenset(word.text for word in builtin_words() if not word.frame.startswith("{word}"))
 
 
@@ -77,11 +79,12 @@ def _read(name: str) -> tuple[Word, ...]:
 
 
 def content_words(captions: Iterable[str], limit: int = 40) -> list[str]:
-    """The commonest words of any part of speech, other than function words, that occur more than once."""
+    """Return the commonest words that occur more than once in the captions, other than function words."""
     counts = token_counts(captions)
     kept = (word for word in counts if counts[word] > 1 and word not in LINKING_WORDS)
     return sorted(kept, key=lambda word: (-counts[word], word))[:limit]
 
 
 def token_counts(captions: Iterable[str]) -> Counter[str]:
+    """Count the words of three or more letters in the captions, in lower case."""
     return Counter(re.findall(r"\b[^\W\d_]{3,}\b", " ".join(captions).lower()))

@@ -21,7 +21,7 @@ _CORE_ENTRY = re.compile(r"([a-z]) \[[^\]]*\] \[([^\]]+)\]")
 
 
 def candidate_words(words: Path | None = None, captions: Path | None = None, wordnet: Path | None = None) -> list[str]:
-    """From a word list, from captions filtered by WordNet, or else the built-in list."""
+    """Return the words of a word list, or of captions filtered by WordNet, or else the built-in words."""
     if words and captions:
         raise InputError("the vocabulary can come from a word list or from captions. Give only one")
     if words:
@@ -32,7 +32,10 @@ def candidate_words(words: Path | None = None, captions: Path | None = None, wor
 
 
 def read_word_list(path: Path, fewest: int = 2) -> list[str]:
-    """Words or phrases in order, separated by lines or commas; or a table's column under a header such as "word"."""
+    """Return the words or phrases of a file, in order.
+
+    They are separated by lines or commas, or are a table's column under a header such as "word".
+    """
     lines = [
         _MARKUP.sub("", re.sub("[;\t]", ",", line)).strip()
         for line in read_text(path, _MAX_LIST_BYTES).splitlines()
@@ -64,7 +67,7 @@ def read_word_list(path: Path, fewest: int = 2) -> list[str]:
 
 
 def caption_words(path: Path, allowed: Collection[str]) -> list[str]:
-    """The commonest allowed words, from COCO JSON or from a text file with a caption per line."""
+    """Return the commonest allowed words in a file of captions, with plurals counted as their singulars."""
     counts: Counter[str] = Counter()
     for token, count in token_counts(read_captions(path)).items():
         forms = (token, re.sub("ies$", "y", token), token.removesuffix("s"), token.removesuffix("es"))
@@ -77,13 +80,17 @@ def caption_words(path: Path, allowed: Collection[str]) -> list[str]:
 
 
 def read_captions(path: Path) -> list[str]:
+    """Return the captions in a COCO JSON file, or in a text file with a caption per line."""
     if path.suffix.lower() == ".json":
         return [caption for sample in load_coco(path.parent, [path]).samples for caption in sample.captions]
     return read_text(path).splitlines()
 
 
 def nouns_and_adjectives(wordnet: Path) -> set[str]:
-    """From a folder with WordNet's index files, or from a file: the Core WordNet list, or one word per line."""
+    """Return WordNet's nouns and adjectives.
+
+    `wordnet` is a folder with WordNet's index files, the Core WordNet list, or a file with one word per line.
+    """
     if wordnet.is_file():
         lines = read_text(wordnet).lower().splitlines()
         entries = [entry for line in lines if (entry := _CORE_ENTRY.match(line))]

@@ -1,4 +1,4 @@
-"""Loads each study's datasets, checks every image and stores the chosen subsets."""
+"""The `data` stage, which loads each study's datasets, checks every image and stores the chosen subsets."""
 
 import importlib
 from collections.abc import Sequence

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from visaudit.data.word_sources import candidate_words
+from visaudit.data.words.sources import candidate_words
 from visaudit.store.formats import WORDS
 
 
