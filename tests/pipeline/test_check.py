@@ -4,7 +4,8 @@ import pytest
 
 from visaudit.pipeline.params import CheckParams
 from visaudit.pipeline.stages.check import run_checks
-from visaudit.store.formats import CONCEPTS, FIND_SUMMARY, LEAKAGE, write_result
+from visaudit.store.formats import CONCEPTS, FIND_SUMMARY, write_result
+from visaudit.studies.leakage.result import LEAKAGE
 
 
 def right_results():
