@@ -1,4 +1,4 @@
-"""TCAV for 50 concepts beside Captum, on the same activations. One class is scored, which suits Captum best."""
+"""Times TCAV for 50 concepts beside Captum, on the same activations. One class is scored, which suits Captum best."""
 
 import resource
 import sys
@@ -14,6 +14,8 @@ TIMES_FASTER, GIGABYTES = 5, 2
 
 
 class Problem(NamedTuple):
+    """The arguments that both implementations take."""
+
     features: np.ndarray
     weight: np.ndarray
     concept_sets: np.ndarray
@@ -23,21 +25,22 @@ class Problem(NamedTuple):
 
 
 def problem(concepts: int) -> Problem:
+    """Draw features, a head and the example sets of so many concepts."""
     data, rng = draw(ROWS, 1), np.random.default_rng(0)
     features = (data.features - data.features.mean(axis=0)) / data.features.std()
     weight = rng.standard_normal((CLASSES, features.shape[1])) / np.sqrt(features.shape[1])
-    shown = [rng.choice(np.flatnonzero(own), EXAMPLES, replace=False) for own in data.concepts.T[-concepts:]]
+    shown = [rng.choice(np.flatnonzero(present), EXAMPLES, replace=False) for present in data.concepts.T[-concepts:]]
     random = [rng.choice(ROWS, EXAMPLES, replace=False) for _ in range(RUNS)]
     return Problem(features, weight, np.array(shown), np.array(random), np.arange(SCORED), 0)
 
 
 def ours() -> tuple[float, float, np.ndarray]:
-    """Seconds, peak gigabytes and scores. It runs in a process of its own, so that the peak is its own."""
+    """Return visaudit's seconds, peak gigabytes and scores. Run it in a fresh process, so that the peak is only its."""
     from visaudit.studies.concepts.method.tcav import class_gradients, fit_cavs, tcav_scores
 
-    def scores(own: Problem) -> np.ndarray:
-        gradients = class_gradients(own.weight, own.features[own.rows] @ own.weight.T, own.output)
-        return tcav_scores(gradients, fit_cavs(own.features, own.concept_sets, own.random_sets))
+    def scores(given: Problem) -> np.ndarray:
+        gradients = class_gradients(given.weight, given.features[given.rows] @ given.weight.T, given.output)
+        return tcav_scores(gradients, fit_cavs(given.features, given.concept_sets, given.random_sets))
 
     scores(problem(1))
     whole = problem(CONCEPTS)
@@ -47,6 +50,7 @@ def ours() -> tuple[float, float, np.ndarray]:
 
 
 def main() -> None:
+    """Print both implementations' times, and whether the target is met."""
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         seconds, peak, scores = pool.submit(ours).result()
 
@@ -60,7 +64,7 @@ def main() -> None:
     for name, classifier in {"its default classifier": None, "the same objective": Logistic(C=PENALTY_C)}.items():
         with threadpool_limits(1, "blas"):  # More threads only slow fits as small as these.
             captum_scores(*problem(1), classifier)
-            theirs, found = timed(lambda own=classifier: captum_scores(*whole, own))
+            theirs, found = timed(lambda fitter=classifier: captum_scores(*whole, fitter))
         gap = np.abs(found - scores).mean(axis=1).max()
         print(f"  Captum, {name}: {theirs:.2f} s; each concept's scores within {gap:.3f} of ours on average")
         times.append(theirs)

@@ -36,13 +36,16 @@ def captum_scores(
     output: int,
     classifier: Classifier | None,
 ) -> np.ndarray:
-    """Concepts × runs, for one output's log-probability on `rows`. The head has no bias."""
+    """Return Captum's scores as concepts × runs, for one output's log-probability on `rows`. The head has no bias."""
     inputs, head = torch.tensor(features, dtype=torch.float32), torch.nn.Linear(*weight.shape[::-1], bias=False)
     head.weight.data = torch.tensor(weight, dtype=torch.float32)
     model = torch.nn.Sequential(OrderedDict(features=torch.nn.Identity(), head=head, end=torch.nn.LogSoftmax(1)))
-    sets = [Concept(number, f"set{number}", [inputs[own]]) for number, own in enumerate([*concept_sets, *random_sets])]
-    pairs = [[own, other] for own in sets[: len(concept_sets)] for other in sets[len(concept_sets) :]]
+    sets = [
+        Concept(number, f"set{number}", [inputs[members]])
+        for number, members in enumerate([*concept_sets, *random_sets])
+    ]
+    pairs = [[concept, other] for concept in sets[: len(concept_sets)] for other in sets[len(concept_sets) :]]
     with TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
         found = TCAV(model, "features", classifier=classifier, save_path=folder).interpret(inputs[rows], pairs, output)
-    scores = [found[f"{own.id}-{other.id}"]["features"]["sign_count"][0].item() for own, other in pairs]
+    scores = [found[f"{concept.id}-{other.id}"]["features"]["sign_count"][0].item() for concept, other in pairs]
     return np.reshape(scores, (len(concept_sets), len(random_sets)))

@@ -13,7 +13,7 @@ from visaudit.data.photos import load_class_folders
 from visaudit.data.prepared import read_image_set, write_image_set
 from visaudit.data.words import builtin_words
 from visaudit.errors import InputError
-from visaudit.studies.concepts.class_groups import read_class_groups
+from visaudit.studies.concepts.inputs import read_class_groups
 
 
 def names(images):

@@ -3,13 +3,17 @@
 from collections.abc import Mapping, Sequence
 
 from visaudit.api.arguments import ClassNames, FilePath, Model, probe_paths
-from visaudit.api.result import Result, gather, scratch_folder
+from visaudit.api.result import Result
 from visaudit.models.lazy_encoder import LazyEncoder
 from visaudit.models.settings import DEFAULT_ENCODER, ModelOptions
-from visaudit.studies.concepts.figures.saved import Saved as SavedConcepts
-from visaudit.studies.concepts.run import concepts_in_images
+from visaudit.settings import DEFAULT_SEED
+from visaudit.store.atomic import below
+from visaudit.studies.concepts.figures import draw
+from visaudit.studies.concepts.run import run_on_paths
 from visaudit.studies.concepts.settings import AnalysisName, ConceptsSettings
 from visaudit.studies.result import frame
+
+_DEFAULTS = ConceptsSettings()
 
 
 def audit_concepts(
@@ -21,33 +25,66 @@ def audit_concepts(
     image_size: int | None = None,
     mean: Sequence[float] | None = None,
     std: Sequence[float] | None = None,
-    analyses: Sequence[AnalysisName] | None = None,
-    withhold: Sequence[str] = (),
-    groups: Sequence[int | Mapping[str, Sequence[str]]] = (),
-    class_concepts: bool = False,
-    max_classes: int = 400,
-    min_prevalence: float = 0.02,
-    rank: int = 8,
-    budget: int | None = None,
-    level: float = 0.01,
-    word_images: int = 240,
+    analyses: Sequence[AnalysisName] | None = _DEFAULTS.analyses,
+    withhold: Sequence[str] = _DEFAULTS.withhold,
+    groups: Sequence[int | Mapping[str, Sequence[str]]] = _DEFAULTS.groups,
+    class_concepts: bool = _DEFAULTS.class_concepts,
+    max_classes: int = _DEFAULTS.max_classes,
+    min_prevalence: float = _DEFAULTS.min_prevalence,
+    rank: int = _DEFAULTS.rank,
+    budget: int | None = _DEFAULTS.budget,
+    level: float = _DEFAULTS.level,
+    word_images: int = _DEFAULTS.word_images,
     encoder: str = DEFAULT_ENCODER,
     encoder_size: int | None = None,
-    seed: int = 0,
+    seed: int = DEFAULT_SEED,
 ) -> Result:
-    """Does a concept explanation of this classifier deserve belief? As `visaudit concepts run`.
+    """Test whether concept explanations of a classifier deserve belief, as `visaudit concepts run` does.
 
-    `probes` is the path of images with concept labels, or two to compare. `findings` lists the explanations to doubt.
+    The tests are those of Overlooked Factors (Ramaswamy et al. 2023), ELUDE (Ramaswamy et al. 2022) and UFO
+    (Ramaswamy et al. 2023), each beside a control.
+
+    Args:
+        model: `timm:NAME`, `torchvision:NAME`, `hf:NAME`, `FILE.py:FUNCTION`, a PyTorch module, or a module paired with
+            a function that turns a PIL image into its input.
+        probes: The path of images with concept labels (CUB, COCO, Broden or a table), or two such paths to compare.
+        weights: A state dict or safetensors file to load into the model.
+        classes: The class names in output order, as a list or a file, or a mapping from name to output.
+        image_size: The side of the model's input in pixels, if it is not the model's usual one.
+        mean: The mean of each colour channel to normalise by, if it is not the model's usual one.
+        std: The standard deviation of each channel, likewise.
+        analyses: Any of `explanations`, `dependence`, `learnability`, `fidelity`, `elude` and `ufo`. By default, all
+            that can be run.
+        withhold: Concepts that no explanation may use, to see whether ELUDE's residual finds them.
+        groups: Coarser tasks to explain too. Each is a number of clusters, or a mapping from group to class names.
+        class_concepts: Whether the images' class labels count as concepts too.
+        max_classes: The most classes to explain. Those that are predicted most often are taken.
+        min_prevalence: The share of training images below which a concept is skipped.
+        rank: The rank of the residual whose directions are examined.
+        budget: The number of concepts in UFO's explanations. By default it is 32, or 16 for two classes, and at most
+            half of the concepts.
+        level: The significance level of each analysis's test.
+        word_images: The number of images to name the residual's directions by. With 0, no encoder is loaded.
+        encoder: The image–text model that names the directions.
+        encoder_size: The encoder's image size in pixels, if it is not its usual one.
+        seed: The seed of the split, the resamples and the controls.
+
+    Returns:
+        A result whose `findings` lists the explanations to doubt. Its `tables` also has the `measures`, with their 95%
+        intervals, and the tables of each analysis. Its `data` is the content of `concepts.json`.
+
+    Raises:
+        InputError: If an argument is out of range, the model or the labels cannot be read, or there are too few images,
+            concepts or predicted classes to explain.
     """
     given = locals()
     options, settings = ModelOptions.from_arguments(given), ConceptsSettings.from_arguments(given)
-    with scratch_folder() as out:
-        vision = LazyEncoder(encoder, encoder_size)
-        text = concepts_in_images(model, options, probe_paths(probes), vision, out, settings, seed)
-        saved = SavedConcepts.open(out)
-        measures = [{"measure": name, **own} for name, own in saved.content["measures"].items()]
-        tables = {
-            "findings": frame(saved.content["doubts"], "test subject why effect low high"),
-            "measures": frame(measures, "measure value low high"),
-        }
-        return gather(out, text, {**tables, **saved.tables}, saved.content)
+    result = run_on_paths(model, options, probe_paths(probes), LazyEncoder(encoder, encoder_size), settings, seed)
+    figures = below("figures", draw(result))
+    content = result.content(figures)
+    measures = [{"measure": name, **estimate._asdict()} for name, estimate in result.measures.items()]
+    tables = {
+        "findings": frame(content["doubts"], "test subject why effect low high"),
+        "measures": frame(measures, "measure value low high"),
+    }
+    return Result(result.summary(), tables | result.tables, content, result.files(figures))

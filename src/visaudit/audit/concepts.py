@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from visaudit.data.imageset import ImageSet
@@ -12,41 +11,45 @@ from visaudit.models.classifiers import Classifier
 from visaudit.models.lazy_encoder import LazyEncoder
 from visaudit.models.thumbnails import readable_images
 from visaudit.store.cache import VectorCache
-from visaudit.studies.concepts.case import examine
-from visaudit.studies.concepts.figures.all import page_figures
-from visaudit.studies.concepts.inputs import read_labels
-from visaudit.studies.concepts.run import named
+from visaudit.studies.concepts.figures import page_figures
+from visaudit.studies.concepts.inputs import name_paths, read_labels
+from visaudit.studies.concepts.run import run
 from visaudit.studies.concepts.settings import ConceptsSettings
 
 
-class Probes(NamedTuple):
+class ProbeImages(NamedTuple):
+    """The readable images of each probe set, and why each other file could not be read."""
+
     sets: Mapping[str, ImageSet]
     faults: Mapping[str, str]
 
 
-class ConceptsPart(NamedTuple):
+class ConceptsSection(NamedTuple):
+    """What the test of concept explanations adds to a report."""
+
     content: dict[str, Any] | None  # Of `concepts.json`.
     figures: Mapping[str, bytes]
     left_out: list[str]
 
 
-def open_probes(paths: Sequence[Path], seed: int) -> Probes:
-    """A fault in the labels shows now, before the long passes. Unreadable images are skipped, as the photos are."""
+def open_probes(paths: Sequence[Path], seed: int) -> ProbeImages:
+    """Read the probe sets, so that faulty labels are refused before the long passes. Unreadable images are skipped."""
     sets, faults, settings = {}, dict[str, str](), ConceptsSettings()
-    for name, path in named(paths, settings).items() if paths else ():
-        sets[name], _, own = readable_images(load_probe_set(path), VectorCache())
-        faults |= own
+    for name, path in name_paths(paths, settings).items() if paths else ():
+        sets[name], _, unreadable = readable_images(load_probe_set(path), VectorCache())
+        faults |= unreadable
     read_labels(sets, settings, seed)
-    return Probes(sets, faults)
+    return ProbeImages(sets, faults)
 
 
-def audit_probes(model: Classifier, probes: Probes, vision: LazyEncoder, level: float, seed: int) -> ConceptsPart:
+def audit_probes(
+    model: Classifier, probes: ProbeImages, encoder: LazyEncoder, level: float, seed: int
+) -> ConceptsSection:
+    """Run the concepts study, if there are probe sets, and draw its figures for the page."""
     if not probes.sets:
-        return ConceptsPart(None, {}, [])
+        return ConceptsSection(None, {}, [])
     try:
-        examined = examine(model, probes.sets, vision, ConceptsSettings(level=level), seed)
+        result = run(model, probes.sets, encoder, ConceptsSettings(level=level), seed)
     except InputError as error:  # Such as a model that predicts one class for all. The rest of the audit stands.
-        return ConceptsPart(None, {}, [f"The test of concept explanations was left out: {error}."])
-    with TemporaryDirectory(prefix="visaudit-") as folder:
-        examined.write(Path(folder))
-        return ConceptsPart(examined.content, page_figures(Path(folder)), [])
+        return ConceptsSection(None, {}, [f"The test of concept explanations was left out: {error}."])
+    return ConceptsSection(result.content(), page_figures(result), [])

@@ -1,10 +1,10 @@
-"""A world of binary factors, whose features and head are known, so the right explanations are too."""
+"""Synthetic binary factors, whose features and head are known, so the right explanations are too."""
 
 import numpy as np
 import pytest
 
 from visaudit.studies.concepts.inputs import as_probe_set
-from visaudit.studies.concepts.method.problem import Labels
+from visaudit.studies.concepts.method.probe_set import ConceptLabels
 from visaudit.studies.concepts.settings import ConceptsSettings
 
 NAMES = list("abcdefgh")
@@ -25,7 +25,7 @@ def draw_arrays(seed=0, rows=600, effects=None, factors=None):
 
 
 @pytest.fixture(scope="session")
-def world():
+def make_arrays():
     return draw_arrays
 
 
@@ -33,7 +33,9 @@ def world():
 def probe_set():
     def build(arrays, name="probes", **options):
         settings, weight = ConceptsSettings(**options), arrays["weight"]
-        labels = Labels.build(name, arrays["concept_names"].tolist(), arrays["concept_labels"], None, settings, 0)
+        labels = ConceptLabels.build(
+            name, arrays["concept_names"].tolist(), arrays["concept_labels"], None, settings, 0
+        )
         logits, classes = arrays["features"] @ weight.T + arrays["bias"], [f"class {n}" for n in range(len(weight))]
         return as_probe_set(labels, arrays["features"], weight, logits, classes, logits.argmax(1), None, settings)
 

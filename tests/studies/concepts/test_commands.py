@@ -7,7 +7,8 @@ import pytest
 from pydantic import ValidationError
 
 from visaudit.cli.main import main
-from visaudit.studies.concepts.arrays import examine_arrays
+from visaudit.studies.concepts.result import ConceptsResult
+from visaudit.studies.concepts.run import run_on_arrays
 from visaudit.studies.concepts.settings import ConceptsCase, ConceptsSettings
 
 
@@ -25,10 +26,10 @@ def with_regions(arrays):
     }
 
 
-def test_two_probe_sets_give_every_figure_and_a_second_run_leaves_none_of_them_behind(world, capsys):
+def test_two_probe_sets_give_every_figure_and_a_second_run_leaves_none_of_them_behind(make_arrays, capsys):
     names = {"concept_names": np.array(["a", "=1+1", "$c$", *"defg", "rare"])}
     for seed, name in enumerate(("one", "two")):
-        arrays = world(seed, rows=500) | names
+        arrays = make_arrays(seed, rows=500) | names
         arrays["concept_labels"][3:, 7] = False
         np.savez(name, **with_regions(arrays))
     command = "concepts arrays one.npz two.npz --out out --groups 2 --withhold a --budget 2"
@@ -44,21 +45,28 @@ def test_two_probe_sets_give_every_figure_and_a_second_run_leaves_none_of_them_b
     assert pd.read_csv("out/figures/skipped_concepts.csv")["why"].str.startswith("too rare").tolist() == [True] * 2
     assert "'=1+1" in pd.read_csv("out/figures/concept_order.csv")["concept"].tolist()
     assert "best matches the withheld 'a'" in capsys.readouterr().out
+    for name, data in ConceptsResult.load(Path("out")).files().items():
+        if name == "concepts.json":
+            assert json.loads(data) | {"files": content["files"]} == content
+        else:
+            assert data == Path("out", name).read_bytes()
 
     Path("out/mine.txt").write_text("kept")
     assert main("concepts arrays one.npz --out out --analyses fidelity".split()) == 0
     assert [path.name for path in Path("out").rglob("*.png")] == ["fidelity.png"] and Path("out/mine.txt").exists()
 
 
-def test_no_result_depends_on_the_order_of_the_concepts(world):
-    arrays, order = with_regions(world(rows=150)), [5, 2, 7, 0, 3, 6, 1, 4]
+def test_no_result_depends_on_the_order_of_the_concepts(make_arrays):
+    arrays, order = with_regions(make_arrays(rows=150)), [5, 2, 7, 0, 3, 6, 1, 4]
     arrays["concept_labels"][:, 5] = arrays["concept_labels"][:, 0]  # A tie, which only the names may break.
-    np.savez("one", **arrays)
+    for name in ("one", "two"):
+        Path(name).mkdir()
+    np.savez("one/probes", **arrays)
     moved = {name: arrays[name][:, order] for name in ("concept_labels", "masks")}
-    np.savez("two", **arrays | moved | {"concept_names": arrays["concept_names"][order]})
+    np.savez("two/probes", **arrays | moved | {"concept_names": arrays["concept_names"][order]})
     settings = ConceptsSettings(tcav_runs=2, random_concepts=10, ufo_runs=2, budget=2)
-    one, two = (examine_arrays({"probes": Path(f"{name}.npz")}, settings, 0) for name in ("one", "two"))
-    assert one.content["measures"] == two.content["measures"] and one.tables == two.tables
+    one, two = (run_on_arrays([Path(name, "probes.npz")], settings, 0) for name in ("one", "two"))
+    assert one.measures == two.measures and one.rows == two.rows
 
 
 @pytest.mark.parametrize(
@@ -86,9 +94,9 @@ def test_no_result_depends_on_the_order_of_the_concepts(world):
         ("bad.npz", {"maps": np.zeros((150, 2, 2, 2))}, "needs both 'maps' and 'masks'"),
     ],
 )
-def test_bad_input_is_refused_in_one_line(world, capsys, words, change, message):
-    np.savez("good", **world(rows=150))
-    np.savez("bad", **world(rows=150) | change)
+def test_bad_input_is_refused_in_one_line(make_arrays, capsys, words, change, message):
+    np.savez("good", **make_arrays(rows=150))
+    np.savez("bad", **make_arrays(rows=150) | change)
     Path("groups.csv").write_text("class,group\nclass 0,x\nclas 1,y\n")
     assert main(f"concepts arrays {words} --out out".split()) == 2
     (line,) = capsys.readouterr().err.splitlines()

@@ -4,33 +4,33 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import softmax
 
+from visaudit.studies.concepts.method.analyses import run_analyses
 from visaudit.studies.concepts.method.directions import nearest_words
 from visaudit.studies.concepts.method.groups import group_classes
 from visaudit.studies.concepts.method.residual import Residual
-from visaudit.studies.concepts.method.study import run_study
 from visaudit.studies.concepts.settings import ConceptsSettings
 
 
 def measures_of(arrays, probe_set, **options):
-    study = run_study([probe_set(arrays, **options)], ConceptsSettings(analyses=["elude"], **options), 0)
-    return {name: own.value for name, own in study.analysis.measures.items()}
+    study = run_analyses([probe_set(arrays, **options)], ConceptsSettings(analyses=["elude"], **options), 0)
+    return {name: estimate.value for name, estimate in study.analysis.measures.items()}
 
 
-def test_the_first_direction_is_the_withheld_concept_that_the_model_uses(world, probe_set):
-    found = measures_of(world(rows=2000), probe_set, withhold=["a", "g"])
+def test_the_first_direction_is_the_withheld_concept_that_the_model_uses(make_arrays, probe_set):
+    found = measures_of(make_arrays(rows=2000), probe_set, withhold=["a", "g"])
     assert (found["first_direction_matches_a"], found["first_direction_matches_g"]) == (1, 0)
     assert found["first_direction_auc"] > 0.99 > 0.9 > found["first_direction_auc_random"]
     assert found["elude_share_explained"] < 0.75 < 0.95 < found["elude_rank_1_fidelity"]
 
 
-def test_nothing_is_found_when_the_withheld_concept_is_unused(world, probe_set):
-    found = measures_of(world(), probe_set, withhold=["g"])
+def test_nothing_is_found_when_the_withheld_concept_is_unused(make_arrays, probe_set):
+    found = measures_of(make_arrays(), probe_set, withhold=["g"])
     assert found["elude_share_explained"] > 0.98 and found["elude_concepts_used"] == 4
     assert found["elude_residual_found"] == 0 and "first_direction_auc" not in found
 
 
 @pytest.mark.parametrize("shared", [True, False])
-def test_directions_carry_over_only_if_the_finer_heads_use_them(world, probe_set, shared):
+def test_directions_carry_over_only_if_the_finer_heads_use_them(make_arrays, probe_set, shared):
     """The count of a, b and c decides the group. Within a group it is that count again, or else d."""
     count, other, classes = np.repeat([1, 0], [3, 5]), np.eye(8)[3], np.arange(4)
     if shared:
@@ -39,19 +39,19 @@ def test_directions_carry_over_only_if_the_finer_heads_use_them(world, probe_set
         high, odd = divmod(classes, 2)
         effects, bias = np.outer(high, count) + np.outer(odd, other), -1.5 * high - 0.5 * odd
     groups = [{"low": ["class 0", "class 1"], "high": ["class 2", "class 3"]}]
-    arrays = world(rows=1000, effects=8 * effects) | {"bias": 8 * bias}
+    arrays = make_arrays(rows=1000, effects=8 * effects) | {"bias": 8 * bias}
     found = measures_of(arrays, probe_set, withhold=list("abcd"), groups=groups)
     assert found["transfer_own"] > 0.97 and found["transfer_joint"] > 0.97 > found["transfer_random"]
     assert found["transfer_heads"] == 2 and (found["transfer_reused"] > 0.95) == shared
 
 
-def test_a_groups_probability_is_the_sum_of_its_classes(world, probe_set):
+def test_a_groups_probability_is_the_sum_of_its_classes(make_arrays, probe_set):
     task = probe_set(
-        world(effects=[[4, 0, 1, *[0] * 5], [0, 4, 1, *[0] * 5], [4, 0, 0, 4, *[0] * 4], [0, 4, 0, 4, *[0] * 4]])
+        make_arrays(effects=[[4, 0, 1, *[0] * 5], [0, 4, 1, *[0] * 5], [4, 0, 0, 4, *[0] * 4], [0, 4, 0, 4, *[0] * 4]])
     ).task
     members, coarse = group_classes(task, 2)
-    assert sorted(own.tolist() for own in members.values()) == [[0, 2], [1, 3]]
-    expected = np.column_stack([softmax(task.logits, axis=1)[:, own].sum(axis=1) for own in members.values()])
+    assert sorted(classes.tolist() for classes in members.values()) == [[0, 2], [1, 3]]
+    expected = np.column_stack([softmax(task.logits, axis=1)[:, classes].sum(axis=1) for classes in members.values()])
     assert softmax(coarse.logits, axis=1) == pytest.approx(expected)
     assert group_classes(task, 4) is None
 

@@ -9,8 +9,8 @@ from sklearn.metrics import roc_auc_score
 
 from visaudit.arrays import unit_rows
 from visaudit.stats.sparse import largest_penalty, ridge_softmax, sparse_path
-from visaudit.studies.concepts.method.detectors import GRID, fit_detectors
 from visaudit.studies.concepts.method.linear import forward_order
+from visaudit.studies.concepts.method.probe_set import C_GRID, fit_detectors
 
 ROWS = 200
 
@@ -34,7 +34,7 @@ def test_the_sparse_path_is_scikit_learns_l1_regression(seed, separate):
         model = LogisticRegression(
             C=1 / (penalty * ROWS), l1_ratio=1, solver="saga", tol=1e-7, max_iter=5000, random_state=0
         )
-        expected = np.vstack([model.fit(inputs, own).coef_ for own in (targets.T if separate else [labels])])
+        expected = np.vstack([model.fit(inputs, target).coef_ for target in (targets.T if separate else [labels])])
         assert fit.weight == pytest.approx(expected, abs=0.02)
         assert (fit.weight[expected == 0] == 0).mean() > 0.9 or (expected != 0).all()
 
@@ -52,8 +52,8 @@ def test_the_forward_order_adds_the_column_that_helps_most_and_leaves_a_copy_to_
     expected = []
 
     def error(column):
-        own = inputs[:, [*expected, column]]
-        return np.square(LinearRegression().fit(own, targets).predict(own) - targets).sum()
+        columns = inputs[:, [*expected, column]]
+        return np.square(LinearRegression().fit(columns, targets).predict(columns) - targets).sum()
 
     for _ in range(8):
         expected.append(min(set(range(8)) - set(expected), key=error))
@@ -67,7 +67,7 @@ def test_a_detector_is_the_regression_with_the_best_validation_auc():
     found = fit_detectors(features, concepts, np.arange(200), np.arange(200, 300))
     scaled = features / np.sqrt(features[:200].var(axis=0).mean())
     for column, truth in enumerate(concepts.T):
-        models = [LogisticRegression(C=c, tol=1e-8).fit(scaled[:200], truth[:200]) for c in GRID]
-        best = max(models, key=lambda own: roc_auc_score(truth[200:], own.decision_function(scaled[200:])))
+        models = [LogisticRegression(C=c, tol=1e-8).fit(scaled[:200], truth[:200]) for c in C_GRID]
+        best = max(models, key=lambda model: roc_auc_score(truth[200:], model.decision_function(scaled[200:])))
         assert found.vectors[column] == pytest.approx(unit_rows(best.coef_[0]), abs=0.01)
         assert found.logits[:, column] == pytest.approx(best.decision_function(scaled), abs=0.02)

@@ -102,7 +102,7 @@ def test_a_box_is_found_where_the_model_saw_it_after_a_crop(tmp_path):
 
 def test_elude_recovers_the_setting_that_a_model_of_generated_scenes_relies_on(scenes, tiny_encoder, monkeypatch):
     """The model reads only how much blue light the ground gives."""
-    monkeypatch.setattr("visaudit.studies.concepts.showcase.builtin_words", lambda: builtin_words()[:9])
+    monkeypatch.setattr("visaudit.studies.concepts.direction_examples.builtin_words", lambda: builtin_words()[:9])
     head = nn.Linear(12, 2)
     head.weight.data, head.bias.data = torch.zeros(2, 12), torch.tensor([0, -15.0])
     head.weight.data[1, [10, 11]] = 10
@@ -126,3 +126,12 @@ def test_elude_recovers_the_setting_that_a_model_of_generated_scenes_relies_on(s
     snowy = {sample.name for sample in load_probe_set(scenes / "clean").samples if "snow" in sample.attributes}
     assert (pictured["file"].isin(snowy) == ((pictured["end"] == "high") == (first["sign"] > 0))).all()
     assert "elude_directions" in result.figures and len(result.tables["elude_words"]) == 10 and result.findings.empty
+
+
+def test_guessed_preprocessing_is_warned_of(scenes):
+    head = nn.Linear(3, 2)
+    head.weight.data, head.bias.data = torch.tensor([[1.0, 0, 0], [0, 0, 1]]), torch.tensor([0.55, 0])
+    model = nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Flatten(), head)
+    result = visaudit.audit_concepts(model, scenes / "clean", classes=["warm", "cold"], analyses=["fidelity"])
+    (warning,) = result.data["warnings"]
+    assert "preprocessing" in warning and result.summary.startswith(f"Warning: {warning}\n")

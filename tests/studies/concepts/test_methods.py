@@ -10,7 +10,7 @@ from with_captum import Logistic, captum_scores
 from visaudit.arrays import unit_rows
 from visaudit.studies.concepts.method.ibd import decompose
 from visaudit.studies.concepts.method.netdissect import dissect
-from visaudit.studies.concepts.method.problem import OTHER, Regions
+from visaudit.studies.concepts.method.probe_set import OTHER, Regions
 from visaudit.studies.concepts.method.tcav import PENALTY_C, class_gradients, fit_cavs, run_tcav, tcav_scores
 
 
@@ -25,8 +25,8 @@ def test_tcav_scores_are_captums_on_the_same_activations():
     assert ours == pytest.approx(theirs, abs=0.011)  # One image may lie on the boundary.
 
 
-def test_tcav_passes_a_used_concept_and_not_the_random_ones_that_the_published_test_does(world, probe_set):
-    found = run_tcav(probe_set(world()), runs=10, randoms=40, seed=0)
+def test_tcav_passes_a_used_concept_and_not_the_random_ones_that_the_published_test_does(make_arrays, probe_set):
+    found = run_tcav(probe_set(make_arrays()), runs=10, randoms=40, seed=0)
     assert (found.scores.diagonal() > 0.95).all() and (found.p_values.diagonal() < 0.01).all()
     assert (found.p_values[4:] > 0.01).all()
     assert (found.random_p_values <= 0.01).mean() <= 0.05 < (found.random_published_p_values <= 0.01).mean()
@@ -52,12 +52,12 @@ def test_netdissect_is_the_iou_over_the_whole_set_and_names_only_the_planted_uni
     coarse, maps = rng.random((150, 2, 4, 4)) < 0.01, rng.random((150, 3, 4, 4)).astype(np.float32)
     maps[:, 0] += 5 * coarse[:, 1]
     masks, rows = coarse.repeat(4, axis=2).repeat(4, axis=3), np.arange(150)
-    regions = Regions(maps, lambda row: {name: own for name, own in zip("xy", masks[row], strict=True) if own.any()})
+    regions = Regions(maps, lambda row: {name: mask for name, mask in zip("xy", masks[row], strict=True) if mask.any()})
     found = dissect(regions, ["x", "y"], rows)
 
     large = torch.nn.functional.interpolate(torch.from_numpy(maps), (16, 16), mode="bilinear").numpy()
     fired = [large[:, unit] > np.quantile(maps[:, unit], 0.995) for unit in range(3)]
-    expected = [[(own & mask).sum() / (own | mask).sum() for mask in masks.swapaxes(0, 1)] for own in fired]
+    expected = [[(firing & mask).sum() / (firing | mask).sum() for mask in masks.swapaxes(0, 1)] for firing in fired]
     assert found.ious == pytest.approx(np.array(expected))
     assert found.labels.tolist() == [1, OTHER, OTHER]
     assert dissect(regions, ["x", "y"], rows, np.roll(rows, 1)).labels.tolist() == [OTHER] * 3

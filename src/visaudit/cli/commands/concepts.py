@@ -15,17 +15,18 @@ from visaudit.cli.options import (
     model_options,
     use_device,
 )
+from visaudit.studies.concepts.settings import ANALYSES, ConceptsSettings
 
 if TYPE_CHECKING:
-    from visaudit.studies.concepts.settings import ConceptsSettings
-
-_ANALYSES = ["explanations", "dependence", "learnability", "fidelity", "elude", "ufo"]
+    from visaudit.studies.concepts.result import ConceptsResult
 
 
 def add_commands(commands: Commands) -> None:
     """Add the commands of `visaudit concepts`."""
     study = CommandGroup(commands, "concepts", "does a concept explanation deserve belief?")
-    add = study.command("run", "test concept explanations of a classifier, on images with concept labels", _run)
+    add = study.command("run", "test concept explanations of a classifier, on images with concept labels", _run).of(
+        ConceptsSettings
+    )
     add(
         "--probes",
         type=Path,
@@ -40,9 +41,11 @@ def add_commands(commands: Commands) -> None:
     add_device_option(add)
     _study_options(add)
     add("--class-concepts", action="store_true", help="count the images' own classes as concepts")
-    add("--word-images", type=at_least(0), default=240, metavar="N", help="to name directions by; 0 loads no encoder")
+    add("--word-images", type=at_least(0), metavar="N", help="to name directions by; 0 loads no encoder")
 
-    add = study.command("arrays", "the same for features and a linear head from any framework", _arrays)
+    add = study.command("arrays", "the same for features and a linear head from any framework", _arrays).of(
+        ConceptsSettings
+    )
     add(
         "probes",
         type=Path,
@@ -56,11 +59,11 @@ def add_commands(commands: Commands) -> None:
 def _study_options(add: AddOption) -> None:
     add(
         "--analyses",
-        choices=_ANALYSES,
+        choices=ANALYSES,
         action="extend",
         nargs="+",
         metavar="NAME",
-        help=f"if not all: {', '.join(_ANALYSES)}",
+        help=f"if not all: {', '.join(ANALYSES)}",
     )
     add(
         "--withhold",
@@ -76,35 +79,51 @@ def _study_options(add: AddOption) -> None:
         metavar="N|CSV",
         help="coarser tasks: a number of groups, or a table of class and group",
     )
-    add("--max-classes", type=at_least(2), default=400, metavar="N", help="explain the commonest predictions")
-    add("--min-prevalence", type=float, default=0.02, metavar="SHARE", help="skip concepts rarer than this")
-    add("--rank", type=at_least(1), default=8, metavar="N", help="of the residual whose directions are examined")
+    add("--max-classes", type=at_least(2), metavar="N", help="explain the commonest predictions")
+    add("--min-prevalence", type=float, metavar="SHARE", help="skip concepts rarer than this")
+    add("--rank", type=at_least(1), metavar="N", help="of the residual whose directions are examined")
     add(
         "--budget", type=at_least(1), metavar="K", help="concepts in UFO's explanations, if not 32 (16 for two classes)"
     )
-    add("--level", type=float, default=0.01, metavar="P", help="of each analysis's test")
+    add("--level", type=float, metavar="P", help="of each analysis's test")
 
 
-def _settings(options: argparse.Namespace) -> "ConceptsSettings":
-    from visaudit.studies.concepts.class_groups import read_class_groups
-    from visaudit.studies.concepts.settings import ConceptsSettings
+def _settings(options: argparse.Namespace) -> ConceptsSettings:
+    return ConceptsSettings.from_flags(vars(options) | {"groups": list(map(_grouping, options.groups or ()))})
 
-    groups = [int(own) if own.isdecimal() else read_class_groups(Path(own)) for own in options.groups or ()]
-    return ConceptsSettings.from_flags(vars(options) | {"withhold": options.withhold or (), "groups": groups})
+
+def _grouping(text: str) -> int | dict[str, list[str]]:
+    from visaudit.studies.concepts.inputs import read_class_groups
+
+    return int(text) if text.isdecimal() else read_class_groups(Path(text))
 
 
 def _run(options: argparse.Namespace) -> str:
-    model, settings = model_options(options), _settings(options)
     use_device(options.device)
+    model, settings = model_options(options), _settings(options)
 
     from visaudit.models.lazy_encoder import LazyEncoder
-    from visaudit.studies.concepts.run import concepts_in_images
+    from visaudit.store.atomic import require_writable_folder
+    from visaudit.studies.concepts.run import run_on_paths
 
-    vision = LazyEncoder(options.encoder, options.encoder_size)
-    return concepts_in_images(options.model, model, options.probes, vision, options.out, settings, options.seed)
+    require_writable_folder(options.out)
+    encoder = LazyEncoder(options.encoder, options.encoder_size)
+    return _write(run_on_paths(options.model, model, options.probes, encoder, settings, options.seed), options.out)
 
 
 def _arrays(options: argparse.Namespace) -> str:
-    from visaudit.studies.concepts.run import concepts_in_arrays
+    from visaudit.store.atomic import require_writable_folder
+    from visaudit.studies.concepts.run import run_on_arrays
 
-    return concepts_in_arrays(options.probes, options.out, _settings(options), options.seed)
+    settings = _settings(options)
+    require_writable_folder(options.out)
+    return _write(run_on_arrays(options.probes, settings, options.seed), options.out)
+
+
+def _write(result: "ConceptsResult", out: Path) -> str:
+    from visaudit.store.atomic import below, write_files
+    from visaudit.studies.concepts.figures import draw
+    from visaudit.studies.concepts.result import earlier_files
+
+    write_files(out, result.files(below("figures", draw(result))), earlier_files(out))
+    return f"{result.summary()}\nWritten to {out}"

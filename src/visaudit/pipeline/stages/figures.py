@@ -2,7 +2,7 @@
 
 import shutil
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -11,16 +11,11 @@ from visaudit.pipeline.graph import Graph
 from visaudit.pipeline.run import Run
 from visaudit.store.atomic import atomic_file, atomic_folder, write_files
 from visaudit.store.formats import PROVENANCE
-from visaudit.studies.concepts.figures.all import report_concepts
+from visaudit.studies.concepts.figures import draw_profile as draw_concepts
 from visaudit.studies.explain.figures.all import report_explain
 from visaudit.studies.find.figures import draw_profile as draw_find
 from visaudit.studies.leakage.figures import draw_profile as draw_leakage
 from visaudit.studies.reliance.figures.all import report_reliance, report_systems
-
-
-def _by_folder(report: Callable[[Mapping[str, Path], Path], None], results: Path, out: Path) -> None:
-    report({folder.name: folder for folder in sorted(results.iterdir())}, out)
-
 
 # For each study, the stages whose results it shows, and what draws each.
 _REPORTS: dict[str, dict[str, Callable[[Path, Path], object]]] = {
@@ -28,7 +23,7 @@ _REPORTS: dict[str, dict[str, Callable[[Path, Path], object]]] = {
     "explain": {"explain": report_explain},
     "find": {"find": lambda results, out: write_files(out, draw_find(results.parent))},
     "leakage": {"leakage": lambda results, out: write_files(out, draw_leakage(results.parent))},
-    "concepts": {"concepts": partial(_by_folder, report_concepts)},
+    "concepts": {"concepts": lambda results, out: write_files(out, draw_concepts(results.parent))},
 }
 
 

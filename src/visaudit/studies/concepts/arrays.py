@@ -1,4 +1,4 @@
-"""Probe sets that a user prepared elsewhere and saved as arrays."""
+"""Reads probe sets that a user prepared in any framework and saved as arrays."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,31 +10,28 @@ from numpy.typing import NDArray
 from visaudit.arrays import booleans, finite_floats, require_shape
 from visaudit.data.npz import read_npz
 from visaudit.errors import InputError
-from visaudit.store.files import file_hash
-from visaudit.studies.concepts.case import Examined, describe
 from visaudit.studies.concepts.inputs import as_probe_set, distinct, require_comparable
 from visaudit.studies.concepts.method.groups import require_known_classes
-from visaudit.studies.concepts.method.problem import OTHER, Labels, ProbeSet, Regions
-from visaudit.studies.concepts.method.study import run_study
+from visaudit.studies.concepts.method.probe_set import OTHER, ConceptLabels, ProbeSet, Regions
 from visaudit.studies.concepts.settings import ConceptsSettings
 
 _REQUIRED = ("features", "weight", "bias", "concept_labels", "concept_names")
 _OPTIONAL = ("class_names", "labels", "train", "maps", "masks")
 
 
-def examine_arrays(files: Mapping[str, Path], settings: ConceptsSettings, seed: int) -> Examined:
+def read_arrays(files: Mapping[str, Path], settings: ConceptsSettings, seed: int) -> list[ProbeSet]:
+    """Read and check a probe set from each named `.npz` file."""
     arrays = {name: read_npz(path, _REQUIRED, _OPTIONAL) for name, path in files.items()}
     _require_one_head(arrays)
-    probes = [_probe_set(name, own, settings, seed) for name, own in arrays.items()]
+    probes = [_probe_set(name, stored, settings, seed) for name, stored in arrays.items()]
     require_comparable(probes, settings)
-    sources = [f"{own.name} ({len(own.logits):,} rows, copy {file_hash(files[own.name])[:8]})" for own in probes]
-    return describe("the saved head", probes, sources, run_study(probes, settings, seed).analysis, settings, seed)
+    return probes
 
 
 def _require_one_head(arrays: Mapping[str, Mapping[str, NDArray[Any]]]) -> None:
     for part, shape in (("weight", (None, None)), ("bias", (None,))):
-        first, *others = (finite_floats(part, own[part], shape) for own in arrays.values())
-        if any(own.shape != first.shape or not np.allclose(own, first, atol=1e-5) for own in others):
+        first, *others = (finite_floats(part, stored[part], shape) for stored in arrays.values())
+        if any(other.shape != first.shape or not np.allclose(other, first, atol=1e-5) for other in others):
             raise InputError(f"{' and '.join(map(repr, arrays))} differ in '{part}'. Save both from the same model")
 
 
@@ -56,7 +53,7 @@ def _probe_set(name: str, arrays: Mapping[str, NDArray[Any]], settings: Concepts
             f"'labels' should hold rows of 'weight', from 0 to {outputs - 1}, or -1 for unknown. Correct it"
         )
     train = booleans("train", arrays["train"], (rows,)) if "train" in arrays else None
-    regions, labels = _regions(arrays, rows, names), Labels.build(name, names, truth, train, settings, seed)
+    regions, labels = _regions(arrays, rows, names), ConceptLabels.build(name, names, truth, train, settings, seed)
     return as_probe_set(
         labels, features, weight, features @ weight.T + bias, class_names, classes.astype(int), regions, settings
     )
@@ -64,7 +61,7 @@ def _probe_set(name: str, arrays: Mapping[str, NDArray[Any]], settings: Concepts
 
 def _names(name: str, values: NDArray[Any], count: int) -> list[str]:
     require_shape(name, values, (count,))
-    return [own.decode(errors="replace") if isinstance(own, bytes) else str(own) for own in values.tolist()]
+    return [value.decode(errors="replace") if isinstance(value, bytes) else str(value) for value in values.tolist()]
 
 
 def _regions(arrays: Mapping[str, NDArray[Any]], rows: int, names: list[str]) -> Regions | None:

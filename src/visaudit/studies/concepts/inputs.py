@@ -1,21 +1,26 @@
-"""Passes probe images through a classifier, so that the study starts from arrays."""
+"""Reads the study's inputs, and passes probe images through a classifier so that the methods start from arrays."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 
 from visaudit.arrays import Bools, Floats, Ints
 from visaudit.data.class_names import match_classes
 from visaudit.data.imageset import ImageSet
+from visaudit.data.photos import printable
 from visaudit.data.regions import has_regions, regions_at
+from visaudit.data.tables import read_table
+from visaudit.errors import InputError
 from visaudit.models.classifiers import Classifier
 from visaudit.models.feature_maps import GRID, FeatureMapReader, FeatureMaps
 from visaudit.store.cache import VectorCache
+from visaudit.studies.concepts.method.analyses import chosen_analyses
 from visaudit.studies.concepts.method.dependence import shared_concepts
-from visaudit.studies.concepts.method.problem import OTHER, Labels, ProbeSet, Regions, explained_task
-from visaudit.studies.concepts.method.study import chosen_analyses
+from visaudit.studies.concepts.method.probe_set import OTHER, ConceptLabels, ProbeSet, Regions, explained_task
 from visaudit.studies.concepts.settings import ConceptsSettings
 
 
@@ -25,13 +30,13 @@ def output_names(model: Classifier) -> list[str]:
 
 
 def distinct(names: Sequence[str]) -> list[str]:
-    """ImageNet has two cranes."""
+    """Add its index to each name that occurs twice, as ImageNet's two cranes do."""
     counts = Counter(names)
     return [name if counts[name] == 1 else f"{name} ({index})" for index, name in enumerate(names)]
 
 
-def read_labels(sets: Mapping[str, ImageSet], settings: ConceptsSettings, seed: int) -> list[Labels]:
-    """All that can be refused without running a network is refused here."""
+def read_labels(sets: Mapping[str, ImageSet], settings: ConceptsSettings, seed: int) -> list[ConceptLabels]:
+    """Collect each probe set's concept labels and split, refusing all that can be refused without a network."""
     found = []
     for name, images in sets.items():
         present = [
@@ -39,19 +44,21 @@ def read_labels(sets: Mapping[str, ImageSet], settings: ConceptsSettings, seed: 
             for sample in images.samples
         ]
         names = sorted(set(images.attribute_names).union(*present))
-        truth = np.array([[own in shown for own in names] for shown in present], dtype=bool)
+        truth = np.array([[concept in shown for concept in names] for shown in present], dtype=bool)
         split = images.train_mask() if any(sample.train is not None for sample in images.samples) else None
-        found.append(Labels.build(name, names, truth.reshape(len(images), len(names)), split, settings, seed))
+        found.append(ConceptLabels.build(name, names, truth.reshape(len(images), len(names)), split, settings, seed))
     require_comparable(found, settings)
     return found
 
 
-def require_comparable(labels: Sequence[Labels], settings: ConceptsSettings) -> None:
+def require_comparable(labels: Sequence[ConceptLabels], settings: ConceptsSettings) -> None:
+    """Refuse two probe sets that are to be compared and share no concept."""
     if "dependence" in chosen_analyses(settings, len(labels)):
         shared_concepts(*labels)
 
 
-def embed(model: Classifier, labels: Labels, images: ImageSet, settings: ConceptsSettings) -> ProbeSet:
+def embed(model: Classifier, labels: ConceptLabels, images: ImageSet, settings: ConceptsSettings) -> ProbeSet:
+    """Pass a probe set's images through the classifier, keeping its feature maps if NetDissect will need them."""
     regions = None
     dissected = {"explanations", "dependence"} & set(chosen_analyses(settings, 2)) and has_regions(images.samples)
     if dissected and (reader := FeatureMapReader(model, images.samples[0])).layer:
@@ -70,7 +77,7 @@ def embed(model: Classifier, labels: Labels, images: ImageSet, settings: Concept
 
 
 def as_probe_set(
-    labels: Labels,
+    labels: ConceptLabels,
     features: Floats,
     weight: Floats,
     logits: Floats,
@@ -79,7 +86,8 @@ def as_probe_set(
     regions: Regions | None,
     settings: ConceptsSettings,
 ) -> ProbeSet:
-    features, weight, logits = (np.asarray(own, dtype=np.float64) for own in (features, weight, logits))
+    """Join concept labels to a model's outputs, and choose the classes to explain."""
+    features, weight, logits = (np.asarray(array, dtype=np.float64) for array in (features, weight, logits))
     task = explained_task(labels, logits, class_names, settings.max_classes)
     return ProbeSet(
         **vars(labels), features=features, weight=weight, logits=logits, task=task, classes=classes, regions=regions
@@ -99,3 +107,33 @@ def _regions(images: ImageSet, mapped: FeatureMaps) -> Regions:
         }
 
     return Regions(mapped.maps, masks)
+
+
+def read_class_groups(path: Path) -> dict[str, list[str]]:
+    """Read a table that sorts a model's classes into groups, such as indoor and outdoor."""
+    table, groups = read_table(path, ("class", "group")), dict[str, list[str]]()
+    first_spelling: dict[str, str] = {}
+    for row, (name, group) in enumerate(zip(table.columns["class"], table.columns["group"], strict=True)):
+        if not name or not group:
+            raise table.fault(row, "the class or its group is empty. Fill it in or remove the row")
+        folded = unicodedata.normalize("NFKC", group).casefold().rstrip(".")
+        groups.setdefault(first_spelling.setdefault(folded, group), []).append(name)
+    if len(groups) < 2:
+        raise InputError(f"{path} has only one group. Give at least two")
+    return groups
+
+
+def name_paths(paths: Sequence[Path], settings: ConceptsSettings) -> dict[str, Path]:
+    """Check that there are one or two probe sets, and name each by as much of its path's end as tells them apart."""
+    if not 1 <= len(paths) <= 2:
+        raise InputError(f"{len(paths)} probe sets were given. Give one, or two to compare")
+    if "dependence" in (settings.analyses or ()) and len(paths) == 1:
+        raise InputError("'dependence' compares two probe sets. Give a second one")
+    whole = [path.resolve().parts for path in paths]
+    if len(set(whole)) < len(paths):
+        raise InputError(f"{paths[0]} is given twice. Give two different probe sets")
+    least = 2 if any(parts[-1] == "labels.csv" for parts in whole) else 1
+    depth = next(
+        n for n in range(least, max(map(len, whole)) + 2) if len({parts[-n:] for parts in whole}) == len(paths)
+    )
+    return {printable(Path(*parts[-depth:]).as_posix()): path for parts, path in zip(whole, paths, strict=True)}

@@ -1,70 +1,107 @@
-"""`visaudit concepts run` and `arrays`, from a user's paths to a folder of results and figures."""
+"""Tests the concept explanations of a classifier, from images with concept labels or from saved arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from visaudit.data.photos import printable
+from visaudit.data.imageset import ImageSet
 from visaudit.data.probe_sets import load_probe_set
-from visaudit.errors import InputError, on_one_line
+from visaudit.errors import InputError
 from visaudit.models.classifiers import Classifier
 from visaudit.models.lazy_encoder import LazyEncoder
 from visaudit.models.settings import ModelOptions
-from visaudit.store.atomic import atomic_entries, require_writable_folder
-from visaudit.store.formats import CONCEPTS
-from visaudit.studies.concepts.arrays import examine_arrays
-from visaudit.studies.concepts.case import Examined, examine
-from visaudit.studies.concepts.figures.all import report_concepts
-from visaudit.studies.concepts.inputs import read_labels
+from visaudit.store.files import file_hash
+from visaudit.studies.concepts.arrays import read_arrays
+from visaudit.studies.concepts.direction_examples import name_directions, picture_directions
+from visaudit.studies.concepts.inputs import embed, name_paths, output_names, read_labels
+from visaudit.studies.concepts.method.analyses import chosen_analyses, run_analyses
+from visaudit.studies.concepts.method.estimates import Analysis
+from visaudit.studies.concepts.method.groups import require_known_classes
+from visaudit.studies.concepts.method.probe_set import ProbeSet
+from visaudit.studies.concepts.result import ConceptsResult, ProbeSetInfo
 from visaudit.studies.concepts.settings import ConceptsSettings
 
 
-def concepts_in_images(
+def run(
+    classifier: Classifier,
+    image_sets: Mapping[str, ImageSet],
+    encoder: LazyEncoder,
+    settings: ConceptsSettings,
+    seed: int,
+    title: str = "",
+) -> ConceptsResult:
+    """Run the chosen analyses on one or two named probe sets.
+
+    The encoder is loaded only if there is a residual direction to name. `title` replaces the classifier's name.
+    """
+    require_known_classes(settings.groups, output_names(classifier))
+    probes = [
+        embed(classifier, labels, image_sets[labels.name], settings)
+        for labels in read_labels(image_sets, settings, seed)
+    ]
+    (analysis, residual), images = run_analyses(probes, settings, seed), image_sets[probes[0].name]
+    if residual:
+        analysis |= picture_directions(classifier, probes[0], images, residual)
+        if settings.word_images:
+            analysis |= name_directions(probes[0], images, residual, encoder, settings.word_images, seed)
+    sources = [image_set.describe(name) for name, image_set in image_sets.items()]
+    return _result(title or classifier.name, probes, sources, analysis, settings, seed, classifier.warnings)
+
+
+def run_on_paths(
     model: object,
     options: ModelOptions,
     paths: Sequence[Path],
-    vision: LazyEncoder,
-    out: Path,
+    encoder: LazyEncoder,
     settings: ConceptsSettings,
     seed: int,
-) -> str:
-    require_writable_folder(out)
-    sets = {name: load_probe_set(path) for name, path in named(paths, settings).items()}
-    read_labels(sets, settings, seed)  # Before a model is downloaded.
-    subject = Classifier(model, options, next(iter(sets.values())))
-    return _write(examine(subject, sets, vision, settings, seed), out)
+) -> ConceptsResult:
+    """Open a user's probe sets and model, and `run` on them."""
+    image_sets = {name: load_probe_set(path) for name, path in name_paths(paths, settings).items()}
+    read_labels(image_sets, settings, seed)  # Faulty labels are refused before a model is downloaded.
+    return run(Classifier(model, options, next(iter(image_sets.values()))), image_sets, encoder, settings, seed)
 
 
-def concepts_in_arrays(paths: Sequence[Path], out: Path, settings: ConceptsSettings, seed: int) -> str:
-    require_writable_folder(out)
+def run_on_arrays(paths: Sequence[Path], settings: ConceptsSettings, seed: int) -> ConceptsResult:
+    """Run the chosen analyses on features and a linear head that were saved in one or two `.npz` files."""
     if settings.class_concepts:
         raise InputError("--class-concepts is for images. Add the classes to 'concept_labels'")
-    return _write(examine_arrays(named(paths, settings), settings, seed), out)
+    files = name_paths(paths, settings)
+    probes = read_arrays(files, settings, seed)
+    sources = [
+        f"{name} ({len(probe_set.logits):,} rows, copy {file_hash(path)[:8]})"
+        for (name, path), probe_set in zip(files.items(), probes, strict=True)
+    ]
+    return _result("the saved head", probes, sources, run_analyses(probes, settings, seed).analysis, settings, seed)
 
 
-def named(paths: Sequence[Path], settings: ConceptsSettings) -> dict[str, Path]:
-    """By as much of the end of each path as tells them apart."""
-    if not 1 <= len(paths) <= 2:
-        raise InputError(f"{len(paths)} probe sets were given. Give one, or two to compare")
-    if "dependence" in (settings.analyses or ()) and len(paths) == 1:
-        raise InputError("'dependence' compares two probe sets. Give a second one")
-    whole = [path.resolve().parts for path in paths]
-    if len(set(whole)) < len(paths):
-        raise InputError(f"{paths[0]} is given twice. Give two different probe sets")
-    least = 2 if any(parts[-1] == "labels.csv" for parts in whole) else 1
-    depth = next(n for n in range(least, max(map(len, whole)) + 2) if len({own[-n:] for own in whole}) == len(paths))
-    return {printable(Path(*parts[-depth:]).as_posix()): path for parts, path in zip(whole, paths, strict=True)}
-
-
-def _write(examined: Examined, out: Path) -> str:
-    with atomic_entries(out, _earlier_files(out)) as scratch:
-        examined.write(scratch)
-        report_concepts({"": scratch}, scratch / "figures")
-        files = sorted(path.relative_to(scratch).as_posix() for path in scratch.rglob("*") if path.is_file())
-        CONCEPTS.write_json(scratch / "concepts.json", examined.content | {"files": files})
-    return "\n".join([*map(on_one_line, examined.content["verdict"]), f"Written to {out}"])
-
-
-def _earlier_files(out: Path) -> list[str]:
-    """What an earlier run wrote here, which must not be left to pass for this one's."""
-    listed = CONCEPTS.read_json(out / "concepts.json").get("files", []) if (out / "concepts.json").is_file() else []
-    return [name for name in listed if (out / name).resolve().is_relative_to(out.resolve())]
+def _result(
+    model: str,
+    probes: Sequence[ProbeSet],
+    sources: Sequence[str],
+    analysis: Analysis,
+    settings: ConceptsSettings,
+    seed: int,
+    warnings: Sequence[str] = (),
+) -> ConceptsResult:
+    described = [
+        ProbeSetInfo(
+            name=probe_set.name,
+            source=source,
+            images={part: len(rows) for part, rows in probe_set.split._asdict().items()},
+            classes=list(probe_set.task.class_names),
+            concepts=list(probe_set.concept_names),
+            skipped_concepts=probe_set.skipped,
+        )
+        for probe_set, source in zip(probes, sources, strict=True)
+    ]
+    return ConceptsResult(
+        model=model,
+        probes=described,
+        analyses=chosen_analyses(settings, len(probes)),
+        left_out=analysis.left_out,
+        measures=analysis.measures,
+        rows={name: rows for name, rows in sorted(analysis.tables.items()) if rows},
+        settings=settings,
+        seed=seed,
+        warnings=warnings,
+    )

@@ -1,4 +1,4 @@
-"""The study's parameters. Checking them does not import torch."""
+"""The options of the concepts study, and their defaults."""
 
 from typing import Annotated, Literal, Self, get_args
 
@@ -13,6 +13,8 @@ Grouping = Annotated[int, Field(ge=2)] | Annotated[dict[str, tuple[str, ...]], F
 
 
 class ConceptsSettings(Settings):
+    """Which analyses to run, and their sizes. `level` is the significance level of each one's test."""
+
     analyses: tuple[AnalysisName, ...] | None = Field(default=None, min_length=1)  # None is all that can be run.
     level: float = Field(default=0.01, gt=0, le=0.5)
     max_classes: int = Field(default=400, ge=2)  # The most to explain, commonest prediction first.
@@ -33,7 +35,10 @@ class ConceptsSettings(Settings):
 
 
 class ConceptsCase(ConceptsSettings):
-    """One classifier and its probe sets, by name. All but `explanations` and `dependence` use the first alone."""
+    """An entry of a profile's `concepts.cases`: the settings, with a classifier and its probe sets by name.
+
+    Only `explanations` and `dependence` use the second probe set.
+    """
 
     classifier: str
     probes: tuple[str, ...] = Field(min_length=1, max_length=2)

@@ -1,24 +1,30 @@
 """Tests the concept explanations of each case's classifier."""
 
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 
 from visaudit.data.prepared import read_image_set
 from visaudit.models.classifiers import load_classifier
+from visaudit.models.lazy_encoder import LazyEncoder
 from visaudit.pipeline.run import Run
 from visaudit.pipeline.tasks import CachedTask, copy_files, run_tasks
-from visaudit.studies.concepts.case import run_case
+from visaudit.studies.concepts.run import run as run_concepts
 from visaudit.studies.concepts.settings import ConceptsCase
+
+# Consecutive cases share the encoder, which is loaded only if there is a direction to name.
+_shared_encoder = lru_cache(maxsize=1)(LazyEncoder)
 
 
 def concepts(run: Run) -> None:
-    cells = run_tasks(run, "concepts", concepts_tasks(run))
+    """Run the concepts study on each case, and gather the results."""
+    folders = run_tasks(run, "concepts", concepts_tasks(run))
     with run.output("concepts") as out:
-        for name, folder in cells.items():
+        for name, folder in folders.items():
             copy_files(folder, out / name)
 
 
 def concepts_tasks(run: Run) -> list[CachedTask]:
+    """Return a cached task for each case whose classifier and probe sets are there."""
     encoder, seed = run.params.encoder, run.params.seed
 
     def files(case: ConceptsCase) -> list[Path]:
@@ -26,9 +32,13 @@ def concepts_tasks(run: Run) -> list[CachedTask]:
         return [classifier, *(run.dataset_file("concepts", name) for name in case.probes)]
 
     def work(case: ConceptsCase, out: Path) -> None:
-        classifier, *sets = files(case)
+        checkpoint, *sets = files(case)
         probes = dict(zip(case.probes, map(read_image_set, sets), strict=True))
-        run_case(case, load_classifier(classifier), probes, encoder.model, encoder.image_size, out, seed)
+        classifier = load_classifier(checkpoint)
+        title = f"{case.classifier} ({classifier.name} at {classifier.preprocessing.size} px)"
+        run_concepts(classifier, probes, _shared_encoder(encoder.model, encoder.image_size), case, seed, title).save(
+            out
+        )
 
     return [
         CachedTask(name, [case, encoder, seed], files(case), partial(work, case))

@@ -11,13 +11,15 @@ from visaudit.studies.find.settings import FindPart
 
 
 def find(run: Run) -> None:
-    cells = run_tasks(run, "find", find_tasks(run))
+    """Run each part of the benchmark, and gather the results."""
+    folders = run_tasks(run, "find", find_tasks(run))
     with run.output("find") as out:
-        for name, folder in cells.items():
+        for name, folder in folders.items():
             copy_files(folder, out / name)
 
 
 def find_tasks(run: Run) -> list[CachedTask]:
+    """Return a cached task for each part."""
     records, seed = run.results / "data" / "find", run.params.seed
 
     def work(name: str, part: FindPart, out: Path) -> None:

@@ -1,6 +1,4 @@
-"""Overlooked Factors' three: the probe set, how hard concepts are to learn, and how many people can weigh."""
-
-from pathlib import Path
+"""Plots the three Overlooked Factors: the probe set, how hard concepts are to learn, and how many are needed."""
 
 import numpy as np
 import pandas as pd
@@ -8,10 +6,10 @@ from matplotlib.ticker import PercentFormatter
 
 from visaudit.plotting.bars import interval_bars
 from visaudit.plotting.style import BLUE, CONTROL, INK, ORANGE, SKY, VERMILION
-from visaudit.studies.concepts.figures.curves import band, doubling_axis, fidelity_axis
-from visaudit.studies.concepts.figures.saved import Saved, plain
-from visaudit.studies.concepts.figures.verdict import METHODS
-from visaudit.studies.concepts.method.results import HUMAN_LIMIT
+from visaudit.studies.concepts.figures.common import FigureWriter, band, doubling_axis, estimate_table, fidelity_axis
+from visaudit.studies.concepts.method.estimates import HUMAN_LIMIT
+from visaudit.studies.concepts.result import ConceptsResult
+from visaudit.studies.concepts.verdict import METHODS, readable
 
 _MOST_CONCEPTS = 24
 _UNITS = {
@@ -23,8 +21,9 @@ _UNITS = {
 }
 
 
-def draw_dependence(saved: Saved, out: Path) -> None:
-    first, second = (plain(name, 22) for name in saved.probe_names)
+def draw_dependence(result: ConceptsResult, out: FigureWriter) -> None:
+    """Plot how far each method disagrees between two probe sets, beside two halves of one set."""
+    first, second = (readable(name, 22) for name in result.probe_names)
     bars = {
         "whole_sets": ("The whole sets", SKY),
         "between_halves": ("A half of each set", BLUE),
@@ -34,32 +33,33 @@ def draw_dependence(saved: Saved, out: Path) -> None:
     panels = {
         method: rows
         for method in METHODS
-        if len(rows := saved.estimates({f"dependence_{method}_{name}": name for name in bars}))
+        if len(rows := estimate_table(result, {f"dependence_{method}_{name}": name for name in bars}))
     }
-    saved.write(out, "dependence_by_item", saved.tables["dependence"])
+    out.table("dependence_by_item", result.tables["dependence"])
     if not panels:
         return
+    shared = result.measures["shared_concepts"].value
     note = (
-        f"The whole sets use their own concepts, as published. Halves use the {saved['shared_concepts'].value:.0f} "
+        f"The whole sets use their own concepts, as published. Halves use the {shared:.0f} "
         "that both have, and the probe set matters if halves of different sets disagree more than those of either one "
         "(grey, the control). Whiskers are 95% intervals over classes, units or concepts."
     )
     table = pd.concat([rows.assign(method=method) for method, rows in panels.items()])
     columns, title = min(3, len(panels)) - (len(panels) == 4), "How far explanations disagree between probe sets"
     lines = -(-len(panels) // columns)
-    with saved.figure(out, "dependence", table, title, note, (11, 1.3 + 2.2 * lines)) as drawing:
+    with out.figure("dependence", table, title, note, (11, 1.3 + 2.2 * lines)) as drawing:
         grid = drawing.subplots(lines, columns, squeeze=False).ravel()
         for place, (axes, (method, rows)) in enumerate(zip(grid, panels.items(), strict=False)):
             every = rows.set_index("of").reindex(list(bars)).reset_index()
             interval_bars(
-                axes, every.assign(of=[own[0] for own in bars.values()]), [own[1] for own in bars.values()], "{:.2f}"
+                axes, every.assign(of=[bar[0] for bar in bars.values()]), [bar[1] for bar in bars.values()], "{:.2f}"
             )
             key = f"dependence_{method}_depends"
             judged = (
                 "too few to test"
-                if key not in saved
+                if key not in result.measures
                 else "depends on the set"
-                if saved[key].value
+                if result.measures[key].value
                 else "no clear dependence"
             )
             axes.set(xlabel=_UNITS[method], xlim=(0, 1.25), xticks=[0, 0.5, 1], ylim=(len(bars) - 0.5, -0.5))
@@ -69,15 +69,16 @@ def draw_dependence(saved: Saved, out: Path) -> None:
             axes.remove()
 
 
-def draw_vectors(saved: Saved, out: Path) -> None:
-    table, (first, second) = saved.tables["concept_vectors"], (plain(name, 22) for name in saved.probe_names)
+def draw_vectors(result: ConceptsResult, out: FigureWriter) -> None:
+    """Plot the cosine between each concept's vectors from two probe sets, and their test AUCs."""
+    table, (first, second) = result.tables["concept_vectors"], (readable(name, 22) for name in result.probe_names)
     rows = table.assign(auc=table["first_auc"] + table["second_auc"]).nlargest(_MOST_CONCEPTS, "auc")
     note = (
         f"One detector for each concept and probe set, on the same features. Shown: the {len(rows)} best learnt of "
         f"{len(table)} shared concepts. A low cosine says little unless two halves of one set (grey) agree better."
     )
     title = "The same concept, learnt from two probe sets"
-    with saved.figure(out, "concept_vectors", table, title, note, (11, 2.6 + 0.24 * len(rows))) as drawing:
+    with out.figure("concept_vectors", table, title, note, (11, 2.6 + 0.24 * len(rows))) as drawing:
         left, right = drawing.subplots(1, 2, sharey=True, width_ratios=(3, 2))
         for axes, column, label, colour, marker in (
             (left, "within_first", f"Two halves of {first}", CONTROL, "^"),
@@ -88,7 +89,7 @@ def draw_vectors(saved: Saved, out: Path) -> None:
             (right, "second_auc", second, VERMILION, "v"),
         ):
             axes.plot(rows[column], range(len(rows)), marker, color=colour, label=label)
-        left.set_yticks(range(len(rows)), map(plain, rows["concept"]))
+        left.set_yticks(range(len(rows)), map(readable, rows["concept"]))
         left.set(
             xlabel="Cosine between the two concept vectors",
             xlim=(min(0, left.get_xlim()[0]), 1),
@@ -100,30 +101,33 @@ def draw_vectors(saved: Saved, out: Path) -> None:
             axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2)
 
 
-def draw_learnability(saved: Saved, out: Path) -> None:
-    table, classes = saved.tables["learnability"], saved.tables.get("learnability_by_class")
-    truth = "true labels" if saved["classes_are_labelled"].value else "model's predictions, for want of labels"
+def draw_learnability(result: ConceptsResult, out: FigureWriter) -> None:
+    """Plot how well the concepts and the classes are learnt, and which classes are flagged."""
+    table, classes = result.tables["learnability"], result.tables.get("learnability_by_class")
+    truth = (
+        "true labels" if result.measures["classes_are_labelled"].value else "model's predictions, for want of labels"
+    )
     note = (
         f"Linear detectors on the model's features; the classes' are fitted to the {truth}. Normalised AP treats every "
         "one as being as common as an average class. A class is flagged if a 95% bootstrap interval puts it over a "
         "point above the median of its IBD concepts."
     )
-    with saved.figure(
-        out, "learnability", table, "Are the concepts harder to learn than the classes?", note, (11, 4.8)
+    with out.figure(
+        "learnability", table, "Are the concepts harder to learn than the classes?", note, (11, 4.8)
     ) as drawing:
         left, right = drawing.subplots(1, 2, width_ratios=(3, 2))
         for kind, label, colour in (("concept", "concepts", ORANGE), ("class", "classes", BLUE)):
-            own, median = table[table["kind"] == kind]["ap"].clip(0, 1), saved[f"{kind}_ap_median"].value
-            label = f"{len(own)} {label}, median {median:.1%}"
+            aps, median = table[table["kind"] == kind]["ap"].clip(0, 1), result.measures[f"{kind}_ap_median"].value
+            label = f"{len(aps)} {label}, median {median:.1%}"
             left.hist(
-                own,
+                aps,
                 np.linspace(0, 1, 26).tolist(),
-                weights=np.full(len(own), 1 / len(own)),
+                weights=np.full(len(aps), 1 / len(aps)),
                 color=colour,
                 alpha=0.7,
                 label=label,
             )
-        chance = saved["shuffled_ap_median"].value
+        chance = result.measures["shuffled_ap_median"].value
         left.axvline(chance, color=INK, linestyle=":", label=f"Shuffled scores (control), {chance:.1%}")
         left.set(xlabel="Normalised AP on test images", ylabel="Share of the concepts or classes", xlim=(0, 1))
         right.plot([0, 1], [0, 1], color=INK, linewidth=0.8)
@@ -136,24 +140,25 @@ def draw_learnability(saved: Saved, out: Path) -> None:
                 right.plot(rows["ap"], rows["concepts_ap"], "o", color=colour, alpha=0.8, label=f"{label}: {len(rows)}")
             right.legend(loc="upper left")
             listed = classes.assign(concepts=classes["concepts"].map("; ".join)).drop(columns="concept_aps")
-            saved.write(out, "learnability_by_class", listed.sort_values("gap", ascending=False, kind="stable"))
+            out.table("learnability_by_class", listed.sort_values("gap", ascending=False, kind="stable"))
         left.legend(loc="upper center")
         for axis in (left.xaxis, left.yaxis, right.xaxis, right.yaxis):
             axis.set_major_formatter(PercentFormatter(1, decimals=0))
 
 
-def draw_fidelity(saved: Saved, out: Path) -> None:
-    table = saved.tables["fidelity"]
+def draw_fidelity(result: ConceptsResult, out: FigureWriter) -> None:
+    """Plot fidelity against the number of concepts, beside random concepts."""
+    table = result.tables["fidelity"]
     note = (
         "A linear explanation from true concept labels, refitted at each size and scored on test images. Bands are 95% "
         f"intervals. The limit of {HUMAN_LIMIT} is published: most participants wanted no more."
     )
-    with saved.figure(out, "fidelity", table, "Fidelity against the number of concepts", note, (8, 4.8)) as drawing:
+    with out.figure("fidelity", table, "Fidelity against the number of concepts", note, (8, 4.8)) as drawing:
         axes = drawing.subplots()
         band(axes, table, "concepts", "random", CONTROL, "Random concepts (control)", "--")
         band(axes, table, "concepts", "fidelity", BLUE, "The best concepts")
         axes.axhline(
-            saved["fidelity_no_concepts"].value,
+            result.measures["fidelity_no_concepts"].value,
             color=INK,
             linestyle=":",
             linewidth=1,

@@ -1,7 +1,8 @@
-"""How far explanations of one model differ between two probe sets, beside two halves of one set.
+"""Probe dependence (Ramaswamy et al. 2023, Overlooked Factors): how far explanations differ between two probe sets.
 
-Halves have less data, and so disagree more by chance. The test therefore compares halves with halves, on the concepts
-that both sets have. The whole sets, each with its own concepts, give the published measure.
+The control is two halves of one set. Halves have less data, and so disagree more by chance. The test therefore compares
+halves with halves, on the concepts that both sets have. The whole sets, each with all its concepts, give the published
+measure.
 """
 
 import itertools
@@ -14,12 +15,11 @@ import numpy as np
 from visaudit.arrays import Floats
 from visaudit.errors import InputError
 from visaudit.stats.inference import mean_p_value
-from visaudit.studies.concepts.method.detectors import defined_auc
+from visaudit.studies.concepts.method.estimates import Analysis, Estimate, Row, exact, mean
 from visaudit.studies.concepts.method.ibd import decompose_classes
 from visaudit.studies.concepts.method.linear import fit_baseline, strongest
 from visaudit.studies.concepts.method.netdissect import dissect
-from visaudit.studies.concepts.method.problem import OTHER, Labels, ProbeSet
-from visaudit.studies.concepts.method.results import Analysis, Estimate, Row, exact, mean
+from visaudit.studies.concepts.method.probe_set import OTHER, ConceptLabels, ProbeSet, defined_auc
 from visaudit.studies.concepts.method.tcav import concept_scores
 from visaudit.studies.concepts.settings import ConceptsSettings
 
@@ -27,13 +27,15 @@ COMPARISONS = ("whole_sets", "between_halves", "within_first", "within_second")
 _MIN_PREVALENCE, _MOST_COMPARED, _FEWEST_ITEMS = 0.02, 5, 3
 
 # By method, what it says of each item: a class's concepts, a concept's vector or scores, or a unit's concept.
-Said = dict[str, dict[str, Any]]
+Explanations = dict[str, dict[str, Any]]
 
 
-def shared_concepts(first: Labels, second: Labels) -> list[str]:
-    def common(labels: Labels) -> set[str]:
+def shared_concepts(first: ConceptLabels, second: ConceptLabels) -> list[str]:
+    """Return the concepts that are common enough to fit in both probe sets, and refuse sets that have none."""
+
+    def common(labels: ConceptLabels) -> set[str]:
         prevalence = labels.concepts[labels.split.train].mean(axis=0)
-        return {name for name, own in zip(labels.concept_names, prevalence, strict=True) if own >= _MIN_PREVALENCE}
+        return {name for name, share in zip(labels.concept_names, prevalence, strict=True) if share >= _MIN_PREVALENCE}
 
     if shared := sorted(common(first) & common(second)):
         return shared
@@ -46,14 +48,15 @@ def shared_concepts(first: Labels, second: Labels) -> list[str]:
 
 
 def probe_dependence(first: ProbeSet, second: ProbeSet, settings: ConceptsSettings, seed: int) -> Analysis:
+    """Test whether each method's explanation changes more between the probe sets than within either."""
     shared, rng = shared_concepts(first, second), np.random.default_rng(seed)
     top = min(_MOST_COMPARED, max(1, len(shared) // 3))  # Lists as long as the vocabulary could not differ.
-    whole = [_explain(own, top, settings.tcav_runs, seed) for own in (first, second)]
-    pairs: dict[str, list[Sequence[Said]]] = {name: [] for name in COMPARISONS} | {"whole_sets": [whole]}
+    whole = [_explain(probe_set, top, settings.tcav_runs, seed) for probe_set in (first, second)]
+    pairs: dict[str, list[Sequence[Explanations]]] = {name: [] for name in COMPARISONS} | {"whole_sets": [whole]}
     for _ in range(settings.halvings):
         ones, others = (
-            [_explain(half, top, settings.tcav_runs, seed) for half in own.only(shared).halves(rng)]
-            for own in (first, second)
+            [_explain(half, top, settings.tcav_runs, seed) for half in probe_set.only(shared).halves(rng)]
+            for probe_set in (first, second)
         )
         pairs["between_halves"] += itertools.product(ones, others)
         pairs["within_first"].append(ones)
@@ -64,32 +67,38 @@ def probe_dependence(first: ProbeSet, second: ProbeSet, settings: ConceptsSettin
     found = Analysis({}, {"shared_concepts": exact(len(shared)), "shared_classes": exact(len(classes))})
     for method in methods:
         items = (
-            shared if method in ("vectors", "tcav") else [own for own in whole[0][method] if own in whole[1][method]]
+            shared if method in ("vectors", "tcav") else [item for item in whole[0][method] if item in whole[1][method]]
         )
-        table = {name: _disagreement(method, items, own, classes) for name, own in pairs.items()}
-        found |= _judge(method, items, table, whole, settings.level / len(methods))
+        table = {name: _disagreement(method, items, compared, classes) for name, compared in pairs.items()}
+        found |= _test_dependence(method, items, table, whole, settings.level / len(methods))
     return found | _vectors(first, second, found) if "vectors" in methods else found
 
 
-def _explain(probes: ProbeSet, top: int, runs: int, seed: int) -> Said:
+def _explain(probes: ProbeSet, top: int, runs: int, seed: int) -> Explanations:
     names, classes = probes.concept_names, probes.task.class_names
     weights = fit_baseline(probes.concepts, probes.task).weight
-    said: Said = {
-        "baseline": {own: [names[j] for j in strongest(w, top)] for own, w in zip(classes, weights, strict=True)}
+    explanations: Explanations = {
+        "baseline": {name: [names[j] for j in strongest(w, top)] for name, w in zip(classes, weights, strict=True)}
     }
     if probes.features.size:
         parts, scores = decompose_classes(probes, top), concept_scores(probes, runs, seed)
-        said["ibd"] = {own: [names[j] for j in part.concepts] for own, part in zip(classes, parts, strict=True)}
-        said["vectors"] = dict(zip(names, probes.detectors.vectors, strict=True))
-        said["tcav"] = {name: dict(zip(classes, own, strict=True)) for name, own in zip(names, scores, strict=True)}
+        explanations["ibd"] = {
+            name: [names[j] for j in part.concepts] for name, part in zip(classes, parts, strict=True)
+        }
+        explanations["vectors"] = dict(zip(names, probes.detectors.vectors, strict=True))
+        explanations["tcav"] = {
+            name: dict(zip(classes, row, strict=True)) for name, row in zip(names, scores, strict=True)
+        }
     if probes.regions:
         labels = dissect(probes.regions, names, np.concatenate(probes.split)).labels
-        said["netdissect"] = {str(unit): [] if own == OTHER else [names[own]] for unit, own in enumerate(labels)}
-    return said
+        explanations["netdissect"] = {
+            str(unit): [] if label == OTHER else [names[label]] for unit, label in enumerate(labels)
+        }
+    return explanations
 
 
 def _distance(method: str, one: Any, other: Any, classes: Sequence[str]) -> float:
-    """From 0 for the same answer to 1 for an unrelated one. NaN where there is no answer to compare."""
+    """Return 0 for the same answer, 1 for an unrelated one, and NaN where there is no answer to compare."""
     if method == "vectors":
         return float(1 - one @ other)
     if method == "tcav":
@@ -97,22 +106,24 @@ def _distance(method: str, one: Any, other: Any, classes: Sequence[str]) -> floa
     return 1 - len({*one} & {*other}) / min(len(one), len(other)) if one and other else np.nan
 
 
-def _disagreement(method: str, items: Sequence[str], pairs: Sequence[Sequence[Said]], classes: Sequence[str]) -> Floats:
+def _disagreement(
+    method: str, items: Sequence[str], pairs: Sequence[Sequence[Explanations]], classes: Sequence[str]
+) -> Floats:
     distances = [[_distance(method, a[method][item], b[method][item], classes) for item in items] for a, b in pairs]
     with warnings.catch_warnings(action="ignore"):  # About an item with no answer in any pair.
         return np.nanmean(distances, axis=0)
 
 
-def _judge(
-    method: str, items: Sequence[str], table: dict[str, Floats], whole: Sequence[Said], level: float
+def _test_dependence(
+    method: str, items: Sequence[str], table: dict[str, Floats], whole: Sequence[Explanations], level: float
 ) -> Analysis:
-    """The probe set matters if the halves of different sets disagree more than the halves of either one."""
+    """Test whether halves of different sets disagree more than the halves of either one."""
     rows: list[Row] = [
         {"method": method, "item": item}
         | {name: float(values[index]) for name, values in table.items()}
         | {
-            side: "; ".join(said[method][item]) if isinstance(said[method][item], list) else ""
-            for side, said in zip(("first", "second"), whole, strict=True)
+            side: "; ".join(explanations[method][item]) if isinstance(explanations[method][item], list) else ""
+            for side, explanations in zip(("first", "second"), whole, strict=True)
         }
         for index, item in enumerate(items)
         if any(np.isfinite(values[index]) for values in table.values())
@@ -127,14 +138,22 @@ def _judge(
         measures["excess"] = mean(min(excesses, key=np.mean))
         measures["depends"] = exact(max(map(mean_p_value, excesses)) <= level)
     measures["items"] = exact(complete.sum())
-    return Analysis({"dependence": rows}, {f"dependence_{method}_{name}": own for name, own in measures.items()})
+    return Analysis(
+        {"dependence": rows}, {f"dependence_{method}_{name}": estimate for name, estimate in measures.items()}
+    )
 
 
 def _vectors(first: ProbeSet, second: ProbeSet, judged: Analysis) -> Analysis:
-    """The published table: each concept's test AUC in either set, and the cosine between its two vectors."""
+    """Build the published table: each concept's test AUC in either set, and the cosine between its two vectors."""
     aucs = [
-        dict(zip(own.concept_names, defined_auc(own.detectors.logits[test], own.concepts[test]), strict=True))
-        for own, test in ((first, first.split.test), (second, second.split.test))
+        dict(
+            zip(
+                probe_set.concept_names,
+                defined_auc(probe_set.detectors.logits[test], probe_set.concepts[test]),
+                strict=True,
+            )
+        )
+        for probe_set, test in ((first, first.split.test), (second, second.split.test))
     ]
     rows = [
         {"concept": row["item"], "first_auc": aucs[0][row["item"]], "second_auc": aucs[1][row["item"]]}

@@ -1,4 +1,4 @@
-"""What a residual direction means: the labelled concept that it tracks, and the words nearest to it."""
+"""Finds what a residual direction means: the labelled concept that it tracks, and the words nearest to it."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -6,22 +6,23 @@ from typing import NamedTuple
 import numpy as np
 
 from visaudit.arrays import Bools, Floats, unit_rows
-from visaudit.studies.concepts.method.detectors import defined_auc
-from visaudit.studies.concepts.method.problem import ProbeSet
+from visaudit.studies.concepts.method.estimates import Analysis, Estimate, Row, bootstrap, exact
+from visaudit.studies.concepts.method.probe_set import ProbeSet, defined_auc
 from visaudit.studies.concepts.method.residual import Residual
-from visaudit.studies.concepts.method.results import Analysis, Estimate, Row, exact, resampled
 
 _DRAWS, _SHUFFLES, _WORDS = 200, 999, 5
 
 
 class NearWord(NamedTuple):
+    """A word, with its cosine to a direction."""
+
     word: str
     cosine: float
     p_value: float  # The chance that shuffled scores bring any word as near.
 
 
 def match_concepts(probes: ProbeSet, residual: Residual, seed: int) -> Analysis:
-    """Each direction's best match among all concepts, withheld ones included, is chosen on the validation rows."""
+    """Match each direction to a concept, withheld ones included, on the validation rows, and test the match."""
     names, (_, validation, test) = [*probes.concept_names, *probes.withheld], probes.split
     truth, rng = np.column_stack([probes.concepts, *probes.withheld.values()]), np.random.default_rng(seed)
     features, rows, measures = probes.scaled_features, [], {}
@@ -34,7 +35,7 @@ def match_concepts(probes: ProbeSet, residual: Residual, seed: int) -> Analysis:
         auc = _auc(sign * scores[test], present, rng)
         random = defined_auc(features[test] @ rng.standard_normal((features.shape[1], _DRAWS)), present[:, None])
         random = np.maximum(random, 1 - random)
-        control = resampled(np.median(random), random)
+        control = bootstrap(np.median(random), random)
         row: Row = {"direction": index + 1, "raises": probes.task.class_names[weights.argmax()]}
         row |= {"lowers": probes.task.class_names[weights.argmin()], "concept": names[best], "sign": sign}
         rows.append(
@@ -43,13 +44,19 @@ def match_concepts(probes: ProbeSet, residual: Residual, seed: int) -> Analysis:
         if index == 0:
             measures = {"auc": auc, "auc_random": control}
             measures |= {f"matches_{name}": exact(name == names[best]) for name in probes.withheld}
-    return Analysis({"elude_directions": rows}, {f"first_direction_{name}": own for name, own in measures.items()})
+    return Analysis(
+        {"elude_directions": rows}, {f"first_direction_{name}": estimate for name, estimate in measures.items()}
+    )
 
 
 def nearest_words(
     scores: Floats, embeddings: Floats, words: Sequence[str], vectors: Floats, seed: int
 ) -> list[NearWord]:
-    """The direction, in an image–text model's space, is the images' embeddings weighted by their centred scores."""
+    """Return the words nearest to a direction, given the images' `scores` along it.
+
+    In an image–text model's space, the direction is the sum of the images' `embeddings`, weighted by their centred
+    scores. `vectors` are the embeddings of the `words`.
+    """
     rng, centred = np.random.default_rng(seed), scores - scores.mean()
     vectors = unit_rows(vectors - vectors.mean(axis=0))
     matches = (embeddings - embeddings.mean(axis=0)) @ vectors.T
@@ -63,4 +70,4 @@ def nearest_words(
 
 def _auc(scores: Floats, present: Bools, rng: np.random.Generator) -> Estimate:
     draws = rng.integers(len(scores), size=(len(scores), _DRAWS))
-    return resampled(defined_auc(scores[:, None], present[:, None])[0], defined_auc(scores[draws], present[draws]))
+    return bootstrap(defined_auc(scores[:, None], present[:, None])[0], defined_auc(scores[draws], present[draws]))

@@ -1,15 +1,14 @@
-"""Overlooked Factors' four explanations of a model on one probe set, each beside its control."""
+"""The four explanations that Overlooked Factors (Ramaswamy et al. 2023) compares, each beside its control."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from visaudit.studies.concepts.method.detectors import defined_auc
+from visaudit.studies.concepts.method.estimates import Analysis, Row, mean, share
 from visaudit.studies.concepts.method.ibd import decompose_classes
 from visaudit.studies.concepts.method.linear import fit_baseline, strongest
 from visaudit.studies.concepts.method.netdissect import dissect
-from visaudit.studies.concepts.method.problem import OTHER, ProbeSet, Regions
-from visaudit.studies.concepts.method.results import Analysis, Row, mean, share
+from visaudit.studies.concepts.method.probe_set import OTHER, ProbeSet, Regions, defined_auc
 from visaudit.studies.concepts.method.tcav import run_tcav
 from visaudit.studies.concepts.settings import ConceptsSettings
 
@@ -17,7 +16,7 @@ _LISTED = 5
 
 
 def explain(probes: ProbeSet, settings: ConceptsSettings, seed: int, prefix: str = "") -> Analysis:
-    """`prefix` tells a second probe set's measures from the first's."""
+    """Run the linear baseline, TCAV, IBD and NetDissect on a probe set, and put `prefix` before each measure's name."""
     order = np.random.default_rng(seed).permutation(len(probes.concepts))
     shuffled = replace(probes, concepts=probes.concepts[order])
     found = _baseline(probes, shuffled)
@@ -76,25 +75,31 @@ def _tcav(probes: ProbeSet, settings: ConceptsSettings, seed: int) -> Analysis:
 def _ibd(probes: ProbeSet, shuffled: ProbeSet, most: int) -> Analysis:
     found, control = decompose_classes(probes, most), decompose_classes(shuffled, most)
     rows = [
-        {"class": name, "concept": probes.concept_names[column], "weight": float(weight), "explained": own.explained}
-        for name, own in zip(probes.task.class_names, found, strict=True)
-        for column, weight in zip(own.concepts, own.coefficients, strict=True)
+        {
+            "class": name,
+            "concept": probes.concept_names[column],
+            "weight": float(weight),
+            "explained": decomposition.explained,
+        }
+        for name, decomposition in zip(probes.task.class_names, found, strict=True)
+        for column, weight in zip(decomposition.concepts, decomposition.coefficients, strict=True)
     ]
     shares = {"ibd_explained": found, "ibd_explained_shuffled": control}
     return Analysis(
-        {"ibd": rows}, {name: mean(np.array([o.explained for o in own]), 0, 1) for name, own in shares.items()}
+        {"ibd": rows},
+        {name: mean(np.array([part.explained for part in parts]), 0, 1) for name, parts in shares.items()},
     )
 
 
 def _netdissect(probes: ProbeSet, regions: Regions, seed: int) -> Analysis:
     rows, names = np.arange(len(probes.concepts)), probes.concept_names
     found, control = (
-        dissect(regions, names, rows, own) for own in (rows, np.random.default_rng(seed).permutation(rows))
+        dissect(regions, names, rows, mask_rows) for mask_rows in (rows, np.random.default_rng(seed).permutation(rows))
     )
     table = [
-        {"masks": masks, "unit": unit, "concept": names[label], "iou": float(own.ious[unit, label])}
-        for masks, own in (("own", found), ("shuffled", control))
-        for unit, label in enumerate(own.labels)
+        {"masks": masks, "unit": unit, "concept": names[label], "iou": float(dissection.ious[unit, label])}
+        for masks, dissection in (("own", found), ("shuffled", control))
+        for unit, label in enumerate(dissection.labels)
         if label != OTHER
     ]
     measures = {

@@ -1,4 +1,4 @@
-"""Interpretable basis decomposition (Zhou et al.): a class's weights as a few concept vectors."""
+"""Interpretable basis decomposition, or IBD (Zhou et al.): a class's weights as a sum of a few concept vectors."""
 
 from typing import NamedTuple
 
@@ -6,17 +6,19 @@ import numpy as np
 from scipy.optimize import nnls
 
 from visaudit.arrays import Floats, unit_rows
-from visaudit.studies.concepts.method.problem import ProbeSet
+from visaudit.studies.concepts.method.probe_set import ProbeSet
 
 
 class Decomposition(NamedTuple):
+    """The concepts that make up one class's weight vector."""
+
     concepts: list[int]  # In the order chosen.
     coefficients: Floats  # Positive, for the class's weights at unit length.
     explained: float  # The share of their squared length.
 
 
 def decompose(weight: Floats, vectors: Floats, most: int) -> Decomposition:
-    """Add the unit vector that most shrinks the residual, and refit with no negative coefficient."""
+    """Choose up to `most` unit vectors greedily, each to shrink the residual most, with no negative coefficient."""
     target, found = unit_rows(weight), Decomposition([], np.zeros(0), 0.0)
     for _ in range(most):
         basis = np.linalg.qr(vectors[found.concepts].T)[0]
@@ -32,6 +34,7 @@ def decompose(weight: Floats, vectors: Floats, most: int) -> Decomposition:
 
 
 def decompose_classes(probes: ProbeSet, most: int) -> list[Decomposition]:
+    """Decompose the weights of each explained class into at most `most` concept vectors."""
     # What all the classes share changes no prediction.
     weights = (probes.weight - probes.weight.mean(axis=0))[probes.task.outputs]
     return [decompose(weight, probes.detectors.vectors, most) for weight in weights]

@@ -1,4 +1,4 @@
-"""Whether the concepts in a class's explanation are harder to learn than the class itself."""
+"""Learnability (Ramaswamy et al. 2023, Overlooked Factors): whether a class's concepts are harder to learn than it."""
 
 import warnings
 
@@ -6,10 +6,9 @@ import numpy as np
 from scipy.stats import rankdata
 
 from visaudit.arrays import Bools, Floats
-from visaudit.studies.concepts.method.detectors import defined_auc, fit_detectors
+from visaudit.studies.concepts.method.estimates import Analysis, Row, bootstrap, exact, share
 from visaudit.studies.concepts.method.ibd import decompose_classes
-from visaudit.studies.concepts.method.problem import OTHER, ProbeSet, positions
-from visaudit.studies.concepts.method.results import Analysis, Row, exact, resampled, share
+from visaudit.studies.concepts.method.probe_set import OTHER, ProbeSet, defined_auc, fit_detectors, positions
 from visaudit.studies.concepts.settings import ConceptsSettings
 
 _RESAMPLES, _FEWEST_TEST = 200, 3
@@ -18,9 +17,9 @@ _LEAST_GAP = 0.01
 
 
 def normalised_ap(scores: Floats, truth: Bools, positives: float, counts: Floats | None = None) -> Floats:
-    """Each column's average precision if it had `positives` positive rows, so that rare and common ones compare.
+    """Return each column's average precision as if it had `positives` positive rows, so that all compare fairly.
 
-    `counts` is resamples × rows, and gives a result for each resample: NaN where it has no positive row.
+    `counts` is resamples × rows, and gives a result for each resample, which is NaN where it has no positive row.
     """
     order = np.argsort(-scores.T, axis=1, kind="stable")
     hits = np.take_along_axis(truth.T, order, axis=1)
@@ -39,11 +38,11 @@ def normalised_ap(scores: Floats, truth: Bools, positives: float, counts: Floats
 
 
 def learnability(probes: ProbeSet, settings: ConceptsSettings, seed: int) -> Analysis:
-    """Classes get the same detectors as concepts, and are flagged if clearly easier than their median concept."""
+    """Fit the same detectors to classes as to concepts, and flag a class that is clearly easier than its concepts."""
     task, (train, validation, test), rng = probes.task, probes.split, np.random.default_rng(seed)
     labels = positions(probes.classes, task.outputs)
     labelled = bool((labels != OTHER).mean() >= 0.5)
-    members = (labels if labelled else task.predicted)[:, None] == np.arange(task.ways)
+    members = (labels if labelled else task.predicted)[:, None] == np.arange(task.class_count)
     enough = [np.minimum(members[rows].sum(axis=0), (~members[rows]).sum(axis=0)) for rows in (train, test)]
     classes = np.flatnonzero(np.minimum(*enough) >= _FEWEST_TEST)
     if not len(classes):
@@ -53,13 +52,13 @@ def learnability(probes: ProbeSet, settings: ConceptsSettings, seed: int) -> Ana
     scores = np.hstack([probes.detectors.logits, class_logits])[test]
     truth, count = np.hstack([probes.concepts, members[:, classes]])[test], len(probes.concept_names)
     resamples = rng.multinomial(len(test), np.full(len(test), 1 / len(test)), _RESAMPLES).astype(np.float32)
-    positives = len(test) / task.ways
+    positives = len(test) / task.class_count
     ap, draws = normalised_ap(scores, truth, positives), normalised_ap(scores, truth, positives, resamples)
     chance, aucs = normalised_ap(rng.permutation(scores), truth, positives), defined_auc(scores, truth)
     names = [*probes.concept_names, *(task.class_names[index] for index in classes)]
     table: list[Row] = [
         {"kind": "concept" if column < count else "class", "name": name, "prevalence": float(truth[:, column].mean())}
-        | resampled(ap[column], draws[:, column]).columns("ap")
+        | bootstrap(ap[column], draws[:, column]).columns("ap")
         | {"shuffled_ap": float(chance[column]), "auc": float(aucs[column])}
         for column, name in enumerate(names)
     ]
@@ -67,26 +66,26 @@ def learnability(probes: ProbeSet, settings: ConceptsSettings, seed: int) -> Ana
     explanations, verdicts = decompose_classes(probes, settings.ibd_concepts), []
     for column, index in enumerate(classes, start=count):
         if used := explanations[index].concepts:
-            gap = resampled(ap[column] - np.median(ap[used]), draws[:, column] - _medians(draws[:, used]))
+            gap = bootstrap(ap[column] - np.median(ap[used]), draws[:, column] - _medians(draws[:, used]))
             verdicts.append(
                 {"class": names[column], "ap": float(ap[column]), "concepts_ap": float(np.median(ap[used]))}
                 | gap.columns("gap")
                 | {"flagged": gap.low > _LEAST_GAP, "harder": int((ap[used] < ap[column]).sum())}
-                | {"concepts": [names[own] for own in used], "concept_aps": ap[used].tolist()}
+                | {"concepts": [names[concept] for concept in used], "concept_aps": ap[used].tolist()}
             )
     of_concepts, of_classes = _medians(draws[:, :count]), _medians(draws[:, count:])
     measures = {
-        "concept_ap_median": resampled(np.median(ap[:count]), of_concepts),
-        "class_ap_median": resampled(np.median(ap[count:]), of_classes),
-        "class_minus_concept_ap": resampled(np.median(ap[count:]) - np.median(ap[:count]), of_classes - of_concepts),
-        "shuffled_ap_median": resampled(
+        "concept_ap_median": bootstrap(np.median(ap[:count]), of_concepts),
+        "class_ap_median": bootstrap(np.median(ap[count:]), of_classes),
+        "class_minus_concept_ap": bootstrap(np.median(ap[count:]) - np.median(ap[:count]), of_classes - of_concepts),
+        "shuffled_ap_median": bootstrap(
             np.median(chance), np.median(rng.choice(chance, (_RESAMPLES, len(ap))), axis=1)
         ),
         "classes_are_labelled": exact(labelled),
     }
     if verdicts:
-        measures["classes_flagged"] = share(np.array([own["flagged"] for own in verdicts]))
-        measures["classes_with_a_harder_concept"] = share(np.array([own["harder"] for own in verdicts]) > 0)
+        measures["classes_flagged"] = share(np.array([verdict["flagged"] for verdict in verdicts]))
+        measures["classes_with_a_harder_concept"] = share(np.array([verdict["harder"] for verdict in verdicts]) > 0)
     return Analysis({"learnability": table, "learnability_by_class": verdicts}, measures)
 
 

@@ -1,4 +1,4 @@
-"""UFO's explanation: a linear map from at most K encoded concepts to the model's output."""
+"""UFO's fit (Ramaswamy et al. 2023): a linear map from at most K encoded concepts to the model's output."""
 
 from typing import Literal, NamedTuple
 
@@ -15,21 +15,27 @@ _CANDIDATES_PER_PLACE = 2
 _RIDGE = 5.0  # Over the number of rows, on standardised weights. Classes can be separable, and concepts collinear.
 
 
-class Sample(NamedTuple):
-    """Training rows."""
+class TrainingRows(NamedTuple):
+    """The encoded concepts of some training rows, with the model's logits and one-hot predictions."""
 
     encoded: Floats
     logits: Floats  # Centred in each row.
     targets: Bools
 
 
-class Budgeted(NamedTuple):
+class Selection(NamedTuple):
+    """The chosen concepts, and the linear map that uses them."""
+
     concepts: Ints
     fit: AffineMap  # On all the encoded concepts, with zeros for those not chosen.
 
 
-def select(sample: Sample, faithfulness: Faithfulness, budget: int, costs: Floats) -> Budgeted:
-    """Minimise fit + τ Σ(scores outside the top K) + Σ(`costs` of the top K), by turns in the weights and the top K."""
+def select(sample: TrainingRows, faithfulness: Faithfulness, budget: int, costs: Floats) -> Selection:
+    """Choose `budget` concepts and fit their weights.
+
+    With K the budget and τ a penalty that keeps doubling, this minimises fit + τ Σ(scores outside the top K) +
+    Σ(`costs` of the top K), by turns in the weights and in the top K.
+    """
     wanted = sample.logits if faithfulness == "somewhat" else sample.targets
     candidates = np.sort(forward_order(sample.encoded, wanted, _CANDIDATES_PER_PLACE * budget))
     inputs = sample.encoded[:, candidates]
@@ -45,12 +51,13 @@ def select(sample: Sample, faithfulness: Faithfulness, budget: int, costs: Float
     return refit(sample, faithfulness, np.sort(candidates[top]))
 
 
-def refit(sample: Sample, faithfulness: Faithfulness, concepts: Ints) -> Budgeted:
+def refit(sample: TrainingRows, faithfulness: Faithfulness, concepts: Ints) -> Selection:
+    """Fit the weights of given concepts, with no selection."""
     standardised, spread = _standardised(sample.encoded[:, concepts])
     fit = _solve(standardised, sample, faithfulness, np.zeros(len(concepts)))
     weight = np.zeros((len(fit.bias), sample.encoded.shape[1]))
     weight[:, concepts] = fit.weight / spread
-    return Budgeted(concepts, AffineMap(weight, fit.bias - weight @ sample.encoded.mean(axis=0)))
+    return Selection(concepts, AffineMap(weight, fit.bias - weight @ sample.encoded.mean(axis=0)))
 
 
 def _standardised(inputs: Floats) -> tuple[Floats, Floats]:
@@ -59,7 +66,7 @@ def _standardised(inputs: Floats) -> tuple[Floats, Floats]:
 
 
 def _solve(
-    inputs: Floats, sample: Sample, faithfulness: Faithfulness, penalties: Floats, start: AffineMap | None = None
+    inputs: Floats, sample: TrainingRows, faithfulness: Faithfulness, penalties: Floats, start: AffineMap | None = None
 ) -> AffineMap:
     rows, classes = sample.logits.shape
     if faithfulness == "least":

@@ -1,4 +1,4 @@
-"""ELUDE's residual directions in pictures and in words."""
+"""Illustrates ELUDE's residual directions with images and with words."""
 
 from dataclasses import replace
 
@@ -13,21 +13,21 @@ from visaudit.models.feature_maps import FeatureMapReader
 from visaudit.models.lazy_encoder import LazyEncoder
 from visaudit.store.cache import VectorCache
 from visaudit.studies.concepts.method.directions import nearest_words
-from visaudit.studies.concepts.method.problem import ProbeSet
+from visaudit.studies.concepts.method.estimates import Analysis, Row
+from visaudit.studies.concepts.method.probe_set import ProbeSet
 from visaudit.studies.concepts.method.residual import Residual
-from visaudit.studies.concepts.method.results import Analysis, Row
 
 _SHOWN, _SIDE = {"high": 5, "low": 3}, 160
 _SIGNS = {"high": 1, "low": -1}
 
 
 def name_directions(
-    probes: ProbeSet, images: ImageSet, residual: Residual, vision: LazyEncoder, most: int, seed: int
+    probes: ProbeSet, images: ImageSet, residual: Residual, encoder: LazyEncoder, most: int, seed: int
 ) -> Analysis:
-    """The built-in words nearest to either end, on images that the directions were not fitted to."""
+    """Find the built-in words nearest to either end of each direction, on at most `most` held-out images."""
     rng, words = np.random.default_rng(seed), [word.text for word in builtin_words()]
-    rows = np.concatenate([rng.permutation(own) for own in (probes.split.test, probes.split.validation)])[:most]
-    embeddings, vectors = vision.images([images.samples[row] for row in rows]), vision.texts(words)
+    rows = np.concatenate([rng.permutation(part) for part in (probes.split.test, probes.split.validation)])[:most]
+    embeddings, vectors = encoder.images([images.samples[row] for row in rows]), encoder.texts(words)
     table = [
         {"direction": number, "end": end, **found._asdict()}
         for number, direction in enumerate(residual.directions, start=1)
@@ -38,7 +38,7 @@ def name_directions(
 
 
 def picture_directions(model: Classifier, probes: ProbeSet, images: ImageSet, residual: Residual) -> Analysis:
-    """The test images at either end. Each has a heatmap if the features are the channels of a map."""
+    """Pick the test images at either end of each direction, with heatmaps if the features are a map's channels."""
     reader, test, table = FeatureMapReader(model, images.samples[0]), probes.split.test, list[Row]()
     for number, direction in enumerate(residual.directions, start=1):
         for end, sign in _SIGNS.items():
@@ -51,9 +51,9 @@ def picture_directions(model: Classifier, probes: ProbeSet, images: ImageSet, re
                     "end": end,
                     "file": images.samples[test[row]].name,
                     "score": float(scores[row]),
-                    **own,
+                    **picture,
                 }
-                for row, own in zip(order, pictures, strict=True)
+                for row, picture in zip(order, pictures, strict=True)
             ]
     return Analysis({"elude_images": table}, {})
 
