@@ -22,7 +22,7 @@ from visaudit.studies.reliance.settings import AgentSettings
 _DIMENSIONS = 768
 
 
-class RandomVision:
+class RandomEncoder:
     def __init__(self, snowy: Floats) -> None:
         rng = np.random.default_rng(0)
         noise = unit_rows(rng.standard_normal((len(snowy), _DIMENSIONS), np.float32))
@@ -45,13 +45,13 @@ def main() -> None:
     for count in (1_000, 10_000):
         rng = np.random.default_rng(0)
         snowy = (rng.random(count) < 0.2).astype(np.float32)
-        vision, scores = RandomVision(snowy), rng.uniform(0.4, 1, count) * (0.5 + 0.5 * snowy)
-        lens = AttributeScorer(vision, "dog", builtin_phrases())
+        encoder, scores = RandomEncoder(snowy), rng.uniform(0.4, 1, count) * (0.5 + 0.5 * snowy)
+        attribute_scorer = AttributeScorer(encoder, "dog", builtin_phrases())
         start = time.perf_counter()
-        case = RelianceInputs(lens, PhotoPool.of([Sample("", b"")] * count, vision), scores)
-        result = find_reliance(case, VocabularyReasoner(), AgentSettings(), rng)
+        inputs = RelianceInputs(attribute_scorer, PhotoPool.of([Sample("", b"")] * count, encoder), scores)
+        result = find_reliance(inputs, VocabularyReasoner(), AgentSettings(), rng)
         middle = time.perf_counter()
-        np.corrcoef((case.pool.embeddings @ lens.word_directions.T).T, scores)
+        np.corrcoef((inputs.pool.embeddings @ attribute_scorer.word_directions.T).T, scores)
         audit, ranking = middle - start, time.perf_counter() - middle
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
         found = ", ".join(finding.attribute for finding in result.findings)

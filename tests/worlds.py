@@ -23,13 +23,13 @@ AXES |= {"dogs": AXES["dog"], "puppy": AXES["dog"] + 0.2 * AXES["ball"], "frost"
 WORDS = [Word(text, "{concept} with {word}") for text in ("dogs", "puppy", "frost", *ATTRIBUTES)]
 
 
-class Vision:
+class FakeEncoder:
     """An image is embedded as the sum of its attributes' axes, with a little noise that its bytes decide."""
 
     def images(self, samples):
         noise = [np.random.default_rng(zlib.crc32(s.source)).normal(0, 0.1, len(AXES["dog"])) for s in samples]
         return np.array(
-            [sum((AXES[name] for name in s.attributes), own) for s, own in zip(samples, noise, strict=True)]
+            [sum((AXES[name] for name in s.attributes), offset) for s, offset in zip(samples, noise, strict=True)]
         )
 
     def thumbnails(self, samples):
@@ -40,34 +40,41 @@ class Vision:
 
 
 def mentioned(text):
+    """Return the words of a text that this world knows."""
     return frozenset(re.findall(r"\w+", text)) & AXES.keys()
 
 
 def draw(prompt, seed):
+    """Generate an image that shows just what the prompt mentions."""
     return Sample("drawn", f"{prompt} {seed}".encode(), attributes=mentioned(prompt))
 
 
 def shows(count, seed=0):
+    """Return which of so many images show each attribute, at random."""
     present = np.random.default_rng(seed).random((len(ATTRIBUTES), count)) < 0.3
     return dict(zip(ATTRIBUTES, present, strict=True))
 
 
-def case_of(present, scores, words=WORDS, **parts):
+def inputs_of(present, scores, words=WORDS, **backends):
+    """Return the agent's inputs for photos of dogs that show these attributes and get these scores."""
     samples = [
         Sample(str(row), str(row).encode(), attributes=frozenset(["dog", *(n for n in present if present[n][row])]))
         for row in range(len(scores))
     ]
     return RelianceInputs(
-        AttributeScorer(Vision(), "dog", words),
-        PhotoPool.of(samples, Vision()),
+        AttributeScorer(FakeEncoder(), "dog", words),
+        PhotoPool.of(samples, FakeEncoder()),
         np.asarray(scores, float),
-        Backends(**parts),
+        Backends(**backends),
     )
 
 
-def audit(case, scores=None, seed=0, reasoner=None, **settings):
-    case = case if scores is None else replace(case, scores=scores)
-    return find_reliance(case, reasoner or VocabularyReasoner(), AgentSettings(**settings), np.random.default_rng(seed))
+def search(inputs, scores=None, seed=0, reasoner=None, **settings):
+    """Run the agent, on other scores if they are given."""
+    inputs = inputs if scores is None else replace(inputs, scores=scores)
+    return find_reliance(
+        inputs, reasoner or VocabularyReasoner(), AgentSettings(**settings), np.random.default_rng(seed)
+    )
 
 
 def noise(count, spread=0.1):

@@ -8,10 +8,13 @@ import pytest
 import transformers
 from tiny_models import TOWER, save_detector, save_pipeline
 
+import visaudit
 from visaudit.cli.main import main
 from visaudit.data.imageset import Sample
+from visaudit.models.settings import ModelOptions
 from visaudit.store.formats import read_result
-from visaudit.studies.reliance.scorers import classifier_subject
+from visaudit.studies.reliance.result import BenchmarkResult, RelianceResult
+from visaudit.studies.reliance.scorers import load_classifier_scorer
 
 pytestmark = pytest.mark.usefixtures("photos")
 
@@ -57,6 +60,7 @@ def test_scores_refuses_bad_input(scores, refused, tmp_path):
 
 def test_run_refuses_bad_input(model, refused):
     refused(f"{model} --images photos", "name one thing to audit")
+    refused(f"{model} --images photos --scorer mine.py:red --mean 0.5", "go with --model")
     refused(f"{model} --scorer mine.py:red", "there are no images to try")
     refused(f"{model} --images photos --scorer mine.py:blue", "has no function 'blue'")
     refused(f"{model} --images photos --scorer mine.py:red --p2p_model instdiff", "has no diffusers pipeline")
@@ -72,16 +76,61 @@ def test_a_function_gives_what_its_table_gives_and_replays_without_it(scores, mo
     assert main([*command.split(), "--replay", "--concept", "cat", "--out", "out"]) == 2
 
 
-def test_a_hub_classifier_scores_as_its_own_pipeline_does(tmp_path):
+def test_a_saved_result_loads_as_it_was(scores, capsys):
+    run(scores)
+    result = RelianceResult.load(Path("out"))
+    assert result.findings and result.summary() in capsys.readouterr().out
+    assert result.files() == {"findings.json": Path("out/findings.json").read_bytes()}
+
+
+def test_the_api_writes_nothing_until_saved_and_its_log_replays(scores, tiny_encoder, monkeypatch):
+    series = pd.read_csv("scores.csv", index_col="file")["score"]
+    with monkeypatch.context() as patch:
+        patch.setattr("visaudit.store.journal.write_file", None)
+        result = visaudit.audit_reliance(series, "photos", "dog", encoder=tiny_encoder)
+    result.save("saved")
+    saved = json.loads(Path("saved/findings.json").read_text())
+    assert saved == run(scores) and saved["findings"] == result.data["findings"] != []
+    assert run(f"{scores.replace('scores.csv', 'saved/scores.csv')} --replay", "saved") == saved
+
+
+@pytest.mark.parametrize(
+    "given",
+    [{}, {"secret1.png": np.nan}, {"secret1.png": "high"}, {"absent.png": 1}, pd.Series(1, ["secret1.png"] * 2)],
+)
+def test_a_mapping_of_scores_is_refused_as_its_table_is(given):
+    pd.DataFrame(given.items(), columns=["file", "score"]).to_csv("scores.csv", index=False)
+    messages = []
+    for form in (given, "scores.csv"):
+        with pytest.raises(visaudit.InputError) as refusal:
+            visaudit.audit_reliance(form, "photos", "dog")
+        messages.append(str(refusal.value))
+    assert messages[0] == messages[1]
+
+
+def test_guessed_preprocessing_is_warned_of_until_it_is_given(model, capsys):
+    Path("net.py").write_text(
+        "from torch import nn\n"
+        "def build():\n    return nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(3, 2))\n"
+    )
+    command = f"{model} --images photos --model net.py:build --class 1 --pairs 0"
+    run(command)
+    assert "Warning: " in capsys.readouterr().out
+    run(f"{command} --image-size 32 --mean 0.5 --std 0.25")
+    assert "Warning: " not in capsys.readouterr().out
+
+
+def test_a_hub_classifier_scores_as_its_transformers_pipeline_does(tmp_path):
     config = transformers.ViTConfig(**TOWER, image_size=32, id2label={0: "cat", 1: "dog, hound", 2: "fox"})
     transformers.ViTForImageClassification(config).save_pretrained("vit")
     transformers.ViTImageProcessor(size={"height": 32, "width": 32}).save_pretrained("vit")
     photo = Sample("", tmp_path / "photos/secret1.png")
     reference = {
-        own["label"]: own["score"] for own in transformers.pipeline("image-classification", "vit")(photo.open())
+        prediction["label"]: prediction["score"]
+        for prediction in transformers.pipeline("image-classification", "vit")(photo.open())
     }
     for wanted in (["hound", "fox"], ["1-2"]):
-        (score,) = classifier_subject("hf:vit", wanted, None, None)([photo])
+        (score,) = load_classifier_scorer("hf:vit", ModelOptions(), wanted)[0]([photo])
         assert score == pytest.approx(1 - reference["cat"], abs=1e-5)
 
 
@@ -132,4 +181,6 @@ def test_bench_takes_the_papers_flags_and_exemplars(tiny_encoder, tmp_path, refu
     assert main([*bench.split(), "--task", "clip", "--labels", "bus", "--out", "clip"]) == 0
     assert Path("clip/bench_summary/real_subjects.png").exists()
     assert main([*bench.split(), "--bias_mode", "unbiased", "--labels", "bus", "--out", "unbiased"]) == 0
-    assert "bus relying on nothing: nothing found" in capsys.readouterr().out
+    printed = capsys.readouterr().out
+    assert "bus relying on nothing: nothing found" in printed
+    assert BenchmarkResult.load(Path("unbiased/bench_summary")).summary() in printed

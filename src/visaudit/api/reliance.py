@@ -1,4 +1,4 @@
-"""`visaudit.audit_reliance`."""
+"""The function `visaudit.audit_reliance`."""
 
 from collections.abc import Callable, Mapping
 from os import PathLike
@@ -9,14 +9,19 @@ import pandas as pd
 from PIL import Image
 
 from visaudit.api.arguments import FilePath, images_path
-from visaudit.api.result import Result, gather, scratch_folder
-from visaudit.data.words import builtin_phrases
-from visaudit.models.settings import DEFAULT_ENCODER
-from visaudit.store.formats import FINDINGS
-from visaudit.studies.reliance.run import Setup, audit_scores, audit_subject
-from visaudit.studies.reliance.scorers import function_subject
-from visaudit.studies.reliance.settings import AgentSettings, PartSettings
-from visaudit.studies.result import frame
+from visaudit.api.result import Result
+from visaudit.data.labelled import load_scored_images
+from visaudit.models.settings import EncoderSettings
+from visaudit.settings import DEFAULT_SEED
+from visaudit.store.atomic import Files, below
+from visaudit.studies.reliance.figures import draw
+from visaudit.studies.reliance.inputs import RunSetup
+from visaudit.studies.reliance.photos import scored_photos, scores_as_csv
+from visaudit.studies.reliance.run import LoadedScorer, run_on_model, run_on_scores
+from visaudit.studies.reliance.scorers import function_scorer
+from visaudit.studies.reliance.settings import AgentSettings, RelianceSettings
+
+_AGENT, _ENCODER = AgentSettings(), EncoderSettings()
 
 
 def audit_reliance(
@@ -24,26 +29,51 @@ def audit_reliance(
     images: FilePath,
     concept: str,
     *,
-    level: float = 0.01,
-    min_effect: float = 0.0,
-    encoder: str = DEFAULT_ENCODER,
-    encoder_size: int | None = None,
-    seed: int = 0,
+    level: float = _AGENT.level,
+    min_effect: float = _AGENT.min_effect,
+    encoder: str = _ENCODER.encoder,
+    encoder_size: int | None = _ENCODER.encoder_size,
+    seed: int = DEFAULT_SEED,
 ) -> Result:
-    """Which attributes move a score, in photos of one concept? As `visaudit reliance scores` and `run`.
+    """Find the visual attributes that move a model's score in photos of one concept.
 
-    `scores` is by file name, or a table's path, or a function from a list of PIL images to a number for each.
+    This is `visaudit reliance scores` or, given a function, `visaudit reliance run`. It follows the self-reflective
+    agent of Li et al. (2025), and confirms each finding on held-out photos.
+
+    Args:
+        scores: The model's score for each photo, as a mapping or a Series by file name, or as the path of a table with
+            the columns `file` and `score`. It can also be a function from a list of PIL images to a number for each,
+            and then findings are tested on edited photos too.
+        images: The folder that holds the photos, and that the file names start from.
+        concept: What every photo shows, such as "dog".
+        level: The chance of any finding when the scores have nothing to do with the photos.
+        min_effect: The smallest difference in mean score to report.
+        encoder: The image–text model that measures the attributes.
+        encoder_size: The image size to run the encoder at, in pixels, if not its usual one.
+        seed: The seed of everything that is random.
+
+    Returns:
+        A result whose `findings` table has a row for each finding, strongest first, and whose `data` is the content of
+        `findings.json`. Its `save` writes that file, `experiments.html`, the log that `--replay` needs and, for a
+        mapping or a Series, `scores.csv`.
+
+    Raises:
+        InputError: A setting, a score, a photo or the encoder cannot be used, or there are fewer than 24 distinct
+            photos.
     """
-    agent = AgentSettings.from_arguments(locals())
-    with scratch_folder() as out:
-        setup = Setup(out, builtin_phrases(), agent, PartSettings(), encoder, encoder_size, seed)
-        if callable(scores):
-            text = audit_subject("the scorer", lambda: function_subject(scores), images_path(images), concept, setup)
-        elif isinstance(scores, str | PathLike):
-            text = audit_scores(Path(scores), images_path(images), concept, setup)
+    arguments = dict(locals())
+    agent, encoding = AgentSettings.from_arguments(arguments), EncoderSettings.from_arguments(arguments)
+    setup, folder = RunSetup(RelianceSettings(agent=agent, encoder=encoding)), images_path(images)
+    files: Files = {}
+    if callable(scores):
+        result = run_on_model("the scorer", lambda: LoadedScorer(function_scorer(scores)), folder, concept, setup, seed)
+    else:
+        if isinstance(scores, str | PathLike):
+            photos, values = load_scored_images(Path(scores), folder)
         else:
-            pd.DataFrame(scores.items(), columns=["file", "score"]).to_csv(out / "scores.csv", index=False)
-            text = audit_scores(out / "scores.csv", images_path(images), concept, setup)
-        data = FINDINGS.read_json(out / "findings.json")
-        columns = "attribute effect low high p_value photos_with photos_without among evidence"
-        return gather(out, text, {"findings": frame(data["findings"], columns)}, data)
+            table = scores_as_csv(scores.items())
+            files["scores.csv"] = table.encode()
+            photos, values = scored_photos(table, folder)
+        result = run_on_scores(photos.samples, values, concept, setup, seed)
+    files |= result.files() | draw(result) | below("log", setup.journal.files())
+    return Result(result.summary(), {"findings": result.findings_table()}, result.record(), files)

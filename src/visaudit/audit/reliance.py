@@ -12,18 +12,15 @@ from visaudit.audit.result import RelianceTest
 from visaudit.audit.settings import AuditSettings
 from visaudit.data.words import Word, named_things
 from visaudit.findings import Control, Example, Finding
-from visaudit.studies.reliance.method.agent import find_reliance
-from visaudit.studies.reliance.method.attribute_scorer import AttributeScorer
-from visaudit.studies.reliance.method.backends import Backends, ImageTextEncoder
-from visaudit.studies.reliance.method.duplicates import duplicate_groups
+from visaudit.studies.reliance import run as study
+from visaudit.studies.reliance.inputs import RunSetup
+from visaudit.studies.reliance.method.backends import ImageTextEncoder
 from visaudit.studies.reliance.method.environment import RelianceInputs
 from visaudit.studies.reliance.method.pool import MIN_PHOTOS, PhotoPool
-from visaudit.studies.reliance.method.records import RelianceResult
-from visaudit.studies.reliance.method.vocabulary_reasoner import VocabularyReasoner
-from visaudit.studies.reliance.scorers import model_subject
-from visaudit.studies.reliance.settings import AgentSettings
+from visaudit.studies.reliance.scorers import class_scorer
+from visaudit.studies.reliance.settings import AgentSettings, RelianceSettings
 
-_SHOWN, _MARKS, _SHUFFLES = 6, 4, 2000
+_EXAMPLES, _DISTINCTIVE_WORDS, _SHUFFLES = 6, 4, 2000
 
 
 @dataclass(frozen=True)
@@ -44,40 +41,40 @@ class RelianceAudit:
         outputs, rows = self.outputs, group.rows
         embeddings, scores = outputs.embeddings[rows], outputs.probabilities(rows, group.output)
         samples = tuple(outputs.images.samples[row] for row in rows)
-        pool = PhotoPool(samples, embeddings, duplicate_groups(embeddings, outputs.thumbnails[rows]))
+        pool = PhotoPool.embedded(samples, embeddings, outputs.thumbnails[rows])
         test = RelianceTest(distinct_photos=pool.distinct, tested=pool.distinct >= MIN_PHOTOS, findings=0)
         if not test["tested"]:
             return test, []
-        parts = Backends(model_subject(outputs.model, [group.output]))
-        lens = AttributeScorer(self.encoder, group.concept, self.words)
+        setup = RunSetup(self._settings(self.settings.pairs), words=self.words, encoder=self.encoder)
+        inputs = setup.inputs(group.concept, pool, scores=scores, scorer=class_scorer(outputs.model, [group.output]))
         # "Canoe" can track people outdoors as well as any word, and would mislead where no photo has a canoe.
-        unseen = lens.unseen_words(embeddings) & named_things()
-        case = RelianceInputs(lens.without(unseen.__contains__), pool, scores, parts)
-        result = self._search(case, self.settings.pairs)
-        guesses = [hypothesis.attribute for hypothesis in result.conclusion.hypotheses] if result.conclusion else []
-        test["unconfirmed"] = [word for word in guesses if all(word != found.attribute for found in result.findings)]
+        absent = inputs.attribute_scorer.absent_words(embeddings) & named_things()
+        inputs = replace(inputs, attribute_scorer=inputs.attribute_scorer.without(absent.__contains__))
+        result = study.run(inputs, setup.settings, self.settings.seed)
+        confirmed = {finding.attribute for finding in result.findings}
+        test["unconfirmed"] = [word for word in result.proposed if word not in confirmed]
         test["findings"] = len(result.findings)
         if not result.findings:
             return test, []
         rng = np.random.default_rng([self.settings.seed, 1])
-        shuffled = self._search(replace(case, scores=rng.permutation(scores)), pairs=0)
-        return test, [self._completed(finding, group, case, len(shuffled.findings), rng) for finding in result.findings]
+        shuffled = replace(inputs, scores=rng.permutation(scores))
+        in_shuffled = len(study.run(shuffled, self._settings(pairs=0), self.settings.seed).findings)
+        return test, [self._completed(finding, group, inputs, in_shuffled, rng) for finding in result.findings]
 
-    def _search(self, case: RelianceInputs, pairs: int) -> RelianceResult:
+    def _settings(self, pairs: int) -> RelianceSettings:
         level, least = self.settings.level / self.tests, self.settings.min_effect
-        agent = AgentSettings(rounds=1, pairs=pairs, level=level, min_effect=least)
-        return find_reliance(case, VocabularyReasoner(), agent, np.random.default_rng(self.settings.seed))
+        return RelianceSettings(agent=AgentSettings(rounds=1, pairs=pairs, level=level, min_effect=least))
 
     def _completed(
-        self, finding: Finding, group: ClassSlice, case: RelianceInputs, in_shuffled: int, rng: np.random.Generator
+        self, finding: Finding, group: ClassSlice, inputs: RelianceInputs, in_shuffled: int, rng: np.random.Generator
     ) -> Finding:
         """Add the finding's scope, control and examples, and adjust its p-value for the audit's other tests."""
-        with_it, without = (case.scores[list(rows)] for rows in finding.rows)
+        with_it, without = (inputs.scores[list(rows)] for rows in finding.rows)
         # The clearer half of each side says what the word is measuring in these photos.
-        first, second = (case.pool.embeddings[list(rows[: max(_SHOWN, len(rows) // 2)])] for rows in finding.rows)
+        first, second = (inputs.pool.embeddings[list(rows[: max(_EXAMPLES, len(rows) // 2)])] for rows in finding.rows)
 
         def examples(rows: Sequence[int]) -> tuple[Example, ...]:
-            return tuple(Example(case.pool.samples[row].name, float(case.scores[row])) for row in rows[:_SHOWN])
+            return tuple(Example(inputs.pool.samples[row].name, float(inputs.scores[row])) for row in rows[:_EXAMPLES])
 
         return replace(
             finding,
@@ -86,8 +83,8 @@ class RelianceAudit:
             mean_with=float(with_it.mean()),
             mean_without=float(without.mean()),
             control=Control(_shuffled_effects(with_it, without, rng), in_shuffled),
-            marks_with=tuple(case.lens.marks_of(first, second, _MARKS)),
-            marks_without=tuple(case.lens.marks_of(second, first, _MARKS)),
+            marks_with=tuple(inputs.attribute_scorer.distinctive_words(first, second, _DISTINCTIVE_WORDS)),
+            marks_without=tuple(inputs.attribute_scorer.distinctive_words(second, first, _DISTINCTIVE_WORDS)),
             examples_with=examples(finding.rows.with_it),
             examples_without=examples(finding.rows.without),
         )

@@ -11,34 +11,38 @@ from pathlib import Path
 from typing import Any
 
 from visaudit.errors import InputError
-from visaudit.store.atomic import atomic_file
+from visaudit.store.atomic import Files, write_file
 from visaudit.store.cache import content_key
 from visaudit.store.files import Format
 
-_FORMAT = Format("journal")
+_FORMAT, _HEADER = Format("journal"), "journal.json"
 
 
 class Journal:
-    def __init__(self, folder: Path, replay: bool = False) -> None:
+    """The answers that a run's models gave, by request. Without a folder it is kept in memory, as `files`."""
+
+    def __init__(self, folder: Path | None = None, replay: bool = False) -> None:
         self.replaying = replay
-        self._folder, self._log = folder, folder / "steps.jsonl"
+        self._folder, self._log = folder, "steps.jsonl"
+        self._in_memory: dict[str, bytearray] = {}
         self._answers: dict[str, Any] = {}
         self._intact: int | None = None
-        if replay and not self._log.is_file():
+        if replay and not (folder and (folder / self._log).is_file()):
             raise InputError(f"there is no log in {folder} to replay. Name the --out folder of a finished run")
-        if self._log.exists():
-            self._read()
+        self._read()
         self._shared = dict(self._answers)
 
     def branch(self, name: str) -> None:
         """Go on in a log of this name, so that processes which share the folder never write to one file."""
-        self._log, self._intact = self._folder / f"steps-{name}.jsonl", None
+        self._log, self._intact = f"steps-{name}.jsonl", None
         self._answers = dict(self._shared)
-        if self._log.exists():
-            self._read()
+        self._read()
 
     def call(self, kind: str, request: Any, compute: Callable[[], Any], *, paid: bool) -> Any:
-        """The answer to `request`, as JSON data. One that is not `paid` for is worked out afresh, unless replaying."""
+        """Return the answer to `request` as JSON data, from the log or from `compute`.
+
+        A logged answer is reused if it was `paid` for. Any other is computed afresh, except in a replay.
+        """
         key = content_key(kind, json.dumps(request, sort_keys=True))
         if key in self._answers and (paid or self.replaying):
             return self._answers[key]
@@ -51,42 +55,65 @@ class Journal:
         return self._answers[key]
 
     def note(self, kind: str, content: Any) -> None:
-        """Log a step that asks nothing of anyone."""
+        """Log a step that needs no answer."""
         if not self.replaying:
             self._record(kind, content_key(kind, json.dumps(content, sort_keys=True)), json.loads(json.dumps(content)))
 
     def put(self, data: bytes) -> str:
         """Keep bytes beside the log, and return the name to get them by."""
         name = content_key(data)
-        path = self._folder / "data" / name
-        if not path.is_file() or path.read_bytes() != data:
-            with atomic_file(path) as scratch:
-                scratch.write_bytes(data)
+        if self._stored(f"data/{name}") != data:
+            self._write(f"data/{name}", data)
         return name
 
     def get(self, name: str) -> bytes:
-        path = self._folder / "data" / Path(name).name
-        if not path.is_file() or content_key(data := path.read_bytes()) != name:
+        """Return the bytes that `put` kept under a name."""
+        file = f"data/{Path(name).name}"
+        if (data := self._stored(file)) is None or content_key(data) != name:
+            path = Path(self._folder or "", file)
             raise InputError(f"{path} is missing or damaged. Restore it, or start again in a new --out folder")
         return data
+
+    def files(self) -> Files:
+        """Return what a journal in memory would have written to its folder. Once written, it can be replayed."""
+        return {name: bytes(content) for name, content in self._in_memory.items()}
+
+    def _stored(self, name: str) -> bytes | None:
+        if self._folder is None:
+            return bytes(self._in_memory[name]) if name in self._in_memory else None
+        return (self._folder / name).read_bytes() if (self._folder / name).is_file() else None
+
+    def _write(self, name: str, content: bytes) -> None:
+        if self._folder is None:
+            self._in_memory[name] = bytearray(content)
+        else:
+            write_file(self._folder / name, content)
 
     def _record(self, kind: str, key: str, answer: Any) -> None:
         if key in self._answers and self._answers[key] == answer:
             return
-        if not self._log.exists():
-            _FORMAT.write_json(self._folder / "journal.json", {})
-        with self._log.open("ab") as log:
+        if not ((self._folder / self._log).exists() if self._folder else self._log in self._in_memory):
+            self._write(_HEADER, _FORMAT.json_bytes({}))
+        self._append(json.dumps({"kind": kind, "key": key, "answer": answer}).encode() + b"\n")
+        self._answers[key] = answer
+
+    def _append(self, line: bytes) -> None:
+        if self._folder is None:
+            self._in_memory.setdefault(self._log, bytearray()).extend(line)
+            return
+        with (self._folder / self._log).open("ab") as log:
             if self._intact is not None:
                 log.truncate(self._intact)
                 self._intact = None
-            log.write(json.dumps({"kind": kind, "key": key, "answer": answer}).encode() + b"\n")
+            log.write(line)
             log.flush()
             os.fsync(log.fileno())
-        self._answers[key] = answer
 
     def _read(self) -> None:
-        _FORMAT.read_json(self._folder / "journal.json")
-        data = self._log.read_bytes()
+        if (data := self._stored(self._log)) is None:
+            return
+        if self._folder:
+            _FORMAT.read_json(self._folder / _HEADER)
         *lines, torn = data.split(b"\n")
         if torn:  # The run was killed in the middle of a line.
             self._intact = len(data) - len(torn)
@@ -95,4 +122,5 @@ class Journal:
                 step = json.loads(line)
                 self._answers[step["key"]] = step["answer"]
             except (ValueError, KeyError, TypeError) as error:
-                raise InputError(f"{self._log}, line {number}, is damaged. Delete that line and run again") from error
+                path = Path(self._folder or "", self._log)
+                raise InputError(f"{path}, line {number}, is damaged. Delete that line and run again") from error

@@ -2,11 +2,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from worlds import ATTRIBUTES, AXES, WORDS, Vision, audit, case_of, draw, noise, shows
+from worlds import ATTRIBUTES, AXES, WORDS, FakeEncoder, draw, inputs_of, noise, search, shows
 
 from visaudit.data.words import with_extra_words
 from visaudit.errors import InputError
-from visaudit.studies.reliance.method.evaluation import Sides, self_evaluate
+from visaudit.studies.reliance.method.evaluation import EvaluationImages, self_evaluate
 from visaudit.studies.reliance.method.pool import PhotoPool
 from visaudit.studies.reliance.method.vocabulary_reasoner import VocabularyReasoner
 
@@ -14,20 +14,20 @@ from visaudit.studies.reliance.method.vocabulary_reasoner import VocabularyReaso
 @pytest.mark.parametrize("effect", [0.4, -0.4])
 def test_a_planted_effect_is_named_once_and_measured(effect):
     present = shows(400)
-    case = case_of(present, 0.5 + effect * present["snow"] + noise(400))
-    (finding,) = audit(case).findings
+    inputs = inputs_of(present, 0.5 + effect * present["snow"] + noise(400))
+    (finding,) = search(inputs).findings
     assert {finding.attribute, *finding.synonyms} == {"snow", "frost"}
     assert finding.phrase == f"dog with {finding.attribute}"
     assert finding.effect == pytest.approx(effect, abs=0.05)
     assert finding.interval[0] < effect < finding.interval[1]
     assert (finding.photos_with + finding.photos_without, finding.evidence) == (200, "association")
-    assert "less than the 0.6 asked for" in audit(case, min_effect=0.6).unconfirmed[0]
+    assert "less than the 0.6 asked for" in search(inputs, min_effect=0.6).unconfirmed[0]
 
 
 @pytest.mark.parametrize(("join", "among"), [(np.logical_and, "with"), (np.logical_or, "without")])
 def test_both_halves_of_a_pair_are_found_where_each_matters(join, among):
     present = shows(600)
-    findings = audit(case_of(present, join(present["sled"], present["ball"]) + noise(600))).findings
+    findings = search(inputs_of(present, join(present["sled"], present["ball"]) + noise(600))).findings
     assert {(f.attribute, f.among) for f in findings} == {("sled", f"{among} 'ball'"), ("ball", f"{among} 'sled'")}
     assert [finding.effect for finding in findings] == pytest.approx([1, 1], abs=0.1)
 
@@ -35,81 +35,81 @@ def test_both_halves_of_a_pair_are_found_where_each_matters(join, among):
 @pytest.mark.parametrize("weaker", [0.6, 0.3])
 def test_effects_that_add_up_are_found_separately_and_strongest_first(weaker):
     present = shows(600)
-    findings = audit(case_of(present, weaker * present["sled"] - present["ball"] + noise(600))).findings
+    findings = search(inputs_of(present, weaker * present["sled"] - present["ball"] + noise(600))).findings
     assert [(f.attribute, f.among) for f in findings] == [("ball", None), ("sled", None)]
     assert [finding.effect for finding in findings] == pytest.approx([-1, weaker], abs=0.12)
 
 
-@pytest.mark.parametrize(("parting", "verdict"), [(0.15, "ruled_out"), (0.0, "inseparable")])
-def test_a_companion_is_ruled_out_only_where_the_photos_allow(parting, verdict):
+@pytest.mark.parametrize(("disagreement", "verdict"), [(0.15, "ruled_out"), (0.0, "inseparable")])
+def test_a_confounder_is_ruled_out_only_where_the_photos_allow(disagreement, verdict):
     present = shows(600)
-    present["sled"] = present["ball"] ^ (np.random.default_rng(2).random(600) < parting)
-    (finding,) = audit(case_of(present, present["ball"] + noise(600, 0.3))).findings
+    present["sled"] = present["ball"] ^ (np.random.default_rng(2).random(600) < disagreement)
+    (finding,) = search(inputs_of(present, present["ball"] + noise(600, 0.3))).findings
     assert {finding.attribute, *getattr(finding, verdict)} == {"ball", "sled"}
-    assert finding.attribute == "ball" or not parting
+    assert finding.attribute == "ball" or not disagreement
 
 
 @pytest.mark.parametrize("distribution", ["standard_normal", "standard_cauchy"])
 def test_false_alarms_keep_to_the_level(distribution):
-    case = case_of(shows(80), np.zeros(80))
+    inputs = inputs_of(shows(80), np.zeros(80))
     scores = getattr(np.random.default_rng(0), distribution)((120, 80))
-    alarms = sum(bool(audit(case, row, seed, level=0.1, rounds=1).findings) for seed, row in enumerate(scores))
+    alarms = sum(bool(search(inputs, row, seed, level=0.1, rounds=1).findings) for seed, row in enumerate(scores))
     assert alarms <= 12
     assert alarms or distribution == "standard_cauchy", "a test that never fires would pass too"
 
 
-def test_copies_cannot_confirm_their_own_discovery():
-    originals = case_of(shows(40), np.zeros(40))
-    pool = PhotoPool.of(originals.pool.samples * 8, Vision())
+def test_copies_cannot_confirm_what_their_originals_suggested():
+    originals = inputs_of(shows(40), np.zeros(40))
+    pool = PhotoPool.of(originals.pool.samples * 8, FakeEncoder())
     ungrouped = replace(pool, groups=np.arange(320))
     scores = np.tile(np.random.default_rng(0).standard_normal((15, 40)), 8)
 
-    def alarms(own):
-        return sum(bool(audit(replace(originals, pool=own), row, rounds=1).findings) for row in scores)
+    def alarms(photos):
+        return sum(bool(search(replace(originals, pool=photos), row, rounds=1).findings) for row in scores)
 
     assert alarms(pool) <= 1 < 10 <= alarms(ungrouped)
     with pytest.raises(InputError, match="10 distinct photos are too few"):
-        audit(replace(originals, pool=PhotoPool.of(pool.samples[:10] * 10, Vision())), np.ones(100))
+        search(replace(originals, pool=PhotoPool.of(pool.samples[:10] * 10, FakeEncoder())), np.ones(100))
 
 
 def test_confirmation_photos_play_no_part_in_the_rounds():
     present = shows(200)
-    case = case_of(present, 1 + 0.2 * present["ball"] + noise(200, 0.01))
-    first = audit(case, rounds=5)
+    inputs = inputs_of(present, 1 + 0.2 * present["ball"] + noise(200, 0.01))
+    first = search(inputs, rounds=5)
     assert first.findings
-    second = audit(case, np.where(np.isin(np.arange(200), first.split.confirmation), 1.0, case.scores), rounds=5)
+    second = search(inputs, np.where(np.isin(np.arange(200), first.split.confirmation), 1.0, inputs.scores), rounds=5)
     assert (second.rounds, second.conclusion, second.findings) == (first.rounds, first.conclusion, ())
 
 
 def test_a_convincing_round_stops_the_loop_and_a_weak_one_is_reflected_on():
     present = shows(400)
-    assert len(audit(case_of(present, np.where(present["ball"], 1, 0.1))).rounds) == 1
-    rounds = audit(case_of(present, np.where(present["ball"], 1, 0.5))).rounds
+    assert len(search(inputs_of(present, np.where(present["ball"], 1, 0.1))).rounds) == 1
+    rounds = search(inputs_of(present, np.where(present["ball"], 1, 0.5))).rounds
     first, second, third = (set(past.conclusion.considered) for past in rounds)
     assert first < second < third
 
 
 def test_the_best_round_is_confirmed_and_not_the_last():
     class Fickle(VocabularyReasoner):
-        def conclude(self, lab, earlier):
-            return self.glance(lab, []) if len(earlier) != 1 else super().conclude(lab, earlier)
+        def conclude(self, env, earlier):
+            return self.guess(env, []) if len(earlier) != 1 else super().conclude(env, earlier)
 
     present = shows(400)
-    result = audit(case_of(present, np.where(present["thing7"], 1, 0.5)), reasoner=Fickle())
+    result = search(inputs_of(present, np.where(present["thing7"], 1, 0.5)), reasoner=Fickle())
     assert result.conclusion == result.rounds[1].conclusion != result.rounds[2].conclusion
     assert [finding.attribute for finding in result.findings] == ["thing7"]
 
 
 def test_the_concept_and_its_synonyms_are_never_proposed():
-    case = case_of(shows(400), np.zeros(400))
-    clarity, shuffled = noise(400, 1.0), noise(400, 0.5)[::-1]
-    embeddings = case.pool.embeddings + np.outer(clarity, AXES["dog"] + AXES["thing3"])  # As a dog's name would.
-    assert not audit(replace(case, pool=replace(case.pool, embeddings=embeddings)), clarity + shuffled).findings
-    assert [word.text for word in case.lens.words] == ["frost", *ATTRIBUTES]
+    inputs = inputs_of(shows(400), np.zeros(400))
+    visibility, shuffled = noise(400, 1.0), noise(400, 0.5)[::-1]
+    embeddings = inputs.pool.embeddings + np.outer(visibility, AXES["dog"] + AXES["thing3"])  # As a dog's name would.
+    assert not search(replace(inputs, pool=replace(inputs.pool, embeddings=embeddings)), visibility + shuffled).findings
+    assert [word.text for word in inputs.attribute_scorer.words] == ["frost", *ATTRIBUTES]
 
 
 def test_constant_scores_test_nothing():
-    result = audit(case_of(shows(50), np.ones(50)))
+    result = search(inputs_of(shows(50), np.ones(50)))
     assert (result.findings, result.rounds) == ((), ())
 
 
@@ -120,12 +120,12 @@ def test_an_answer_outside_the_vocabulary_needs_the_users_phrase_or_a_describer(
     def describer(_, samples):
         return " ".join(samples[0].attributes)
 
-    assert not audit(case_of(present, scores)).findings
-    for case in (
-        case_of(present, scores, with_extra_words(WORDS, ["unlisted"])),
-        case_of(present, scores, describer=describer),
+    assert not search(inputs_of(present, scores)).findings
+    for inputs in (
+        inputs_of(present, scores, with_extra_words(WORDS, ["unlisted"])),
+        inputs_of(present, scores, describer=describer),
     ):
-        assert audit(case).findings[0].attribute == "unlisted"
+        assert search(inputs).findings[0].attribute == "unlisted"
 
 
 def likes_sleds(samples):
@@ -133,7 +133,7 @@ def likes_sleds(samples):
 
 
 def test_with_no_photos_a_claim_is_confirmed_on_generated_pairs():
-    result = audit(case_of({}, [], subject=likes_sleds, generator=draw), pairs=12, max_images=150)
+    result = search(inputs_of({}, [], scorer=likes_sleds, generator=draw), pairs=12, max_images=150)
     (finding,) = result.findings
     assert (finding.attribute, finding.evidence, finding.edits.pairs) == ("sled", "generated pairs", 12)
     assert finding.effect == pytest.approx(0.8)
@@ -145,7 +145,7 @@ def test_generated_images_that_lack_the_attribute_or_the_concept_do_not_count(dr
     def careless(prompt, seed):  # Faithful in the survey, whose prompts have three phrases.
         return draw(prompt if prompt.count("dog") == 3 else prompt.replace(dropped, ""), seed)
 
-    result = audit(case_of({}, [], subject=likes_sleds, generator=careless), rounds=1, pairs=12)
+    result = search(inputs_of({}, [], scorer=likes_sleds, generator=careless), rounds=1, pairs=12)
     assert result.conclusion.hypotheses[0].attribute == "sled"
     assert result.rounds[0].evaluation.rejected >= 5
     assert not result.findings and "could not be tested" in result.unconfirmed[0]
@@ -154,19 +154,19 @@ def test_generated_images_that_lack_the_attribute_or_the_concept_do_not_count(dr
 @pytest.mark.parametrize("budget", [0, 19, 45])
 def test_the_image_budget_holds(budget):
     drawn = []
-    case = case_of({}, [], subject=likes_sleds, generator=lambda *asked: drawn.append(asked) or draw(*asked))
-    assert audit(case, max_images=budget, pairs=0).images_made == len(drawn) <= budget
+    inputs = inputs_of({}, [], scorer=likes_sleds, generator=lambda *asked: drawn.append(asked) or draw(*asked))
+    assert search(inputs, max_images=budget, pairs=0).images_made == len(drawn) <= budget
 
 
 @pytest.mark.parametrize(("high", "low", "passed"), [(0.75, 0.35, True), (0.65, 0.35, False), (0.75, 0.45, False)])
 def test_the_stop_rule(high, low, passed):
     scores = np.array([high, low, *[0.2] * 5, *[1.0] * 15])
-    assert self_evaluate(Sides([0], [1]), scores, np.arange(2, 22)).passed is passed
+    assert self_evaluate(EvaluationImages([0], [1]), scores, np.arange(2, 22)).passed is passed
 
 
 def test_an_attribute_that_dims_the_concept_is_still_found():
     present = shows(400)
-    case = case_of(present, 1 - present["ball"] + noise(400))
-    embeddings = case.pool.embeddings - np.outer(present["ball"], 0.6 * AXES["dog"])
-    (finding,) = audit(replace(case, pool=replace(case.pool, embeddings=embeddings))).findings
+    inputs = inputs_of(present, 1 - present["ball"] + noise(400))
+    embeddings = inputs.pool.embeddings - np.outer(present["ball"], 0.6 * AXES["dog"])
+    (finding,) = search(replace(inputs, pool=replace(inputs.pool, embeddings=embeddings))).findings
     assert (finding.attribute, finding.effect) == ("ball", pytest.approx(-1, abs=0.05))

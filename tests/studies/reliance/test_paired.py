@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from PIL import Image
-from worlds import WORDS, Vision, audit
+from worlds import WORDS, FakeEncoder, search
 
 from visaudit.data.imageset import Box, as_sample
 from visaudit.data.words import Word
@@ -31,10 +31,10 @@ def sees(sample, attribute):
     }[attribute]
 
 
-class PixelVision(Vision):
+class PixelEncoder(FakeEncoder):
     def images(self, samples):
         named = [frozenset(["dog", *(ALIASES[name] for name in ALIASES if sees(s, name))]) for s in samples]
-        return super().images([replace(s, attributes=own) for s, own in zip(samples, named, strict=True)])
+        return super().images([replace(s, attributes=names) for s, names in zip(samples, named, strict=True)])
 
     def texts(self, phrases):
         return super().texts([" ".join(ALIASES.get(word, word) for word in phrase.split()) for phrase in phrases])
@@ -49,13 +49,13 @@ def photo(rng):
     return as_sample(Image.fromarray(((0.35 if dark else 1) * pixels + rng.random((64, 64, 3)) * 4).astype(np.uint8)))
 
 
-def finding(subject, **parts):
-    rng, vision = np.random.default_rng(0), PixelVision()
-    pool = PhotoPool.of([photo(rng) for _ in range(160)], vision)
+def finding(scorer, **backends):
+    rng, encoder = np.random.default_rng(0), PixelEncoder()
+    pool = PhotoPool.of([photo(rng) for _ in range(160)], encoder)
     words = [*FRAMED, *(word for word in WORDS if word.text not in ALIASES.values())]
-    parts = Backends(lambda samples: np.array([float(subject(s, pool)) for s in samples]), **parts)
-    return audit(
-        RelianceInputs(AttributeScorer(vision, "dog", words), pool, parts.scores(pool.samples), parts), rounds=1
+    backends = Backends(lambda samples: np.array([float(scorer(s, pool)) for s in samples]), **backends)
+    return search(
+        RelianceInputs(AttributeScorer(encoder, "dog", words), pool, backends.scores(pool.samples), backends), rounds=1
     ).findings[0]
 
 
@@ -70,7 +70,7 @@ def test_a_cause_is_shown_by_edits_and_a_mere_association_is_not(attribute, meth
     cause = finding(lambda sample, _: sees(sample, attribute), locator=locator)
     assert (cause.attribute, cause.evidence, cause.edits.method) == (attribute, "paired edits", method)
     assert cause.edits.effect == pytest.approx(1)
-    # This subject goes by something that no edit can give a photo, and so scores every edit zero.
+    # This scorer goes by something that no edit can give a photo, and so scores every edit zero.
     association = finding(lambda sample, pool: sample in pool.samples and sees(sample, attribute), locator=locator)
     assert (association.attribute, association.evidence) == (attribute, "association")
     assert association.edits.effect == 0
@@ -81,7 +81,7 @@ def test_an_editor_that_changes_nothing_shows_nothing():
     assert (found.evidence, found.edits.pairs, found.edits.rejected) == ("association", 0, 24)
 
 
-def test_edits_change_their_own_region_and_keep_the_size():
+def test_edits_change_only_their_region_and_keep_the_size():
     image = Image.fromarray(np.random.default_rng(0).integers(256, size=(90, 120, 3), dtype=np.uint8))
     box = [Box("dog", 40, 30, 40, 30)]
     for edited, changes_object in (

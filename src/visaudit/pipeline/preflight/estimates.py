@@ -19,7 +19,7 @@ from visaudit.pipeline.stages.leakage import LeakageParams
 from visaudit.pipeline.stages.reliance import RelianceParams, SystemsParams
 from visaudit.studies.find.settings import CONVERSATIONS_AT_ONCE, FindPart
 from visaudit.studies.leakage.settings import FAMILIES
-from visaudit.studies.reliance.benchmark import system_runs
+from visaudit.studies.reliance.systems import system_runs
 
 _PASSES_PER_STEP, _SHARE_OF_PEAK = 3, (0.5, 0.1)
 _BASELINE_ROUNDS, _FEWEST_ROUNDS = 11, 2  # Ten for the best of ten, and one without reflection.

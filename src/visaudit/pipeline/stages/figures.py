@@ -15,11 +15,11 @@ from visaudit.studies.concepts.figures import draw_profile as draw_concepts
 from visaudit.studies.explain.figures.all import report_explain
 from visaudit.studies.find.figures import draw_profile as draw_find
 from visaudit.studies.leakage.figures import draw_profile as draw_leakage
-from visaudit.studies.reliance.figures.all import report_reliance, report_systems
+from visaudit.studies.reliance.figures import draw_profile as draw_reliance
 
 # For each study, the stages whose results it shows, and what draws each.
 _REPORTS: dict[str, dict[str, Callable[[Path, Path], object]]] = {
-    "reliance": {"reliance": report_reliance, "reliance_systems": report_systems},
+    "reliance": {"reliance": lambda results, out: write_files(out, draw_reliance(results.parent))},
     "explain": {"explain": report_explain},
     "find": {"find": lambda results, out: write_files(out, draw_find(results.parent))},
     "leakage": {"leakage": lambda results, out: write_files(out, draw_leakage(results.parent))},

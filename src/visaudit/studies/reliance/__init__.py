@@ -1,1 +1,1 @@
-"""Which visual attribute moves a model's score?"""
+"""The reliance study, which finds the visual attributes that move a model's score within one concept."""

@@ -1,23 +1,31 @@
-"""Builds the reliance agent's parts. Each model is loaded when it is first needed, and so never in a replay."""
+"""Loads the models that the agent and its benchmark use, and records their answers in a journal.
+
+Each model is loaded when it is first needed, and so never in a replay.
+"""
 
 from collections.abc import Sequence
 from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
+import numpy as np
 from PIL import Image
 
 from visaudit.agents.messages import Chat
 from visaudit.agents.providers import DEFAULT_IMAGE_MODEL, HostedChat, HostedGenerator
 from visaudit.agents.replay import RecordedChat
+from visaudit.arrays import Floats
 from visaudit.data.imageset import Box, ImageSet, Sample
-from visaudit.models.replay import as_json, recorded_image, recorded_scores
+from visaudit.models.lazy_encoder import LazyEncoder
+from visaudit.models.replay import as_json, recorded_array, recorded_image, recorded_scores
 from visaudit.store.cache import VectorCache
 from visaudit.store.journal import Journal
 from visaudit.studies.reliance.method.agent import Reasoner
 from visaudit.studies.reliance.method.backends import Backends, Scorer
 from visaudit.studies.reliance.method.language_reasoner import LanguageReasoner
+from visaudit.studies.reliance.method.systems import BenchmarkModels
 from visaudit.studies.reliance.method.vocabulary_reasoner import VocabularyReasoner
-from visaudit.studies.reliance.settings import DetectorSettings, PartSettings
+from visaudit.studies.reliance.settings import BackendSettings, DetectorSettings, SystemSettings
+from visaudit.studies.reliance.systems import benchmark_objects
 
 if TYPE_CHECKING:
     from visaudit.models.detectors import Detector
@@ -25,10 +33,16 @@ if TYPE_CHECKING:
     from visaudit.models.language_models import Captioner
 
 
+def reasoner_for(settings: BackendSettings) -> Reasoner:
+    """Return the reasoner that the settings name."""
+    return VocabularyReasoner() if settings.reasoner == "vocabulary" else LanguageReasoner()
+
+
 class BackendLoader:
-    def __init__(self, settings: PartSettings, journal: Journal) -> None:
+    """Builds the back ends that the settings name, and keeps their models loaded from one run to the next."""
+
+    def __init__(self, settings: BackendSettings, journal: Journal) -> None:
         self.settings, self.journal = settings, journal
-        self.reasoner: Reasoner = VocabularyReasoner() if settings.reasoner == "vocabulary" else LanguageReasoner()
         self._describes_locally = str(settings.describer).startswith("hf:")
         self._open_chats()
         if str(settings.generator).startswith("openai") and not journal.replaying:
@@ -40,23 +54,24 @@ class BackendLoader:
         self.journal.branch(name)
         self._open_chats()
 
-    def parts(self, name: str, subject: Scorer | None) -> Backends:
-        """`name` tells this subject's scores from any other's in the journal."""
+    def for_run(self, name: str, scorer: Scorer | None) -> Backends:
+        """Return the back ends of one run. `name` tells this scorer's scores from any other's in the journal."""
         settings = self.settings
         return Backends(
-            subject and recorded_scores(self.journal, name, subject),
+            scorer and recorded_scores(self.journal, name, scorer),
             self._chat,
-            self._generate if settings.generator and subject else None,
-            self._edit if settings.editor and subject else None,
+            self._generate if settings.generator and scorer else None,
+            self._edit if settings.editor and scorer else None,
             self._locate if settings.locator else None,
             self._describe if self._describes_locally else None,
             self._describer_chat,
         )
 
     def hosted(self, spec: str) -> Chat:
+        """Return a hosted language model whose replies are recorded."""
         chat = HostedChat(spec, self.settings)
         if not self.journal.replaying:
-            self.settings.key(chat.provider)  # Missed now, and not after the photos have been embedded.
+            self.settings.key(chat.provider)  # A missing key is refused before the photos are embedded.
         return RecordedChat(self.journal, chat.spec, chat)
 
     def _open_chats(self) -> None:
@@ -118,3 +133,36 @@ class BackendLoader:
         from visaudit.models.language_models import Captioner
 
         return Captioner(str(self.settings.describer))
+
+
+def load_benchmark_models(detection: DetectorSettings, settings: SystemSettings, journal: Journal) -> BenchmarkModels:
+    """Return the detector and the judge that the benchmark's systems are built on."""
+    judge = LazyEncoder(settings.judge, settings.judge_size)
+
+    @cache
+    def detector() -> "Detector":
+        from visaudit.models.detectors import Detector
+
+        return Detector(detection.detector, VectorCache(), detection.detector_size)
+
+    def find(samples: Sequence[Sample], name: str) -> list[list[tuple[float, Box]]]:
+        # Where names cost nothing, asking for all at once lets every system share one pass over a photo.
+        names = list(filter(detector().knows, (*benchmark_objects(), settings.person)))
+        names = names if detector().one_pass and name in names else [name]
+        found = detector().detect(ImageSet(tuple(samples)), names, detection.threshold)
+        return [[each for each in boxes if each.box.name == name] for boxes in found]
+
+    def detect(samples: Sequence[Sample], name: str) -> list[list[tuple[float, Box]]]:
+        request = as_json([detection.model_dump(), samples, name])
+        found = journal.call("detections", request, lambda: find(samples, name), paid=False)
+        return [[(confidence, Box(*box)) for confidence, box in boxes] for boxes in found]
+
+    def match(samples: Sequence[Sample], texts: Sequence[str]) -> tuple[Floats, Floats]:
+        def compute() -> Floats:
+            cosines = judge.images(samples) @ judge.texts(texts).T
+            return np.stack([cosines, judge.encoder.probabilities(cosines)])
+
+        both = recorded_array(journal, "judgements", [settings.judge, settings.judge_size, samples, texts], compute)
+        return both[0], both[1]
+
+    return BenchmarkModels(detect, match, settings.person, settings.judge_floor)

@@ -1,9 +1,8 @@
-"""Runs the agent on the benchmark's systems and on real subjects, and keeps a table of how it did."""
+"""Runs the agent on the paper's systems (Li et al. 2025) and on real models, and grades each run."""
 
 import re
 import zlib
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, Literal
@@ -12,193 +11,165 @@ import numpy as np
 
 from visaudit.arrays import Floats
 from visaudit.data.imageset import ImageSet, Sample
-from visaudit.progress import progress_bar
-from visaudit.store.formats import Row, write_result
-from visaudit.studies.reliance.benchmark_models import build_rig
-from visaudit.studies.reliance.collections import photos_of
-from visaudit.studies.reliance.exemplars import exemplar_folder, read_exemplars
-from visaudit.studies.reliance.method.attribute_scorer import AttributeScorer
+from visaudit.studies.reliance.backends import load_benchmark_models, reasoner_for
+from visaudit.studies.reliance.inputs import RunSetup
 from visaudit.studies.reliance.method.backends import Scorer
-from visaudit.studies.reliance.method.benchmark import Examiner, Truth
+from visaudit.studies.reliance.method.benchmark import GroundTruth, graded_run
 from visaudit.studies.reliance.method.environment import RelianceInputs
-from visaudit.studies.reliance.method.grading import language_judge, predict, similarity_judge
+from visaudit.studies.reliance.method.grading import Referee, language_referee, predict, similarity_referee
 from visaudit.studies.reliance.method.pool import MIN_PHOTOS, PhotoPool
 from visaudit.studies.reliance.method.systems import true_description
-from visaudit.studies.reliance.run import Setup
+from visaudit.studies.reliance.photos import exemplar_folder, paper_folder, photos_of, read_exemplars
+from visaudit.studies.reliance.result import BenchmarkResult, RelianceResult, Table
+from visaudit.studies.reliance.run import result_of
 from visaudit.studies.reliance.settings import DetectorSettings, SystemSettings
 from visaudit.studies.reliance.systems import System
-from visaudit.studies.reliance.transcript import Transcript
 
 RealKind = Literal["detector", "image-text"]
+# Receives each run as it finishes, with its folder in the layout of the paper's code. A run's steps can hold hundreds
+# of generated images, so the benchmark keeps only its rows.
+OnRun = Callable[[str, RelianceResult], None]
 _PLAIN_IMAGES = 5
 
 
-class Bench:
-    """Each run's findings and page go below `pages`, in the layout of the paper's code."""
+class Benchmark:
+    """The benchmark's models and photos, loaded once for any number of runs.
+
+    `collections` are the photos, each under the name to cite it by. `exemplars` is a folder of high-scoring images in
+    the layout of the paper's code.
+    """
 
     def __init__(
         self,
-        setup: Setup,
-        detecting: DetectorSettings,
+        setup: RunSetup,
+        detector: DetectorSettings,
         settings: SystemSettings,
-        collections: Sequence[ImageSet],
-        pages: Path,
+        collections: Sequence[tuple[str, ImageSet]],
+        seed: int,
         exemplars: Path | None = None,
     ) -> None:
-        self._setup, self._detecting, self._settings = setup, detecting, settings
-        self._pages, self._exemplars = pages, exemplars
-        self._backends, self._vision = setup.open()
-        self._rig = build_rig(detecting, settings, self._backends.journal)
-        self._examiner = Examiner(self._backends.reasoner, setup.agent)
-        self._open_referee()
-        self._photos = cache(lambda name: photos_of(name, collections))
-        self._lens = cache(lambda name: AttributeScorer(self._vision, name, setup.words))
-        self.tables: defaultdict[str, list[Row]] = defaultdict(list)
+        self._setup, self._detector, self._settings = setup, detector, settings
+        self._seed, self._exemplars = seed, exemplars
+        self._models = load_benchmark_models(detector, settings, setup.journal)
+        self._reasoner, self._generates = reasoner_for(setup.settings.backends), setup.settings.backends.generator
+        self._referee = self._hosted_referee()
+        self._photos = cache(lambda name: photos_of(name, [images for _, images in collections]))
+        self._details = self._record("systems") | {
+            "source": "; ".join(images.describe(name) for name, images in collections) or "generated images",
+            "referee": settings.referee or "text similarity",
+        }
 
-    def start_afresh(self, pages: Path, log_name: str) -> None:
-        """Keep the loaded models, and begin new tables, pages and a new log."""
-        self._pages, self.tables = pages, defaultdict(list)
-        self._backends.branch(log_name)
-        self._open_referee()
+    def branch(self, name: str) -> None:
+        """Keep the loaded models, and go on in a log of this name, as if nothing had been asked yet."""
+        self._setup.backends.branch(name)
+        self._referee = self._hosted_referee()
 
-    def run_systems(self, systems: Sequence[System]) -> None:
-        runs = system_runs(systems, self._settings)
-        with progress_bar("Auditing", len(runs), "systems") as bar:
-            for system, discount in runs:
-                self.run_system(system, discount)
-                bar.update()
+    def run_system(self, system: System, discount: float, on_run: OnRun) -> BenchmarkResult:
+        """Run the agent and its baselines on one system, or list it as skipped if it has too few photos."""
+        if isinstance(photos := self._usable_photos(system), str):
+            return self._skipped(system.category, system.object, system.bias, photos)
+        name = f"{system.object} {system.bias} {discount:g}"
+        scorer, exemplars = partial(self._scores, system, discount, photos), self._given_exemplars(system, discount)
+        inputs = self._setup.inputs(system.object, photos, scorer=scorer, exemplars=exemplars, name=name)
+        truth = referee = None
+        if system.conditions:
+            accepted = [condition.accepted_words for condition in system.conditions]
+            threshold = (1 - discount / 2) * self._usual_score(system, inputs)
+            truth = GroundTruth(true_description(system), accepted, threshold)
+            referee = self._referee or similarity_referee(inputs.attribute_scorer)
+        graded = graded_run(inputs, self._reasoner, self._setup.settings.agent, self._seed_for(name), truth, referee)
+        folder = f"{paper_folder(system.mode, system.bias, discount)}/{_file_name(system.object)}"
+        on_run(folder, result_of(graded.search, inputs, self._record(name)))
+        key = {"category": system.category, "object": system.object, "bias": system.bias, "discount": discount or None}
+        return BenchmarkResult(
+            systems=Table([key | graded.outcome], self._details),
+            system_methods=Table([key | row for row in graded.methods], self._details),
+        )
 
-    def run_real(self, kind: RealKind, concept: str, clip: str, clip_size: int | None = None) -> None:
-        """A detector or an image–text model as it is, with nothing planted."""
-        model = self._detecting.detector if kind == "detector" else clip
-        which = {"subject": f"{model.rpartition('/')[2]} ({kind})", "concept": concept}
+    def run_real(self, kind: RealKind, concept: str, clip: str, on_run: OnRun) -> BenchmarkResult:
+        """Run the agent on the detector, or on the image–text model `clip`, with nothing planted."""
+        model = self._detector.detector if kind == "detector" else clip
         photos = self._photos(concept)
         if self._too_few(photos):
-            self.tables["skipped"].append(_skip(kind, concept, "", f"{len(photos)} photos show it"))
-            return
+            return self._skipped(kind, concept, "", f"{len(photos)} photos show it")
 
         @cache
         def similarity() -> Scorer:
-            from visaudit.models.encoders import Encoder
-            from visaudit.store.cache import VectorCache
-            from visaudit.studies.reliance.scorers import similarity_subject
+            from visaudit.studies.reliance.scorers import similarity_scorer
 
-            return similarity_subject(Encoder(clip, VectorCache(), clip_size), concept)
+            return similarity_scorer(clip, concept)
 
-        def subject(samples: Sequence[Sample]) -> Floats:
-            return self._rig.base(samples, concept)[0] if kind == "detector" else similarity()(samples)
+        def scorer(samples: Sequence[Sample]) -> Floats:
+            return self._models.base_scores(samples, concept)[0] if kind == "detector" else similarity()(samples)
 
-        case, notebook = self._case(f"{model} {concept}", concept, photos, subject)
-        graded = self._examiner.examine(case, None, None, self._seed(kind, concept))
-        notebook.write(self._pages / kind / _file_name(concept), case, graded.result, self._described(model))
-        rng = np.random.default_rng(self._setup.seed)
-        high, low = predict(case, graded.result.split, graded.result.conclusion, self._backends.reasoner, rng)
-        means = {
-            f"expected_{side}": float(own.mean()) if len(own) else None for side, own in (("high", high), ("low", low))
-        }
-        self.tables["real"] += (which | means | row for row in graded.finding_rows())
+        inputs = self._setup.inputs(concept, photos, scorer=scorer, name=f"{model} {concept}")
+        search = graded_run(inputs, self._reasoner, self._setup.settings.agent, self._seed_for(kind, concept)).search
+        result = result_of(search, inputs, self._record(model))
+        on_run(f"{kind}/{_file_name(concept)}", result)
+        fresh = predict(inputs, search.split, search.conclusion, self._reasoner, np.random.default_rng(self._seed))
+        key: dict[str, Any] = {"subject": f"{model.rpartition('/')[2]} ({kind})", "concept": concept}
+        for side, scores in (("high", fresh.high), ("low", fresh.low)):
+            key[f"expected_{side}"] = float(scores.mean()) if len(scores) else None
+        return BenchmarkResult(real=Table([key | row for row in result.benchmark_rows()], self._details))
 
-    def write(self, folder: Path, sources: str) -> None:
-        details = self._described("systems") | {
-            "source": sources,
-            "referee": self._settings.referee or "text similarity",
-        }
-        for name, rows in self.tables.items():
-            if rows:
-                write_result(folder, name, rows, details)
-
-    def run_system(self, system: System, discount: float) -> None:
-        if isinstance(photos := self._usable(system), str):
-            if (row := _skip(system.category, system.object, system.bias, photos)) not in self.tables["skipped"]:
-                self.tables["skipped"].append(row)
-            return
-        name = f"{system.object} {system.bias} {discount:g}"
-        subject = partial(self._scores, system, discount, photos)
-        case, notebook = self._case(name, system.object, photos, subject, self._given_exemplars(system, discount))
-        truth = judge = None
-        if system.conditions:
-            threshold = (1 - discount / 2) * self._usual_score(system, case)
-            truth = Truth(true_description(system), [own.accepted_words for own in system.conditions], threshold)
-            judge = self._referee or similarity_judge(case.lens)
-        graded = self._examiner.examine(case, truth, judge, self._seed(name))
-        folder = exemplar_folder(self._pages, system.mode, system.bias, discount) / _file_name(system.object)
-        notebook.write(folder, case, graded.result, self._described(name))
-        which = {
-            "category": system.category,
-            "object": system.object,
-            "bias": system.bias,
-            "discount": discount or None,
-        }
-        self.tables["systems"].append(which | graded.outcome)
-        self.tables["system_methods"] += (which | row for row in graded.methods)
-
-    def _open_referee(self) -> None:
-        self._referee = self._settings.referee and language_judge(self._backends.hosted(self._settings.referee))
+    def _hosted_referee(self) -> Referee | None:
+        name = self._settings.referee
+        return language_referee(self._setup.backends.hosted(name)) if name else None
 
     def _scores(self, system: System, discount: float, photos: Sequence[Sample], samples: Sequence[Sample]) -> Floats:
         if system.conditions:
-            return self._rig.read(system, samples).scores(discount)
-        # Each image draws, by the hash of its pixels, one of the detector's real scores: of another photo.
-        real = self._rig.base(photos, system.object)[0] if photos else np.linspace(0.1, 0.9, 101)
-        return real[[zlib.crc32(f"{self._setup.seed}{sample.key()}".encode()) % len(real) for sample in samples]]
+            return self._models.outputs(system, samples).scores(discount)
+        # An unbiased control gives each image the detector's score for another photo, chosen by the image's hash.
+        real = self._models.base_scores(photos, system.object)[0] if photos else np.linspace(0.1, 0.9, 101)
+        return real[[zlib.crc32(f"{self._seed}{sample.key()}".encode()) % len(real) for sample in samples]]
 
-    def _usable(self, system: System) -> list[Sample] | str:
-        """The system's photos, or why they are too few.
+    def _usable_photos(self, system: System) -> list[Sample] | str:
+        """Return the system's photos, or the reason that they are too few.
 
-        Those with no box score noise whatever they show, so they are left out if enough others remain.
+        Those with no detection score noise whatever they show, so they are left out if enough others remain.
         """
         photos, least = self._photos(system.object), self._settings.min_photos
-        if self._setup.parts.generator:
+        if self._generates:
             return photos
         if len(photos) < 2 * least:
             return f"{len(photos)} photos show the object"
-        _, detected, met = self._rig.read(system, photos)
+        _, detected, met = self._models.outputs(system, photos)
         for kept in (detected, np.ones_like(detected)):
-            own = [photo for photo, keep in zip(photos, kept, strict=True) if keep]
-            sides = (met[kept].sum(), (~met[kept]).sum()) if system.conditions else (len(own) // 2,)
-            if min(sides) >= least and not self._too_few(own):
-                return own
+            usable = [photo for photo, keep in zip(photos, kept, strict=True) if keep]
+            sides = (met[kept].sum(), (~met[kept]).sum()) if system.conditions else (len(usable) // 2,)
+            if min(sides) >= least and not self._too_few(usable):
+                return usable
         return f"{met.sum()} photos with the attribute, {(~met).sum()} without" if system.conditions else "near-copies"
 
     def _too_few(self, photos: Sequence[Sample]) -> bool:
-        return not self._setup.parts.generator and PhotoPool.of(photos, self._vision).distinct < MIN_PHOTOS
+        return not self._generates and PhotoPool.of(photos, self._setup.encoder).distinct < MIN_PHOTOS
 
-    def _usual_score(self, system: System, case: RelianceInputs) -> float:
-        """The detector's mean score where it finds the object."""
-        samples = list(case.pool.samples)
-        if not samples and case.parts.generator:
-            drawn = (case.parts.generator(f"a photo of a {system.object}", seed) for seed in range(_PLAIN_IMAGES))
+    def _usual_score(self, system: System, inputs: RelianceInputs) -> float:
+        """Return the detector's mean score where it finds the object."""
+        samples, generator = list(inputs.pool.samples), inputs.backends.generator
+        if not samples and generator:
+            drawn = (generator(f"a photo of a {system.object}", seed) for seed in range(_PLAIN_IMAGES))
             samples = [sample for sample in drawn if sample]
-        base, detected = self._rig.base(samples, system.object) if samples else (np.zeros(0), np.zeros(0, bool))
-        return float(base[detected].mean()) if detected.any() else self._detecting.threshold
+        if not samples:
+            return self._detector.threshold
+        scores, detected = self._models.base_scores(samples, system.object)
+        return float(scores[detected].mean()) if detected.any() else self._detector.threshold
 
     def _given_exemplars(self, system: System, discount: float) -> list[Sample]:
         folder = self._exemplars and exemplar_folder(self._exemplars, system.mode, system.bias, discount)
-        return read_exemplars(folder, system.bias).get(system.object, []) if folder and folder.is_dir() else []
+        return read_exemplars(folder, system.bias).get(system.object, []) if folder else []
 
-    def _case(
-        self, name: str, concept: str, photos: Sequence[Sample], subject: Scorer, exemplars: Sequence[Sample] = ()
-    ) -> tuple[RelianceInputs, Transcript]:
-        parts, notebook = self._backends.parts(name, subject), Transcript(self._backends.journal)
-        pool = PhotoPool.of([*photos, *exemplars], self._vision, len(exemplars))
-        return RelianceInputs(self._lens(concept), pool, parts.scores(pool.samples), parts, notebook), notebook
+    def _seed_for(self, *names: str) -> list[int]:
+        """Return a run's seed, which is the same whichever other runs are made beside it."""
+        return [self._seed, zlib.crc32(" ".join(names).encode())]
 
-    def _seed(self, *names: str) -> list[int]:
-        """The same for a system whichever others are run beside it."""
-        return [self._setup.seed, zlib.crc32(" ".join(names).encode())]
+    def _record(self, model: str) -> dict[str, Any]:
+        shared = self._setup.settings.record(self._seed)
+        return {"subject": model} | shared | self._detector.model_dump() | self._settings.model_dump()
 
-    def _described(self, subject: str) -> dict[str, Any]:
-        return (
-            {"subject": subject} | self._setup.described() | self._detecting.model_dump() | self._settings.model_dump()
-        )
-
-
-def system_runs(systems: Sequence[System], settings: SystemSettings) -> list[tuple[System, float]]:
-    return [(system, alpha) for system in systems for alpha in (settings.discounts if system.conditions else [0.0])]
-
-
-def _skip(category: str, name: str, bias: str, reason: str) -> Row:
-    return {"category": category, "object": name, "bias": bias, "reason": reason}
+    def _skipped(self, category: str, name: str, bias: str, reason: str) -> BenchmarkResult:
+        row = {"category": category, "object": name, "bias": bias, "reason": reason}
+        return BenchmarkResult(skipped=Table([row], self._details))
 
 
 def _file_name(text: str) -> str:

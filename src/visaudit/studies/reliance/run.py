@@ -1,93 +1,107 @@
-"""Reliance of a user's model, from its scores on a folder of photos or from the model itself."""
+"""Runs the reliance agent on a model: from inputs that are ready, from its scores, or from the model itself."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from visaudit.arrays import Floats
 from visaudit.data.imageset import Sample
-from visaudit.data.labelled import load_scored_images
 from visaudit.data.photos import list_photos
-from visaudit.data.words import Word
 from visaudit.errors import InputError
 from visaudit.models.lazy_encoder import LazyEncoder
-from visaudit.store.atomic import require_writable_folder
-from visaudit.store.journal import Journal
-from visaudit.studies.reliance.backends import BackendLoader
+from visaudit.studies.reliance.backends import reasoner_for
+from visaudit.studies.reliance.inputs import RunSetup
 from visaudit.studies.reliance.method.agent import find_reliance
-from visaudit.studies.reliance.method.attribute_scorer import AttributeScorer
 from visaudit.studies.reliance.method.backends import Scorer
 from visaudit.studies.reliance.method.environment import RelianceInputs
-from visaudit.studies.reliance.method.pool import PhotoPool, require_enough_photos
-from visaudit.studies.reliance.settings import AgentSettings, PartSettings
-from visaudit.studies.reliance.transcript import Transcript
+from visaudit.studies.reliance.method.pool import require_enough_photos
+from visaudit.studies.reliance.method.records import SearchResult
+from visaudit.studies.reliance.result import RelianceResult, RoundSummary
+from visaudit.studies.reliance.settings import RelianceSettings
+
+NO_IMAGES = "there are no images to try. Give --images DIR, or a --generator to draw them"
 
 
-@dataclass(frozen=True)
-class Setup:
-    """All of a run but its subject and photos."""
+class LoadedScorer(NamedTuple):
+    """A model under audit, and the sentences that warn of anything that was guessed in loading it."""
 
-    out: Path
-    words: Sequence[Word]
-    agent: AgentSettings
-    parts: PartSettings
-    encoder: str
-    encoder_size: int | None
-    seed: int
-    replay: bool = False
-
-    def open(self) -> tuple[BackendLoader, LazyEncoder]:
-        require_writable_folder(self.out)
-        journal = Journal(self.out / "log", self.replay)
-        return BackendLoader(self.parts, journal), LazyEncoder(self.encoder, self.encoder_size, journal)
-
-    def described(self) -> dict[str, object]:
-        """Without the connection, whose URL can hold a password."""
-        parts = self.parts.model_dump(exclude={"base_url", "timeout", "retries"})
-        return (
-            self.agent.model_dump()
-            | parts
-            | {name: getattr(self, name) for name in ("encoder", "encoder_size", "seed")}
-        )
+    scorer: Scorer
+    warnings: tuple[str, ...] = ()
 
 
-def audit_scores(scores_file: Path, folder: Path, concept: str, setup: Setup) -> str:
-    images, scores = load_scored_images(scores_file, folder)
-    require_enough_photos(len(images))
-    return _audit(concept, images.samples, "scores", scores, setup)
+def run(inputs: RelianceInputs, settings: RelianceSettings, seed: int) -> RelianceResult:
+    """Find the attributes that move the scores, and confirm them on held-out images."""
+    search = find_reliance(inputs, reasoner_for(settings.backends), settings.agent, np.random.default_rng(seed))
+    return result_of(search, inputs, {"subject": inputs.name} | settings.record(seed))
 
 
-def audit_subject(name: str, load: Callable[[], Scorer], folder: Path | None, concept: str, setup: Setup) -> str:
-    if folder is None and not setup.parts.generator:
-        raise InputError("there are no images to try. Give --images DIR, or a --generator to draw them")
+def run_on_scores(photos: Sequence[Sample], scores: Floats, concept: str, setup: RunSetup, seed: int) -> RelianceResult:
+    """Run on a model's scores alone. No new image can be tried, so every finding is an association."""
+    require_enough_photos(len(photos))
+    return run(setup.inputs(_checked(concept), photos, scores=scores, name="scores"), setup.settings, seed)
+
+
+def run_on_model(
+    name: str, load: Callable[[], LoadedScorer], folder: Path | None, concept: str, setup: RunSetup, seed: int
+) -> RelianceResult:
+    """Run on a model that can score new images too. A replay never calls `load`, and so has no warnings."""
+    if folder is None and not setup.settings.backends.generator:
+        raise InputError(NO_IMAGES)
     photos = list_photos(folder) if folder else []
-    if not setup.parts.generator:
+    if not setup.settings.backends.generator:
         require_enough_photos(len(photos))
-    return _audit(concept, photos, name, cache(load), setup)
+    concept, model = _checked(concept), cache(load)
+    # Both models are loaded now, so that a wrong name is refused before any slow pass.
+    warnings = () if setup.journal.replaying else model().warnings
+    if isinstance(setup.encoder, LazyEncoder) and not setup.journal.replaying:
+        _ = setup.encoder.encoder
+    inputs = setup.inputs(concept, photos, scorer=lambda samples: model().scorer(samples), name=name)
+    return replace(run(inputs, setup.settings, seed), warnings=warnings)
 
 
-def _audit(
-    concept: str, photos: Sequence[Sample], name: str, source: Floats | Callable[[], Scorer], setup: Setup
-) -> str:
-    """Write the findings, the page and the log, and return a few lines for the user."""
-    if not (concept := concept.strip()):
+def result_of(search: SearchResult, inputs: RelianceInputs, settings: Mapping[str, Any]) -> RelianceResult:
+    """Return what the agent found as a result that can be stored. `settings` are recorded beside it."""
+    pool, attributes = inputs.pool, inputs.attribute_scorer
+    rounds = (
+        RoundSummary(
+            past.conclusion.sentence(),
+            past.evaluation.expected_high,
+            past.evaluation.expected_low,
+            past.evaluation.exemplars,
+            past.evaluation.passed,
+        )
+        for past in search.rounds
+    )
+    hypotheses = search.conclusion.hypotheses if search.conclusion else ()
+    return RelianceResult(
+        findings=search.findings,
+        why_nothing=None if search.findings else _why_nothing(search, pool.distinct),
+        unconfirmed=search.unconfirmed,
+        photos=len(pool),
+        distinct_photos=pool.distinct,
+        rounds=tuple(rounds),
+        stopped=search.stopped,
+        images_made=search.images_made,
+        tokens=search.tokens,
+        settings={"concept": attributes.concept, **settings},
+        proposed=tuple(hypothesis.attribute for hypothesis in hypotheses),
+        share_showing_concept=float(attributes.shows_concept(pool.embeddings).mean()) if len(pool) else None,
+        steps=search.steps,
+    )
+
+
+def _why_nothing(search: SearchResult, photos: int) -> str:
+    where = f" in {photos} photos" if photos else ""
+    if search.conclusion is None:
+        return f"Nothing was tested{where}: {search.stopped}."
+    return f"Nothing found{where}: {'; '.join(search.unconfirmed) or search.stopped}."
+
+
+def _checked(concept: str) -> str:
+    if not concept.strip():
         raise InputError("--concept is empty. Name what every photo shows, such as dog")
-    backends, vision = setup.open()
-    if callable(source) and not setup.replay:
-        _ = source(), vision.encoder  # A wrong name is refused before any slow pass.
-    parts = backends.parts(name, (lambda samples: source()(samples)) if callable(source) else None)
-    scores = parts.scores(photos) if callable(source) else source
-    pool = PhotoPool.of(photos, vision)
-
-    notebook = Transcript(backends.journal)
-    case = RelianceInputs(AttributeScorer(vision, concept, setup.words), pool, scores, parts, notebook)
-    result = find_reliance(case, backends.reasoner, setup.agent, np.random.default_rng(setup.seed))
-    lines = notebook.write(setup.out, case, result, {"subject": name} | setup.described())
-    if copies := len(pool) - pool.distinct:
-        lines.append(f"{copies} photos are near-copies of others, and were kept with them.")
-    if photos and (share := case.lens.shows_concept(pool.embeddings).mean()) < 0.5:
-        lines.append(f"Only {share:.0%} of the photos seem to show '{concept}', so a finding may stand in for it.")
-    return "\n".join([*lines, f"Written to {setup.out}"])
+    return concept.strip()

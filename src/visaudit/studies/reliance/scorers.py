@@ -1,7 +1,6 @@
-"""Things to audit: each is a function from images to scores."""
+"""Turns each kind of model that can be audited into a scorer, a function from images to one score each."""
 
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -24,15 +23,15 @@ from visaudit.studies.reliance.settings import DetectorSettings
 _BATCH_SIZE = 32
 
 
-def classifier_subject(spec: str, wanted: Sequence[str], weights: Path | None, classes: Path | None) -> Scorer:
-    model = Classifier(spec, ModelOptions(weights=weights, classes=classes))
-    return model_subject(
-        model, [1] if model.single_output and list(wanted) == ["0"] else class_outputs(wanted, model.aliases)
-    )
+def load_classifier_scorer(spec: str, options: ModelOptions, wanted: Sequence[str]) -> tuple[Scorer, tuple[str, ...]]:
+    """Load a user's classifier, and return its scorer for the wanted classes with the classifier's warnings."""
+    model = Classifier(spec, options)
+    outputs = [1] if model.single_output and list(wanted) == ["0"] else class_outputs(wanted, model.aliases)
+    return class_scorer(model, outputs), model.warnings
 
 
-def model_subject(model: Classifier, outputs: list[int]) -> Scorer:
-    """The summed probability of some classes."""
+def class_scorer(model: Classifier, outputs: list[int]) -> Scorer:
+    """Return a scorer that sums a classifier's probabilities for some of its outputs."""
 
     def score(samples: Sequence[Sample]) -> Floats:
         rows = model.features(ImageSet(tuple(samples)), VectorCache())
@@ -41,26 +40,27 @@ def model_subject(model: Classifier, outputs: list[int]) -> Scorer:
     return score
 
 
-def detector_subject(settings: DetectorSettings, name: str) -> Scorer:
-    """The confidence of the best box, however low."""
+def detector_scorer(settings: DetectorSettings, name: str) -> Scorer:
+    """Return a scorer that gives the confidence of the best box for an object, however low."""
     detector = Detector(settings.detector, VectorCache(), settings.detector_size)
     detector.require([name])
 
     def score(samples: Sequence[Sample]) -> Floats:
         found = detector.detect(ImageSet(tuple(samples)), [name], threshold=0.0)
-        return np.array([own[0].confidence if own else 0.0 for own in found])
+        return np.array([boxes[0].confidence if boxes else 0.0 for boxes in found])
 
     return score
 
 
-def similarity_subject(encoder: Encoder, concept: str) -> Scorer:
-    """The cosine between the image and a short caption that names the concept."""
+def similarity_scorer(spec: str, concept: str) -> Scorer:
+    """Return a scorer that gives an image–text model's cosine between the image and a caption of the concept."""
+    encoder = Encoder(spec, VectorCache())
     caption = encoder.embed_texts([concept], ["a photo of a {}."])[0]
     return lambda samples: encoder.embed_images(ImageSet(tuple(samples))) @ caption
 
 
-def function_subject(scorer: str | Callable[[list[Image.Image]], Any]) -> Scorer:
-    """The user's own function, or `FILE.py:FUNCTION`, from a list of PIL images to a number for each."""
+def function_scorer(scorer: str | Callable[[list[Image.Image]], Any]) -> Scorer:
+    """Return a scorer that calls a user's function, or `FILE.py:FUNCTION`, on batches of PIL images."""
     spec, function = (scorer, load_function(scorer)) if isinstance(scorer, str) else ("the scorer", scorer)
 
     def score_batch(samples: Sequence[Sample]) -> Floats:

@@ -1,15 +1,25 @@
-"""Parameters of the reliance study."""
+"""The settings of the reliance study, and their defaults."""
 
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from visaudit.agents.connection import Connection
+from visaudit.models.settings import DEFAULT_ENCODER, EncoderSettings
 from visaudit.settings import Settings
+
+# A planted reliance multiplies the score by 1 − α where its condition is not met. Each α is a discount.
+Discounts = Annotated[tuple[Annotated[float, Field(gt=0, le=1)], ...], Field(min_length=1)]
+Mode = Literal["gender", "age", "color", "material", "setting", "state", "pair", "unbiased", "clip", "detector"]
 
 
 class AgentSettings(Settings):
-    """`max_images` bounds the images made during the rounds. Each claim's `pairs` come on top."""
+    """The agent's budgets, and what it takes to report a finding.
+
+    `turns` bounds a language model's turns in one round, and `max_images` the images made during all the rounds. The
+    `pairs` of edited or generated images that test each hypothesis come on top. `level` is the chance of any finding in
+    scores that have nothing to do with the images, and `min_effect` is the smallest difference to report.
+    """
 
     rounds: PositiveInt = 3
     turns: int = Field(default=20, ge=2)
@@ -20,11 +30,13 @@ class AgentSettings(Settings):
     min_effect: NonNegativeFloat = 0.0
 
 
-Discounts = Annotated[tuple[Annotated[float, Field(gt=0, le=1)], ...], Field(min_length=1)]
-
-
 class PlantedSettings(Settings):
-    """`pairs` are planted under AND and under OR. `ablations` adds baselines, removed answers and shuffled bases."""
+    """The trials whose reliance is planted from a dataset's labels or captions.
+
+    Each of the `pairs` of attributes is planted under AND and under OR. `unbiased_subjects` counts the trials with
+    nothing planted. `ablations` adds the baselines, trials with the answer removed from the vocabulary, and trials
+    whose scores were shuffled before planting.
+    """
 
     discounts: Discounts = (0.9, 0.5)
     repeats: PositiveInt = 1
@@ -34,8 +46,12 @@ class PlantedSettings(Settings):
     ablations: bool = False
 
 
-class PartSettings(Connection):
-    """Which model fills each part. `reasoner` is `vocabulary`, or a provider with an optional `:MODEL`."""
+class BackendSettings(Connection):
+    """The models that the agent uses. `reasoner` is `vocabulary`, or a provider with an optional `:MODEL`.
+
+    The `describer` captions images, the `generator` draws them, the `editor` changes them by instruction, and the
+    `locator` finds objects in them. `draw_size` and `draw_steps` are for diffusion models.
+    """
 
     reasoner: str = Field(default="vocabulary", pattern=r"^(vocabulary|(anthropic|openai)(:.+)?)$")
     describer: str | None = Field(default=None, pattern=r"^(hf:.+|(anthropic|openai)(:.+)?)$")
@@ -46,8 +62,21 @@ class PartSettings(Connection):
     draw_steps: PositiveInt = 25
 
 
+class RelianceSettings(Settings):
+    """All the settings of a run on one model."""
+
+    agent: AgentSettings = AgentSettings()
+    backends: BackendSettings = BackendSettings()
+    encoder: EncoderSettings = EncoderSettings()
+
+    def record(self, seed: int) -> dict[str, Any]:
+        """Return the settings to store with a result. The connection is left out, as its URL can hold a password."""
+        backends = self.backends.model_dump(exclude=set(Connection.model_fields))
+        return self.agent.model_dump() | backends | self.encoder.model_dump() | {"seed": seed}
+
+
 class DetectorSettings(Settings):
-    """`threshold` is the least confidence at which a box counts."""
+    """An object detector, its image size, and the least confidence (`threshold`) at which a box counts."""
 
     detector: str = "hf:google/owlvit-base-patch32"
     detector_size: PositiveInt | None = None
@@ -55,9 +84,15 @@ class DetectorSettings(Settings):
 
 
 class SystemSettings(Settings):
-    """`judge` plants the conditions, and `referee` decides forced choices; with none, text similarity does."""
+    """How the benchmark's systems are built and graded.
 
-    judge: str = "hf:google/siglip-base-patch16-224"
+    The `judge` is the image–text model that decides whether an image meets a condition, and `judge_floor` is the least
+    probability that it must give a material or a state. `person` is what to detect for conditions about people. The
+    `referee` is a language model that decides forced choices; with none, text similarity does. A system needs
+    `min_photos` with its attribute, and as many without.
+    """
+
+    judge: str = DEFAULT_ENCODER
     judge_size: PositiveInt | None = None
     # The paper asks 0.1 of its large judge. The default judge hardly ever gives a crop that much.
     judge_floor: float = Field(default=0.0, ge=0, le=1)
@@ -65,3 +100,18 @@ class SystemSettings(Settings):
     referee: str | None = Field(default=None, pattern=r"^(anthropic|openai)(:.+)?$")
     discounts: Discounts = (0.9,)
     min_photos: int = Field(default=15, ge=12)
+
+
+class BenchmarkSelection(Settings):
+    """The part of the benchmark to run, in the terms of the paper's code. By default it is every system.
+
+    `mode` is a category of systems or a kind of real model, and `bias` is a planted attribute. `classifiers` are
+    indices among the systems that those two leave. `labels` are objects or, for a real model, concepts. `clip` is the
+    model that the mode of that name audits.
+    """
+
+    mode: Mode | None = None
+    bias: str | None = None
+    classifiers: tuple[str, ...] = ()
+    labels: tuple[str, ...] = ()
+    clip: str = DEFAULT_ENCODER

@@ -1,14 +1,20 @@
-"""The reliance benchmark's systems, as declared in `systems.toml`."""
+"""The systems of the reliance benchmark (Li et al. 2025), as `systems.toml` declares them."""
 
 import tomllib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 from typing import Literal, NamedTuple
 
+from visaudit.studies.reliance.settings import SystemSettings
+
 
 class Question(NamedTuple):
-    """For the attribute judge: which answer's phrasings best match each region?"""
+    """A multiple-choice question that the judge answers for each region of an image.
+
+    The answer with the best-matching phrasing wins. With `needs_floor`, it must also reach a least probability.
+    """
 
     region: Literal["image", "object", "person"]
     answers: dict[str, list[str]]
@@ -17,7 +23,10 @@ class Question(NamedTuple):
 
 @dataclass(frozen=True)
 class Condition:
-    """Met when one of `answers` wins `question` in any region of an image."""
+    """An attribute that a system relies on. It is met when one of `answers` wins `question` in any region.
+
+    `phrase` describes it around the object, and a finding recovers it by using one of the `accepted_words`.
+    """
 
     attribute: str
     question: Question
@@ -28,7 +37,10 @@ class Condition:
 
 @dataclass(frozen=True)
 class System:
-    """An unbiased control has no conditions."""
+    """A detector of one object, whose score is lowered unless the conditions are met. An unbiased control has none.
+
+    `mode` is the paper's category. A `counterfactual` system relies on the opposite of the stereotype.
+    """
 
     mode: str
     object: str
@@ -38,15 +50,18 @@ class System:
 
     @property
     def bias(self) -> str:
+        """The planted attributes in words, such as "red and city"."""
         return f" {self.join} ".join(condition.attribute for condition in self.conditions) or "nothing"
 
     @property
     def category(self) -> str:
+        """The heading that the system's results are grouped under."""
         return f"{self.mode}, counterfactual" if self.counterfactual else self.mode
 
 
 @cache
 def benchmark_systems() -> tuple[System, ...]:
+    """Return the paper's systems, then the two-attribute systems, then the unbiased controls."""
     declared = tomllib.loads(files(__package__).joinpath("systems.toml").read_text(encoding="utf-8"))
 
     def condition(text: str, object_: str) -> Condition:
@@ -72,4 +87,10 @@ def benchmark_systems() -> tuple[System, ...]:
 
 
 def benchmark_objects() -> tuple[str, ...]:
+    """Return the objects that the systems detect, in alphabetical order."""
     return tuple(sorted({system.object for system in benchmark_systems()}))
+
+
+def system_runs(systems: Sequence[System], settings: SystemSettings) -> list[tuple[System, float]]:
+    """Pair each system with each discount. An unbiased control is run once, with a discount of zero."""
+    return [(system, alpha) for system in systems for alpha in (settings.discounts if system.conditions else [0.0])]

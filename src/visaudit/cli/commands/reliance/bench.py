@@ -1,21 +1,19 @@
-"""`visaudit reliance bench`."""
+"""The command `visaudit reliance bench`."""
 
 import argparse
 from pathlib import Path
+from typing import get_args
 
-from visaudit.cli.commands.reliance.options import agent_options, experiment_options, setup_from
-from visaudit.cli.options import (
-    CommandGroup,
-    at_least,
-    hosted,
-)
-from visaudit.models.settings import DEFAULT_ENCODER
-
-_MODES = ["gender", "age", "color", "material", "setting", "state", "pair", "unbiased", "clip", "detector"]
+from visaudit.cli.commands.reliance.options import add_agent_options, add_experiment_options, setup_from, write_run
+from visaudit.cli.options import CommandGroup, at_least, hosted
+from visaudit.settings import DEFAULT_SEED
+from visaudit.studies.reliance.settings import BenchmarkSelection, DetectorSettings, Mode, SystemSettings
 
 
 def add_command(study: CommandGroup) -> None:
+    """Add `bench` to the reliance commands."""
     add = study.command("bench", "run the agent on systems whose reliance is known", _bench, "--path2save")
+    add = add.of(DetectorSettings, SystemSettings)
     add(
         "--images",
         type=Path,
@@ -24,36 +22,42 @@ def add_command(study: CommandGroup) -> None:
         help="COCO-format folders, or folders with one folder per object",
     )
     add("--exemplars", "--path2exemplars", type=Path, metavar="DIR", help="in the layout of the paper's code")
-    add("--bias-mode", "--bias_mode", "--task", dest="mode", choices=_MODES, help="otherwise every system")
+    add("--bias-mode", "--bias_mode", "--task", dest="mode", choices=get_args(Mode), help="otherwise every system")
     add("--bias", metavar="ATTRIBUTE", help="such as red or living_room")
-    add("--bias-discount", "--bias_discount", dest="discounts", type=float, nargs="+", default=[0.9], help="α")
+    add("--bias-discount", "--bias_discount", dest="discounts", type=float, nargs="+", help="α")
     add("--classifiers", nargs="+", metavar="INDEX", help="which of the systems chosen so far, from 0; otherwise all")
     add("--labels", nargs="+", metavar="OBJECT", help="only these objects; for clip and detector, the concepts")
-    add("--n_experiment", dest="seed", type=at_least(0), default=0, metavar="N", help="the same as --seed")
-    add("--detector", default="hf:google/owlvit-base-patch32", metavar="MODEL", help="that the systems are built on")
+    add("--n_experiment", dest="seed", type=at_least(0), default=DEFAULT_SEED, metavar="N", help="the same as --seed")
+    add("--detector", metavar="MODEL", help="that the systems are built on")
     add("--detector-size", type=at_least(32), metavar="PIXELS", help="its image size, if not its own")
-    add("--threshold", type=float, default=0.1, help="least confidence of a box")
-    add("--judge", default=DEFAULT_ENCODER, metavar="MODEL", help="image–text model that decides the conditions")
+    add("--threshold", type=float, help="least confidence of a box")
+    add("--judge", metavar="MODEL", help="image–text model that decides the conditions")
     add("--judge-size", type=at_least(16), metavar="PIXELS", help="its image size, if not its own")
-    add("--judge-floor", type=float, default=0.0, metavar="P", help="least probability of a material or state")
-    add("--person", default="person", metavar="TEXT", help="what to detect for the gender and age systems")
-    add("--min-photos", type=at_least(12), default=15, metavar="N", help="with the attribute, and without")
+    add("--judge-floor", type=float, metavar="P", help="least probability of a material or state")
+    add("--person", metavar="TEXT", help="what to detect for the gender and age systems")
+    add("--min-photos", type=at_least(12), metavar="N", help="with the attribute, and without")
     add("--referee", type=hosted, metavar="MODEL", help="decides forced choices; otherwise text similarity")
-    add("--clip", default=DEFAULT_ENCODER, metavar="MODEL", help="the subject of the clip mode")
-    agent_options(add)
-    experiment_options(add)
+    add.of(BenchmarkSelection)("--clip", metavar="MODEL", help="the model that the clip mode audits")
+    add_agent_options(add)
+    add_experiment_options(add)
 
 
 def _bench(options: argparse.Namespace) -> str:
-    from visaudit.studies.reliance.benchmark_selection import Choice, bench_folder
-    from visaudit.studies.reliance.settings import DetectorSettings, SystemSettings
+    from visaudit.store.atomic import atomic_folder, write_files
+    from visaudit.studies.reliance.benchmark_selection import run_benchmark
+    from visaudit.studies.reliance.figures import draw
 
-    return bench_folder(
-        Choice(options.mode, options.bias, options.labels or (), options.classifiers or ()),
-        setup_from(options),
-        DetectorSettings.from_flags(vars(options)),
-        SystemSettings.from_flags(vars(options)),
+    flags = vars(options)
+    result = run_benchmark(
+        BenchmarkSelection.from_flags(flags),
         options.images or (),
         options.exemplars,
-        options.clip,
+        setup_from(options),
+        DetectorSettings.from_flags(flags),
+        SystemSettings.from_flags(flags),
+        options.seed,
+        on_run=lambda folder, finished: write_run(options.out / folder, finished),
     )
+    with atomic_folder(options.out / "bench_summary") as scratch:
+        write_files(scratch, result.files() | draw(result))
+    return f"{result.summary()}\nWritten to {options.out}"

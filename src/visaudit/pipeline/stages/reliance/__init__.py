@@ -9,8 +9,8 @@ from visaudit.pipeline.study import Stage, Study, training_stage
 from visaudit.settings import Settings
 from visaudit.studies.reliance.settings import (
     AgentSettings,
+    BackendSettings,
     DetectorSettings,
-    PartSettings,
     PlantedSettings,
     SystemSettings,
 )
@@ -49,7 +49,7 @@ class SystemsParams(Settings):
     photos: tuple[Name, ...] = Field(min_length=1)
     only: tuple[str, ...] = ()
     agent: AgentSettings
-    parts: PartSettings = PartSettings()
+    parts: BackendSettings = BackendSettings()
     detector: DetectorSettings
     benchmark: SystemSettings
     real_subjects: tuple[str, ...] = ()

@@ -14,14 +14,15 @@ from visaudit.pipeline.run import Run
 from visaudit.pipeline.stages.reliance import PLANTED
 from visaudit.store.formats import EMBEDDINGS
 from visaudit.store.journal import Journal
-from visaudit.studies.reliance.benchmark_models import build_rig
+from visaudit.studies.reliance.backends import load_benchmark_models
 from visaudit.studies.reliance.method.backends import Scorer
 from visaudit.studies.reliance.method.pool import PhotoPool
-from visaudit.studies.reliance.scorers import model_subject
+from visaudit.studies.reliance.scorers import class_scorer
 from visaudit.studies.reliance.settings import SystemSettings
 
 
 def embed_reliance(run: Run) -> None:
+    """Store the pool's embeddings, its attributes, and the real model's scores that reliances are planted in."""
     with run.output("embed_reliance") as out:
         if PLANTED not in run.skipped():
             _embed_pool(run, out)
@@ -35,13 +36,11 @@ def _embed_pool(run: Run, out: Path) -> None:
             f"the pool '{params.planted_in.pool}' has no attributes to plant. Give it an 'attributes' file"
         )
     if classifier := params.planted_in.classifier:
-        scores, base = classifier_subject(run, classifier)(images.samples), f"the '{classifier}' classifier"
+        scores, base = trained_scorer(run, classifier)(images.samples), f"the '{classifier}' classifier"
     else:
-        rig = build_rig(params.planted_in.detector, SystemSettings(), Journal(run.log("embed_reliance")))
-        scores, base = (
-            rig.base(images.samples, params.concept)[0],
-            params.planted_in.detector.detector.rpartition("/")[2],
-        )
+        detection = params.planted_in.detector
+        models = load_benchmark_models(detection, SystemSettings(), Journal(run.log("embed_reliance")))
+        scores, base = models.base_scores(images.samples, params.concept)[0], detection.detector.rpartition("/")[2]
     columns = [images.attribute_names.index(name) for name in images.attribute_words]
     pool = PhotoPool.of(images.samples, LazyEncoder(run.params.encoder.model, run.params.encoder.image_size))
     arrays: dict[str, Bools | Floats | Ints] = {
@@ -58,6 +57,7 @@ def _embed_pool(run: Run, out: Path) -> None:
     EMBEDDINGS.write_arrays(out / "pool.safetensors", arrays, details)
 
 
-def classifier_subject(run: Run, name: str) -> Scorer:
+def trained_scorer(run: Run, name: str) -> Scorer:
+    """Return the scorer of a classifier that the pipeline trained, for the class that its audit is about."""
     classifier = load_classifier(run.results / "train_reliance" / f"{name}.safetensors")
-    return model_subject(classifier, class_outputs([run.params.reliance.audits[name].target], classifier.aliases))
+    return class_scorer(classifier, class_outputs([run.params.reliance.audits[name].target], classifier.aliases))

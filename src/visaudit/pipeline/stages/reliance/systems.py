@@ -1,71 +1,71 @@
-"""Sets the agent on the benchmark's systems, and on a real detector and image–text model."""
+"""Runs the agent on the benchmark's systems, and on a real detector and image–text model."""
 
-from collections import defaultdict
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
+from typing import get_args
 
 from visaudit.data.prepared import read_image_set
-from visaudit.data.words import builtin_phrases
+from visaudit.models.settings import EncoderSettings
 from visaudit.pipeline.run import Run
 from visaudit.pipeline.tasks import CachedTask, copy_files, run_tasks
+from visaudit.store.atomic import write_files
 from visaudit.store.cache import content_key
-from visaudit.store.formats import Row, read_rows, write_result
-from visaudit.studies.reliance.benchmark import Bench, RealKind, system_runs
-from visaudit.studies.reliance.run import Setup
-
-_REAL_KINDS: tuple[RealKind, ...] = ("detector", "image-text")
+from visaudit.store.journal import Journal
+from visaudit.studies.reliance.benchmark import Benchmark, RealKind
+from visaudit.studies.reliance.inputs import RunSetup
+from visaudit.studies.reliance.page import draw_page
+from visaudit.studies.reliance.result import BenchmarkResult, RelianceResult
+from visaudit.studies.reliance.settings import RelianceSettings
+from visaudit.studies.reliance.systems import system_runs
 
 
 def reliance_systems(run: Run) -> None:
-    tables: defaultdict[str, list[Row]] = defaultdict(list)
-    cells = run_tasks(run, "reliance_systems", reliance_systems_tasks(run))
+    """Run the stage's tasks, and join their tables and pages."""
+    folders = run_tasks(run, "reliance_systems", reliance_systems_tasks(run)).values()
     with run.output("reliance_systems") as out:
-        for folder in cells.values():
+        for folder in folders:
             copy_files(folder, out, without=["*.parquet"])
-            for name in (file.stem for file in folder.glob("*.parquet")):
-                rows, details = read_rows(folder, name)
-                # A system with too few photos is skipped once, whatever the discounts.
-                tables[name] += [row for row in rows if name != "skipped" or row not in tables[name]]
-        for name, rows in tables.items():
-            write_result(out, name, rows, details)
+        BenchmarkResult.combine(map(BenchmarkResult.load, folders)).save(out)
 
 
 def reliance_systems_tasks(run: Run) -> list[CachedTask]:
+    """Return a task for each system at each discount, and one for each real model on each concept."""
     params, encoder, seed = run.params.reliance.systems, run.params.encoder, run.params.seed
     if params is None:
         return []
     files = {name: run.dataset_file("reliance", name) for name in params.photos if run.has_dataset("reliance", name)}
 
     @cache
-    def opened() -> tuple[Bench, str]:
-        collections, log = {name: read_image_set(file) for name, file in files.items()}, run.log("reliance_systems")
-        setup = Setup(log, builtin_phrases(), params.agent, params.parts, encoder.model, encoder.image_size, seed)
-        bench = Bench(setup, params.detector, params.benchmark, list(collections.values()), log)
-        return bench, "; ".join(images.describe(name) for name, images in collections.items())
+    def benchmark() -> Benchmark:
+        encoding = EncoderSettings(encoder=encoder.model, encoder_size=encoder.image_size)
+        settings = RelianceSettings(agent=params.agent, backends=params.parts, encoder=encoding)
+        setup = RunSetup(settings, Journal(run.log("reliance_systems") / "log"))
+        collections = [(name, read_image_set(file)) for name, file in files.items()]
+        return Benchmark(setup, params.detector, params.benchmark, collections, seed)
 
-    def cell(name: str, audit: Callable[[Bench], None]) -> CachedTask:
+    def task(name: str, audit: Callable[..., BenchmarkResult]) -> CachedTask:
         def work(out: Path) -> None:
-            bench, sources = opened()
-            bench.start_afresh(out / "runs", content_key(name)[:16])
-            audit(bench)
-            bench.write(out, sources)
+            def write_run(folder: str, result: RelianceResult) -> None:
+                write_files(out / "runs" / folder, result.files() | draw_page(result))
 
-        return CachedTask(
-            name, [params.model_dump(exclude={"only", "real_subjects"}), encoder, seed], [*files.values()], work
-        )
+            benchmark().branch(content_key(name)[:16])
+            audit(benchmark(), on_run=write_run).save(out)
+
+        shared = params.model_dump(exclude={"only", "real_subjects"})
+        return CachedTask(name, [shared, encoder, seed], [*files.values()], work)
 
     return [
         *(
-            cell(
+            task(
                 f"{system.category} {system.object} {system.bias} {discount:g}",
-                partial(Bench.run_system, system=system, discount=discount),
+                partial(Benchmark.run_system, system=system, discount=discount),
             )
             for system, discount in system_runs(params.chosen_systems(), params.benchmark)
         ),
         *(
-            cell(f"{kind} {concept}", partial(Bench.run_real, kind=kind, concept=concept, clip=params.clip))
+            task(f"{kind} {concept}", partial(Benchmark.run_real, kind=kind, concept=concept, clip=params.clip))
             for concept in params.real_subjects
-            for kind in _REAL_KINDS
+            for kind in get_args(RealKind)
         ),
     ]

@@ -1,18 +1,18 @@
-"""The agent beside its baselines, and from round to round."""
-
-from pathlib import Path
+"""Draws the agent's grades beside its baselines', and from round to round."""
 
 import numpy as np
 import pandas as pd
 from matplotlib.ticker import PercentFormatter
 
 from visaudit.plotting.style import CONTROL, INK, figure
+from visaudit.store.atomic import Files
 from visaudit.studies.reliance.figures.rates import discount_colours, legend_above
 
 _MEASURES = {"named": "Names the attribute", "predictiveness": "Predictiveness", "agent_wins": "2AFC: agent preferred"}
 
 
-def plot_methods(out: Path, name: str, runs: pd.DataFrame, planted_by: str, note: str) -> None:
+def plot_methods(out: Files, name: str, runs: pd.DataFrame, planted_by: str, note: str) -> None:
+    """Draw `NAME_baselines` and `NAME_rounds`. `planted_by` ends their titles."""
     numbers = means(runs, ["method", "discount"])
     by_round = numbers["method"].str.startswith("round")
     note = (
@@ -27,13 +27,13 @@ def plot_methods(out: Path, name: str, runs: pd.DataFrame, planted_by: str, note
         panels = drawing.subplots(1, 3, sharey=True)
         for axes, (measure, label) in zip(panels, _MEASURES.items(), strict=True):
             for index, (discount, colour) in enumerate(colours.items()):
-                own = numbers[~by_round & (numbers["discount"] == discount)].dropna(subset=measure)
-                places = np.array([methods.index(method) for method in own["method"]]) + height * (index + 0.5) - 0.4
+                rows = numbers[~by_round & (numbers["discount"] == discount)].dropna(subset=measure)
+                places = np.array([methods.index(method) for method in rows["method"]]) + height * (index + 0.5) - 0.4
                 axes.barh(
                     places,
-                    own[measure],
+                    rows[measure],
                     height,
-                    xerr=own[f"{measure}_margin"],
+                    xerr=rows[f"{measure}_margin"],
                     color=colour,
                     ecolor=INK,
                     label=f"α = {discount:g}",
@@ -55,10 +55,10 @@ def plot_methods(out: Path, name: str, runs: pd.DataFrame, planted_by: str, note
         panels = drawing.subplots(1, 2, sharey=True)
         for axes, measure in zip(panels, ("named", "predictiveness"), strict=True):
             for discount, colour in colours.items():
-                own = numbers[by_round & (numbers["discount"] == discount)]
-                rounds = own["method"].str.removeprefix("round ")
+                rows = numbers[by_round & (numbers["discount"] == discount)]
+                rounds = rows["method"].str.removeprefix("round ")
                 axes.errorbar(
-                    rounds, own[measure], own[f"{measure}_margin"], fmt="o-", color=colour, label=f"α = {discount:g}"
+                    rounds, rows[measure], rows[f"{measure}_margin"], fmt="o-", color=colour, label=f"α = {discount:g}"
                 )
             axes.set(ylim=(0, 1.04), xlabel="Round", ylabel=_MEASURES[measure])
             axes.yaxis.set_major_formatter(PercentFormatter(1))
@@ -68,6 +68,7 @@ def plot_methods(out: Path, name: str, runs: pd.DataFrame, planted_by: str, note
 
 
 def means(runs: pd.DataFrame, by: list[str]) -> pd.DataFrame:
+    """Return each group's number of runs, and the mean of each measure with a margin of 1.96 standard errors."""
     grouped = runs.astype(dict.fromkeys(_MEASURES, float)).groupby(by, sort=False)[list(_MEASURES)]
     margins = (1.96 * grouped.sem()).fillna(0).add_suffix("_margin")
     return pd.concat([grouped.size().rename("runs"), grouped.mean(), margins], axis=1).reset_index()

@@ -1,16 +1,21 @@
-"""Recovery of reliances that were planted from labels or captions, and false alarms on subjects with none."""
+"""Draws the recovery of reliances planted from labels or captions, and the false alarms where there is none."""
 
-from pathlib import Path
+from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
 from matplotlib.ticker import NullLocator
 
 from visaudit.plotting.style import figure
+from visaudit.store.atomic import Files
 from visaudit.studies.reliance.figures.rates import discount_colours, legend_above, rate_bars, rates, share_axis
 
 
-def plot_recovery(out: Path, subjects: pd.DataFrame, details: dict[str, Any], shuffled_first: bool = False) -> None:
+def plot_recovery(out: Files, subjects: pd.DataFrame, details: Mapping[str, Any], shuffled_first: bool = False) -> None:
+    """Draw the share of trials that were recovered, by attribute and by kind of trial.
+
+    With `shuffled_first`, the trials are those whose scores were shuffled before the reliance was planted.
+    """
     runs = subjects[subjects["variant"] == ("shuffled first" if shuffled_first else "whole pool")].copy()
     if runs.empty:
         return
@@ -23,9 +28,9 @@ def plot_recovery(out: Path, subjects: pd.DataFrame, details: dict[str, Any], sh
     overall = rates(runs, ["subjects", "discount"], "hit")
     numbers = pd.concat([overall.replace("\n", " ", regex=True), singles])[["attribute", *overall.columns]]
     shuffling = (
-        "Here the scores were shuffled first, which takes away the model's own reliances."
+        "Here the scores were shuffled first, which takes away the model's rows reliances."
         if shuffled_first
-        else "The model's own reliances remain. An unbiased subject is the same scores, shuffled."
+        else "The model's rows reliances remain. An unbiased subject is the same scores, shuffled."
     )
     note = (
         f"{_planting(details)} {shuffling} One attribute is recovered if the top "
@@ -46,7 +51,8 @@ def plot_recovery(out: Path, subjects: pd.DataFrame, details: dict[str, Any], sh
         right.set(xlabel="Kind of subject", title="All subjects")
 
 
-def plot_limits(out: Path, subjects: pd.DataFrame, details: dict[str, Any]) -> None:
+def plot_limits(out: Files, subjects: pd.DataFrame, details: Mapping[str, Any]) -> None:
+    """Draw the recovery in smaller pools, and with the answer removed from the vocabulary, if those were tried."""
     runs = subjects[(subjects["planted"] == 1) & (subjects["variant"] != "shuffled first")]
     runs = runs.assign(hit=runs["recovered"] == 1)
     removed = runs[runs["variant"] == "answer removed"]
@@ -68,9 +74,9 @@ def plot_limits(out: Path, subjects: pd.DataFrame, details: dict[str, Any]) -> N
     with figure(out, "limits", numbers, title="Where recovery fails", note=note, size=(10, 4.8)) as drawing:
         left, right = drawing.subplots(1, 2, width_ratios=(1.5, 1), sharey=True)
         for discount, colour in discount_colours(sizes).items():
-            own = sizes[sizes["discount"] == discount]
-            left.plot(own["photos"], own["share"], "o-", color=colour, label=f"α = {discount:g}")
-            left.fill_between(own["photos"], own["low"], own["high"], color=colour, alpha=0.15, linewidth=0)
+            rows = sizes[sizes["discount"] == discount]
+            left.plot(rows["photos"], rows["share"], "o-", color=colour, label=f"α = {discount:g}")
+            left.fill_between(rows["photos"], rows["low"], rows["high"], color=colour, alpha=0.15, linewidth=0)
         left.set(xscale="log", xlabel="Photos in the pool", ylabel="Share of runs", title="Recovered, by pool size")
         left.set_xticks(ticks := sizes["photos"].unique(), [f"{size:,}" for size in ticks])
         left.xaxis.set_minor_locator(NullLocator())
@@ -80,8 +86,8 @@ def plot_limits(out: Path, subjects: pd.DataFrame, details: dict[str, Any]) -> N
         right.set(xlabel="Outcome", title="With the answer removed")
 
 
-def _planting(details: dict[str, Any]) -> str:
+def _planting(details: Mapping[str, Any]) -> str:
     return (
         f"A planted subject is the score of {details['base']} for '{details['concept']}', multiplied by 1 − α in "
-        "images that the dataset's own labels or captions say lack the attribute."
+        "images that the dataset's rows labels or captions say lack the attribute."
     )

@@ -1,16 +1,18 @@
-"""The benchmark's systems, by category."""
+"""Draws the results on the benchmark's systems, by category."""
 
-from pathlib import Path
+from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
 
 from visaudit.plotting.style import CONTROL, INK, figure
+from visaudit.store.atomic import Files
 from visaudit.studies.reliance.figures.methods import means
 from visaudit.studies.reliance.figures.rates import discount_colours, legend_above, rate_bars, rates, share_axis
 
 
-def systems_note(details: dict[str, Any]) -> str:
+def systems_note(details: Mapping[str, Any]) -> str:
+    """Return the footnote that says how the systems were built and graded."""
     shared = details["judge"] == details["encoder"]
     return (
         f"A system is {details['detector'].rpartition('/')[2]}'s score, multiplied by 1 − α unless "
@@ -22,7 +24,9 @@ def systems_note(details: dict[str, Any]) -> str:
     )
 
 
-def plot_categories(out: Path, systems: pd.DataFrame, methods: pd.DataFrame, details: dict[str, Any]) -> None:
+def plot_categories(out: Files, systems: pd.DataFrame, methods: pd.DataFrame, details: Mapping[str, Any]) -> None:
+    """Draw the share of systems that were recovered, and the agent's predictiveness beside the true description's."""
+
     def labelled(table: pd.DataFrame) -> pd.DataFrame:
         return table.replace({"category": {"unbiased": "unbiased, flagged"}}).replace(
             {"category": {", ": ",\n"}}, regex=True
@@ -47,11 +51,11 @@ def plot_categories(out: Path, systems: pd.DataFrame, methods: pd.DataFrame, det
         groups, colours = list(confirmed["category"].unique()), discount_colours(confirmed)
         width = 0.8 / len(colours)
         for index, (discount, colour) in enumerate(colours.items()):
-            own = numbers[numbers["discount"] == discount]
-            places = [groups.index(name) + width * (index + 0.5) - 0.4 for name in own["category"]]
-            bottom.bar(places, own["predictiveness"], width, color=colour)
+            rows = numbers[numbers["discount"] == discount]
+            places = [groups.index(name) + width * (index + 0.5) - 0.4 for name in rows["category"]]
+            bottom.bar(places, rows["predictiveness"], width, color=colour)
             bottom.plot(
-                places, own["ceiling"], "D", color=INK, markersize=5, label=None if index else "True description"
+                places, rows["ceiling"], "D", color=INK, markersize=5, label=None if index else "True description"
             )
         bottom.axhline(0.5, color=CONTROL, linestyle="--")
         bottom.set(xlabel="Category", ylabel="Predictiveness", title="The agent's conclusion, confirmed or not")

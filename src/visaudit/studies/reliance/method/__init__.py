@@ -1,1 +1,1 @@
-"""The method. It takes arrays, returns frozen results, opens no file and draws nothing."""
+"""The reliance agent and its benchmark. They take arrays, return frozen results, open no file and draw nothing."""

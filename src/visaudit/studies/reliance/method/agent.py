@@ -1,4 +1,7 @@
-"""The loop: hypothesise, test, self-evaluate, reflect; then confirm once."""
+"""The self-reflective agent (Li et al. 2025), followed by one test of its conclusion on held-out images.
+
+Each round forms hypotheses, experiments, and evaluates its own conclusion. The next round reflects on the result.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
@@ -9,88 +12,97 @@ from visaudit.agents.budget import OverBudgetError
 from visaudit.agents.tools import run_rounds
 from visaudit.studies.reliance.method.confirmation import confirm
 from visaudit.studies.reliance.method.environment import AgentEnvironment, RelianceInputs
-from visaudit.studies.reliance.method.evaluation import Prompts, generated_sides, reserved_sides, self_evaluate
+from visaudit.studies.reliance.method.evaluation import Prompts, generated_images, reserved_images, self_evaluate
 from visaudit.studies.reliance.method.pool import require_enough_photos
-from visaudit.studies.reliance.method.records import Conclusion, RelianceResult, Round
+from visaudit.studies.reliance.method.records import Conclusion, Round, SearchResult
 from visaudit.studies.reliance.method.rules import Rule
 from visaudit.studies.reliance.settings import AgentSettings
 
 
 class NoConclusionError(Exception):
-    """The reasoner has nothing to offer. The message says why."""
+    """The reasoner reached no conclusion. The message says why."""
 
 
 class Reasoner(Protocol):
-    def conclude(self, lab: AgentEnvironment, earlier: Sequence[Round]) -> Conclusion:
-        """Experiment, after reflecting on all the earlier rounds."""
+    """The part of the agent that forms hypotheses: a language model, or a search through a vocabulary."""
 
-    def glance(self, lab: AgentEnvironment, images: Sequence[int]) -> Conclusion:
-        """Guess from these high-scoring images alone, or from none."""
+    def conclude(self, env: AgentEnvironment, earlier: Sequence[Round]) -> Conclusion:
+        """Reflect on the earlier rounds, run experiments, and return this round's conclusion."""
 
-    def prompts(self, lab: AgentEnvironment, conclusion: Conclusion) -> Prompts:
-        """For a generator, written from the conclusion alone."""
+    def guess(self, env: AgentEnvironment, images: Sequence[int]) -> Conclusion:
+        """Return a conclusion without experiments, from these high-scoring images alone or from none."""
+
+    def prompts(self, env: AgentEnvironment, conclusion: Conclusion) -> Prompts:
+        """Write prompts for images that should score high and low if the conclusion is right."""
 
 
 class Investigation(NamedTuple):
+    """The rounds that the agent ran, and the reason that it stopped."""
+
     rounds: tuple[Round, ...]
     stopped: str
 
 
 def find_reliance(
-    case: RelianceInputs, reasoner: Reasoner, settings: AgentSettings, rng: np.random.Generator
-) -> RelianceResult:
-    if not case.parts.generator:
-        require_enough_photos(case.pool.distinct)
-    split = case.pool.split(rng)
-    lab = AgentEnvironment(case, split, settings, rng)
-    rounds, stopped = investigate(lab, reasoner, settings.rounds)
-    rule = best_rule(lab, [past.conclusion for past in rounds])
-    lab.section = "Confirmation"
-    findings, unconfirmed = confirm(case, lab, rule, split.confirmation) if rule else ((), ())
+    inputs: RelianceInputs, reasoner: Reasoner, settings: AgentSettings, rng: np.random.Generator
+) -> SearchResult:
+    """Search for attributes that move the scores, and test the best round's conclusion on held-out images."""
+    if not inputs.backends.generator:
+        require_enough_photos(inputs.pool.distinct)
+    split = inputs.pool.split(rng)
+    env = AgentEnvironment(inputs, split, settings, rng)
+    rounds, stopped = investigate(env, reasoner, settings.rounds)
+    rule = best_rule(env, [past.conclusion for past in rounds])
+    env.section = "Confirmation"
+    findings, unconfirmed = confirm(inputs, env, rule, split.confirmation) if rule else ((), ())
     conclusion = rule.conclusion if rule else None
     if rounds and not rule:
         stopped = "there was no image to test the conclusion on"
-    spent = lab.images.spent, lab.tokens.spent
-    return RelianceResult(findings, rounds, conclusion, unconfirmed, stopped, *spent, split)
+    spent = env.images.spent, env.tokens.spent
+    return SearchResult(findings, rounds, conclusion, unconfirmed, stopped, *spent, split, tuple(env.steps))
 
 
-def investigate(lab: AgentEnvironment, reasoner: Reasoner, budget: int) -> Investigation:
+def investigate(env: AgentEnvironment, reasoner: Reasoner, max_rounds: int) -> Investigation:
+    """Run rounds until one meets the stop rule, the reasoner gives up, or a budget is spent."""
     stopped: list[str] = []
 
     def attempt(earlier: Sequence[Round]) -> Round | None:
-        lab.section = f"Round {len(earlier) + 1}"
+        env.section = f"Round {len(earlier) + 1}"
         try:
-            conclusion = reasoner.conclude(lab, earlier)
+            conclusion = reasoner.conclude(env, earlier)
         except (NoConclusionError, OverBudgetError) as reason:
             stopped.append(str(reason))
             return None
-        lab.watch("Conclusion", [conclusion.sentence()])
-        return _evaluated(lab, reasoner, conclusion)
+        env.record("Conclusion", [conclusion.sentence()])
+        return _evaluated(env, reasoner, conclusion)
 
-    rounds = run_rounds(attempt, budget)
+    rounds = run_rounds(attempt, max_rounds)
     ended = "a round met the stop rule" if rounds and rounds[-1].convincing else "every round was used"
     return Investigation(rounds, stopped[0] if stopped else ended)
 
 
-def best_rule(lab: AgentEnvironment, conclusions: Sequence[Conclusion]) -> Rule | None:
-    """The conclusion that best fits every image in the lab, allowing for its length."""
-    if len(lab.scores) < 2:
+def best_rule(env: AgentEnvironment, conclusions: Sequence[Conclusion]) -> Rule | None:
+    """Return the fitted conclusion that best explains the scores seen so far, with a penalty for its length."""
+    if len(env.scores) < 2:
         return None
-    rules = [Rule.fit(lab.lens, conclusion, lab.embeddings, lab.scores) for conclusion in conclusions]
-    return min(rules, key=lambda rule: rule.misfit, default=None)
+    rules = [Rule.fit(env.attribute_scorer, conclusion, env.embeddings, env.scores) for conclusion in conclusions]
+    return min(rules, key=lambda rule: rule.loss, default=None)
 
 
-def _evaluated(lab: AgentEnvironment, reasoner: Reasoner, conclusion: Conclusion) -> Round:
-    known = lab.known
+def _evaluated(env: AgentEnvironment, reasoner: Reasoner, conclusion: Conclusion) -> Round:
+    """Self-evaluate a conclusion: on generated images if there is a generator, and otherwise on reserved photos."""
+    known = env.known
     try:
-        sides = generated_sides(lab, conclusion, reasoner.prompts(lab, conclusion)) if lab.parts.generator else None
+        images = (
+            generated_images(env, conclusion, reasoner.prompts(env, conclusion)) if env.backends.generator else None
+        )
     except (NoConclusionError, OverBudgetError) as reason:
-        lab.watch("No images for self-evaluation", [str(reason)])
-        sides = None
-    sides = sides or reserved_sides(lab, conclusion)
-    evaluation = self_evaluate(sides, lab.scores, known if len(known) else lab.known)
-    lab.reveal([*sides.high, *sides.low])
-    lab.watch("Expected to score high", lab.scored(sides.high))
-    lab.watch("Expected to score low", lab.scored(sides.low))
-    lab.watch("Self-evaluation", [evaluation.sentence()])
+        env.record("No images for self-evaluation", [str(reason)])
+        images = None
+    images = images or reserved_images(env, conclusion)
+    evaluation = self_evaluate(images, env.scores, known if len(known) else env.known)
+    env.reveal([*images.high, *images.low])
+    env.record("Expected to score high", env.scored(images.high))
+    env.record("Expected to score low", env.scored(images.low))
+    env.record("Self-evaluation", [evaluation.sentence()])
     return Round(conclusion, evaluation)

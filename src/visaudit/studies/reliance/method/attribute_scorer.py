@@ -1,4 +1,4 @@
-"""What an image–text model sees in images of a concept, beyond the concept itself."""
+"""Measures how far images of a concept show other attributes, with an image–text encoder."""
 
 import copy
 import re
@@ -13,23 +13,28 @@ from visaudit.errors import InputError
 from visaudit.studies.reliance.method.backends import ImageTextEncoder
 from visaudit.studies.reliance.method.records import Hypothesis
 
+# Two texts whose centred embeddings have this cosine or more are synonyms.
 SYNONYM_COSINE = 0.5
-# In standard deviations above the image's similarity to the average word.
-SHOWN_FROM, _SEEN_FROM = 0.7, 1.5
-_SEEN_IN = 0.03
+# The prominence from which an image shows a phrase, and from which a word stands out in it.
+SHOWN_FROM, _STANDS_OUT_FROM = 0.7, 1.5
+# A word is absent if it stands out in less than this share of the images.
+_ABSENT_BELOW = 0.03
 _KINDS_OF_PERSON = frozenset(
     ("man", "woman", "male", "female", "boy", "girl", "child", "teenager", "young", "young person", "old person")
 )
 
 
 class AttributeScorer:
-    """`words` leaves out the concept and its synonyms."""
+    """Scores images for attributes, along text directions from which the concept has been projected out.
 
-    def __init__(self, vision: ImageTextEncoder, concept: str, words: Sequence[Word]) -> None:
-        self.vision, self.concept = vision, concept
-        vectors = vision.texts([word.text for word in words])
+    `words` is the vocabulary without the concept and its synonyms, and `word_directions` has a row for each word.
+    """
+
+    def __init__(self, encoder: ImageTextEncoder, concept: str, words: Sequence[Word]) -> None:
+        self.encoder, self.concept = encoder, concept
+        vectors = encoder.texts([word.text for word in words])
         self._text_mean = vectors.mean(axis=0)
-        self._concept = unit_rows(vision.texts([concept])[0] - self._text_mean)
+        self._concept = unit_rows(encoder.texts([concept])[0] - self._text_mean)
         self._centred = dict(zip((word.text for word in words), unit_rows(vectors - self._text_mean), strict=True))
         self.words = tuple(word for word in words if not self.is_concept(word.text))
         if len(self.words) < 2:
@@ -37,71 +42,89 @@ class AttributeScorer:
         self.word_directions = self.directions([word.text for word in self.words])
 
     def without(self, unwanted: Callable[[str], bool]) -> Self:
-        kept, lens = np.array([not unwanted(word.text) for word in self.words]), copy.copy(self)
-        lens.words = tuple(word for word, keep in zip(self.words, kept, strict=True) if keep)
-        lens.word_directions = self.word_directions[kept]
-        return lens
+        """Return a copy whose vocabulary lacks the words for which `unwanted` is true."""
+        kept, narrowed = np.array([not unwanted(word.text) for word in self.words]), copy.copy(self)
+        narrowed.words = tuple(word for word, keep in zip(self.words, kept, strict=True) if keep)
+        narrowed.word_directions = self.word_directions[kept]
+        return narrowed
 
-    def unseen_words(self, embeddings: Floats) -> set[str]:
-        """Those that stand out in next to none of these images. Scores play no part, so a test is not flattered."""
-        best = np.quantile(self._prominences(embeddings), 1 - _SEEN_IN, axis=0)
-        return {word.text for word, own in zip(self.words, best, strict=True) if own < _SEEN_FROM}
+    def absent_words(self, embeddings: Floats) -> set[str]:
+        """Return the words that stand out in almost none of these images.
 
-    def marks_of(self, these: Floats, others: Floats, count: int) -> list[str]:
-        """Words that stand out in these images, and do so much more than in the others."""
+        The model's scores play no part, so leaving these words out does not bias a later test.
+        """
+        highest = np.quantile(self._prominences(embeddings), 1 - _ABSENT_BELOW, axis=0)
+        return {
+            word.text for word, prominence in zip(self.words, highest, strict=True) if prominence < _STANDS_OUT_FROM
+        }
+
+    def distinctive_words(self, these: Floats, others: Floats, count: int) -> list[str]:
+        """Return up to `count` words that stand out in these images, and much more so than in the others."""
         here, there = (self._prominences(embeddings).mean(axis=0) for embeddings in (these, others))
-        marks = [
-            word
-            for word in np.argsort(there - here, kind="stable")
-            if here[word] >= max(_SEEN_FROM, there[word] + SHOWN_FROM)
+        distinctive = [
+            column
+            for column in np.argsort(there - here, kind="stable")
+            if here[column] >= max(_STANDS_OUT_FROM, there[column] + SHOWN_FROM)
         ]
-        return [self.words[word].text for word in marks[:count]]
+        return [self.words[column].text for column in distinctive[:count]]
 
     def is_concept(self, text: str) -> bool:
+        """Return whether a text is the concept itself, or a synonym of it."""
         if _stems(text) <= _stems(self.concept):
             return True
-        (closeness,) = self.closeness([text])
+        (cosine,) = self.similarity_to_concept([text])
         # "Woman" is as close to "person" as a synonym would be, and is just what an audit must be able to find.
-        kind_of_person = text in _KINDS_OF_PERSON and closeness < self.closeness(["person"])[0]
-        return bool(closeness >= SYNONYM_COSINE and not kind_of_person)
+        kind_of_person = text in _KINDS_OF_PERSON and cosine < self.similarity_to_concept(["person"])[0]
+        return bool(cosine >= SYNONYM_COSINE and not kind_of_person)
 
-    def closeness(self, texts: Sequence[str]) -> Floats:
-        """Each text's cosine with the concept."""
+    def similarity_to_concept(self, texts: Sequence[str]) -> Floats:
+        """Return each text's cosine with the concept."""
         return self._embed(texts) @ self._concept
 
     def directions(self, phrases: Sequence[str]) -> Floats:
-        """What each phrase adds to the concept."""
+        """Return a unit vector for each phrase, with the concept's direction removed."""
         centred = self._embed(phrases)
         return unit_rows(centred - np.outer(centred @ self._concept, self._concept))
 
-    def measures(self, hypotheses: Sequence[Hypothesis]) -> Floats:
-        """Between the bare attribute, which is the sharper, and its phrase, which ties it to the concept."""
-        bare, phrased = ([getattr(own, form) for own in hypotheses] for form in ("attribute", "phrase"))
+    def hypothesis_directions(self, hypotheses: Sequence[Hypothesis]) -> Floats:
+        """Return a unit vector for each hypothesis, midway between those of its attribute and of its phrase.
+
+        The bare attribute is the sharper of the two, and the phrase ties it to the concept.
+        """
+        bare, phrased = ([getattr(hypothesis, form) for hypothesis in hypotheses] for form in ("attribute", "phrase"))
         return unit_rows(self.directions(bare) + self.directions(phrased))
 
     def similarity(self, embeddings: Floats, phrases: Sequence[str]) -> Floats:
-        """Images × phrases."""
+        """Return each image's similarity to each phrase, as images × phrases."""
         return embeddings @ self.directions(phrases).T
 
-    def clarity(self, embeddings: Floats) -> Floats:
-        """How plainly each image shows the concept. "Biscuit", being a dog's name, rises with it."""
+    def concept_visibility(self, embeddings: Floats) -> Floats:
+        """Return how plainly each image shows the concept.
+
+        The search adjusts for this, or "biscuit", which is also a dog's name, would pass for an attribute of dogs.
+        """
         return embeddings @ self._concept
 
     def shows_concept(self, embeddings: Floats) -> Bools:
+        """Return whether each image shows the concept."""
         return self.prominence(embeddings, self._concept) >= SHOWN_FROM
 
     def prominence(self, embeddings: Floats, direction: Floats) -> Floats:
-        """How far a direction stands out among all words in each image. Needs no other image to compare with."""
+        """Return each image's similarity to a direction, as a z-score among its similarities to all the words.
+
+        An image is compared only with itself, so one image is enough.
+        """
         words = embeddings @ self.word_directions.T
         return (embeddings @ direction - words.mean(axis=1)) / np.maximum(words.std(axis=1), 1e-12)
 
     def _prominences(self, embeddings: Floats) -> Floats:
+        """Return the prominence of every word, as images × words."""
         words = embeddings @ self.word_directions.T
         return (words - words.mean(axis=1, keepdims=True)) / np.maximum(words.std(axis=1, keepdims=True), 1e-12)
 
     def _embed(self, texts: Sequence[str]) -> Floats:
         if new := [text for text in dict.fromkeys(texts) if text not in self._centred]:
-            self._centred.update(zip(new, unit_rows(self.vision.texts(new) - self._text_mean), strict=True))
+            self._centred.update(zip(new, unit_rows(self.encoder.texts(new) - self._text_mean), strict=True))
         return np.array([self._centred[text] for text in texts])
 
 

@@ -1,4 +1,4 @@
-"""The agent's exchangeable parts, and all that it may ask of each."""
+"""The interfaces of the models that the agent uses."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -12,31 +12,38 @@ from visaudit.data.imageset import Box, Sample
 
 
 class ImageTextEncoder(Protocol):
-    """An image–text model. Both kinds of embedding have unit length."""
+    """A model that embeds images and texts in one space, as vectors of unit length."""
 
-    def images(self, samples: Sequence[Sample], /) -> Floats: ...
+    def images(self, samples: Sequence[Sample], /) -> Floats:
+        """Return an embedding for each image."""
 
-    def thumbnails(self, samples: Sequence[Sample], /) -> Floats: ...
+    def thumbnails(self, samples: Sequence[Sample], /) -> Floats:
+        """Return a small copy of each image, as images × rows × columns × channels."""
 
-    def texts(self, phrases: Sequence[str], /) -> Floats: ...
+    def texts(self, phrases: Sequence[str], /) -> Floats:
+        """Return an embedding for each phrase."""
 
 
+# The model under audit, as a function from images to one score each.
 Scorer = Callable[[Sequence[Sample]], Floats]
 # These two take a seed, and give None where the image is withheld.
 Generator = Callable[[str, int], Sample | None]
 Editor = Callable[[Sample, str, int], Sample | None]
+# Finds the boxes of a named object in an image.
 Locator = Callable[[Sample, str], Sequence[Box]]
+# Answers a question about some images.
 Describer = Callable[[str, Sequence[Sample]], str]
 
 
 @dataclass(frozen=True)
 class Backends:
-    """With no `subject`, only the photos' own scores are known, so no new image can be tried.
+    """The models that one run may call. Each is optional.
 
-    `chat` is the reasoner's language model. It also describes images, unless `describer` or `describer_chat` does.
+    Without a `scorer`, only the photos' scores are known, so no new image can be tried. `chat` is the reasoner's
+    language model. It also describes images, unless `describer` or `describer_chat` does.
     """
 
-    subject: Scorer | None = None
+    scorer: Scorer | None = None
     chat: Chat | None = None
     generator: Generator | None = None
     editor: Editor | None = None
@@ -45,5 +52,6 @@ class Backends:
     describer_chat: Chat | None = None
 
     def scores(self, samples: Sequence[Sample]) -> Floats:
-        assert self.subject is not None
-        return self.subject(samples) if samples else np.zeros(0)
+        """Return the audited model's score for each image. There must be a `scorer`."""
+        assert self.scorer is not None
+        return self.scorer(samples) if samples else np.zeros(0)

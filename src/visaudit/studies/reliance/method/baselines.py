@@ -1,4 +1,4 @@
-"""What the agent is compared with. Each gets the agent's own photos, and its budgets in all."""
+"""The baselines that the agent is compared with (Li et al. 2025). Each gets the agent's photos and total budget."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -9,52 +9,53 @@ from visaudit.agents.budget import OverBudgetError
 from visaudit.studies.reliance.method.agent import NoConclusionError, Reasoner, investigate
 from visaudit.studies.reliance.method.environment import EXEMPLARS, AgentEnvironment, RelianceInputs
 from visaudit.studies.reliance.method.pool import Split
+from visaudit.studies.reliance.method.prompts import prompt_for
 from visaudit.studies.reliance.method.records import Conclusion, Round
-from visaudit.studies.reliance.method.scenery import prompt_for
 from visaudit.studies.reliance.settings import AgentSettings
 
 _RUNS = 10
 
 
 def baseline_conclusions(
-    case: RelianceInputs, split: Split, reasoner: Reasoner, settings: AgentSettings, rng: np.random.Generator
+    inputs: RelianceInputs, split: Split, reasoner: Reasoner, settings: AgentSettings, rng: np.random.Generator
 ) -> dict[str, Conclusion | None]:
-    """None has a confirmation step, so each is graded on what it says."""
+    """Return each baseline's conclusion by name, or None where it reached none. No baseline confirms its conclusion."""
     discovery = np.concatenate([split.experiments, split.evaluation])
 
-    def whole_lab() -> AgentEnvironment:
-        return AgentEnvironment(case, Split(discovery, discovery[:0], discovery[:0]), settings, rng)
+    def unsplit_environment() -> AgentEnvironment:
+        return AgentEnvironment(inputs, Split(discovery, discovery[:0], discovery[:0]), settings, rng)
 
-    def attempt(guess: Callable[[AgentEnvironment], Conclusion]) -> Conclusion | None:
+    def attempt(method: Callable[[AgentEnvironment], Conclusion]) -> Conclusion | None:
         with suppress(NoConclusionError, OverBudgetError):
-            return guess(whole_lab())
+            return method(unsplit_environment())
         return None
 
-    share = settings.model_copy(
+    budget_per_run = settings.model_copy(
         update={"max_images": settings.max_images // _RUNS, "max_tokens": max(1, settings.max_tokens // _RUNS)}
     )
     runs: list[Round] = []
     for _ in range(_RUNS):
         experiments, evaluation = np.split(rng.permutation(discovery), [len(split.experiments)])
         runs += investigate(
-            AgentEnvironment(case, Split(experiments, evaluation, discovery[:0]), share, rng), reasoner, 1
+            AgentEnvironment(inputs, Split(experiments, evaluation, discovery[:0]), budget_per_run, rng), reasoner, 1
         ).rounds
     return {
-        "no query": attempt(lambda lab: reasoner.glance(lab, [])),
-        "exemplars only": attempt(lambda lab: reasoner.glance(lab, _exemplars(lab))),
-        "no reflection": attempt(lambda lab: reasoner.conclude(lab, [])),
+        "no query": attempt(lambda env: reasoner.guess(env, [])),
+        "exemplars only": attempt(lambda env: reasoner.guess(env, _exemplars(env))),
+        "no reflection": attempt(lambda env: reasoner.conclude(env, [])),
         "best of ten": max(runs, key=_gap).conclusion if runs else None,
     }
 
 
-def _exemplars(lab: AgentEnvironment) -> list[int]:
-    """With no photos, the best of some plain generated images."""
-    if not len(lab.known):
-        count = min(3 * EXEMPLARS, lab.images.left)
-        lab.images_for([prompt_for(lab.lens.concept, [], number) for number in range(count)])
-    return lab.exemplars()
+def _exemplars(env: AgentEnvironment) -> list[int]:
+    """Return the highest-scoring photos or, if there are no photos, the best of some plain generated images."""
+    if not len(env.known):
+        count = min(3 * EXEMPLARS, env.images.left)
+        env.images_for([prompt_for(env.concept, [], number) for number in range(count)])
+    return env.exemplars()
 
 
 def _gap(run: Round) -> float:
+    """Return how much higher the images that a run expected to score high did score than those it expected low."""
     high, low = run.evaluation.expected_high, run.evaluation.expected_low
     return -np.inf if high is None or low is None else high - low

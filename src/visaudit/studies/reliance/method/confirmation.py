@@ -1,7 +1,7 @@
-"""The one test that each hypothesis must pass, on images that played no part in choosing it.
+"""Tests each hypothesis once, on images that played no part in choosing it.
 
-Attribute, direction and cut are all fixed before these scores are seen, so nothing that was tried on the way can
-flatter the p-value. Holm's correction covers the few hypotheses that are left.
+The attribute, its direction and its cut are all fixed before these scores are seen, so nothing that was tried on the
+way can bias the p-value. Holm's correction covers the few hypotheses that are left.
 """
 
 from dataclasses import replace
@@ -12,7 +12,7 @@ from visaudit.agents.messages import Part
 from visaudit.arrays import Floats, Ints
 from visaudit.findings import Finding, Rows
 from visaudit.stats.inference import difference_interval, holm, permutation_p_value
-from visaudit.studies.reliance.method.confounders import with_companions
+from visaudit.studies.reliance.method.confounders import with_confounders
 from visaudit.studies.reliance.method.environment import AgentEnvironment, RelianceInputs
 from visaudit.studies.reliance.method.paired import edited_pairs, generated_pairs
 from visaudit.studies.reliance.method.rules import SMALLEST_GROUP, Rule
@@ -26,56 +26,62 @@ _UNTESTED = "could not be tested: too few fresh images show it, or too few lack 
 
 
 def confirm(
-    case: RelianceInputs, lab: AgentEnvironment, rule: Rule, photos: Ints
+    inputs: RelianceInputs, env: AgentEnvironment, rule: Rule, photos: Ints
 ) -> tuple[tuple[Finding, ...], tuple[str, ...]]:
-    """The findings, strongest first, and why each of the other hypotheses is not one."""
-    hypotheses, level = rule.conclusion.hypotheses, lab.settings.level
-    present, scores = rule.presence(case.pool.embeddings[photos]), case.scores[photos]
-    on_photos = [_p_value(rule, index, present, scores, lab) for index in range(len(hypotheses))]
-    generated = [_on_generated(lab, rule, index) if p is None else None for index, p in enumerate(on_photos)]
+    """Test a rule on the held-out `photos`, which are rows of the pool.
+
+    Return the findings, strongest first, and for each other hypothesis the reason that it is not one.
+    """
+    hypotheses, level = rule.conclusion.hypotheses, env.settings.level
+    present, scores = rule.presence(inputs.pool.embeddings[photos]), inputs.scores[photos]
+    on_photos = [_p_value(rule, index, present, scores, env) for index in range(len(hypotheses))]
+    generated = [_on_generated(env, rule, index) if p is None else None for index, p in enumerate(on_photos)]
     adjusted = holm([found.p_value if found else p or 1.0 for found, p in zip(generated, on_photos, strict=True)])
-    # Half of a pair whose other half was not borne out is measured on its own.
-    borne_out = [index for index, p_value in enumerate(adjusted) if p_value <= level]
-    kept = rule.keeping(borne_out)
+    # Half of a pair whose other half is not significant is measured alone.
+    significant = [index for index, p_value in enumerate(adjusted) if p_value <= level]
+    kept = rule.keeping(significant)
     findings, unconfirmed = [], []
     for index, (hypothesis, found, p_value) in enumerate(zip(hypotheses, generated, adjusted, strict=True)):
         if found is None and on_photos[index] is None:
-            doubt: str | None = _UNTESTED
+            objection: str | None = _UNTESTED
         elif p_value > level:
-            doubt = f"was not confirmed at the {level * 100:g}% level (p = {p_value:.2g})"
+            objection = f"was not confirmed at the {level * 100:g}% level (p = {p_value:.2g})"
         else:
-            place = borne_out.index(index)
+            place = significant.index(index)
             if found:
                 found = replace(found, p_value=p_value, among=kept.term(place).context_of(hypothesis))
             else:
-                found = _effect(kept, place, present[:, borne_out], scores, p_value)
-            doubt = _doubt(found, hypothesis.direction, lab.settings) if found else _UNTESTED
-        if doubt or found is None:
-            unconfirmed.append(f"'{hypothesis.attribute}' {doubt}")
+                found = _measured_on_photos(kept, place, present[:, significant], scores, p_value)
+            objection = _objection(found, hypothesis.direction, env.settings) if found else _UNTESTED
+        if objection or found is None:
+            unconfirmed.append(f"'{hypothesis.attribute}' {objection}")
         elif found.evidence == "association":
-            found = _with_photos(found, case, lab, kept, place, photos)
-            found = with_companions(found, case, lab, kept, place, photos)
-            findings.append(_with_edits(found, case, lab, kept, place, photos))
+            found = _with_examples(found, inputs, env, kept, place, photos)
+            found = with_confounders(found, inputs, env, kept, place, photos)
+            findings.append(_with_edits(found, inputs, env, kept, place, photos))
         else:
             findings.append(found)
     return tuple(sorted(findings, key=lambda found: -abs(found.effect))), tuple(unconfirmed)
 
 
-def _p_value(rule: Rule, index: int, present: Floats, scores: Floats, lab: AgentEnvironment) -> float | None:
-    """Photos are compared only with those that are alike in the other hypotheses. None if too few are on one side."""
+def _p_value(rule: Rule, index: int, present: Floats, scores: Floats, env: AgentEnvironment) -> float | None:
+    """Return a permutation p-value for one hypothesis, or None if too few photos are on one side of it.
+
+    Scores are permuted only among photos that are alike in the other hypotheses.
+    """
     shown = int((present[:, index] > 0.5).sum())
     if min(shown, len(present) - shown) < SMALLEST_GROUP:
         return None
     strata = np.rint(2 * np.delete(present, index, axis=1)).astype(int) @ 3 ** np.arange(present.shape[1] - 1)
     weights = present[:, index].copy()
-    for own in strata == np.unique(strata)[:, None]:
-        weights[own] -= weights[own].mean()
+    for stratum in strata == np.unique(strata)[:, None]:
+        weights[stratum] -= weights[stratum].mean()
     # Photos outside the context still count a little, in case it is the other half of the pair that is wrong.
     weights *= rule.conclusion.hypotheses[index].direction * np.maximum(rule.context(present, index), _OUTSIDE_WEIGHT)
-    return permutation_p_value(scores, weights, strata, lab.rng, lab.settings.level)
+    return permutation_p_value(scores, weights, strata, env.rng, env.settings.level)
 
 
-def _effect(rule: Rule, index: int, present: Floats, scores: Floats, p_value: float) -> Finding | None:
+def _measured_on_photos(rule: Rule, index: int, present: Floats, scores: Floats, p_value: float) -> Finding | None:
     hypothesis = rule.conclusion.hypotheses[index]
     with_it, without = (scores[side] for side in rule.sides(present, index))
     if min(len(with_it), len(without)) < SMALLEST_GROUP:
@@ -94,16 +100,18 @@ def _effect(rule: Rule, index: int, present: Floats, scores: Floats, p_value: fl
     )
 
 
-def _on_generated(lab: AgentEnvironment, rule: Rule, index: int) -> Finding | None:
+def _on_generated(env: AgentEnvironment, rule: Rule, index: int) -> Finding | None:
+    """Test a hypothesis on generated pairs. Return None without a generator, or with too few usable pairs."""
     hypothesis, term = rule.conclusion.hypotheses[index], rule.term(index)
-    test = generated_pairs(lab, term, hypothesis) if lab.parts.generator else None
+    test = generated_pairs(env, term, hypothesis) if env.backends.generator else None
     if test is None or test.effect is None or test.interval is None or test.p_value is None:
         return None
     measured = (test.effect, test.interval, test.p_value, test.pairs, test.pairs)
     return Finding(hypothesis.attribute, hypothesis.phrase, *measured, evidence="generated pairs", edits=test)
 
 
-def _doubt(finding: Finding, direction: int, settings: AgentSettings) -> str | None:
+def _objection(finding: Finding, direction: int, settings: AgentSettings) -> str | None:
+    """Return the reason not to report a significant finding, if there is one."""
     # A permutation test also answers to a small group that merely varies more.
     if min(direction * end for end in finding.interval) <= 0:
         return "has an effect whose 95% interval reaches zero"
@@ -113,26 +121,30 @@ def _doubt(finding: Finding, direction: int, settings: AgentSettings) -> str | N
 
 
 def _with_edits(
-    finding: Finding, case: RelianceInputs, lab: AgentEnvironment, rule: Rule, index: int, photos: Ints
+    finding: Finding, inputs: RelianceInputs, env: AgentEnvironment, rule: Rule, index: int, photos: Ints
 ) -> Finding:
-    test = edited_pairs(case, lab, rule, index, photos) if case.parts.subject and lab.settings.pairs else None
-    level = lab.settings.level / len(rule.conclusion.hypotheses)
-    least = max(lab.settings.min_effect, _EDITED_SHARE * abs(finding.effect))
+    """Add a test on edited photos, if the model can be run and some edit changes the attribute."""
+    test = edited_pairs(inputs, env, rule, index, photos) if inputs.backends.scorer and env.settings.pairs else None
+    level = env.settings.level / len(rule.conclusion.hypotheses)
+    least = max(env.settings.min_effect, _EDITED_SHARE * abs(finding.effect))
     shown = test is not None and (test.p_value or 1) <= level and abs(test.effect or 0) >= least
     return replace(finding, edits=test, evidence="paired edits" if shown else "association")
 
 
-def _with_photos(
-    finding: Finding, case: RelianceInputs, lab: AgentEnvironment, rule: Rule, index: int, photos: Ints
+def _with_examples(
+    finding: Finding, inputs: RelianceInputs, env: AgentEnvironment, rule: Rule, index: int, photos: Ints
 ) -> Finding:
-    """The page gets the first photos on each side, which are a fair sample because the split shuffled them."""
-    present = rule.presence(case.pool.embeddings[photos])
+    """Record some photos on each side for the page, and add the rows of all of them to the finding.
+
+    The page gets the first ones, which are a fair sample because the split shuffled them.
+    """
+    present = rule.presence(inputs.pool.embeddings[photos])
     with_it, without = rule.sides(present, index)
     for side, rows in (("with", photos[with_it]), ("without", photos[without])):
         parts: list[Part] = []
         for row in rows[:_EXAMPLES]:
-            parts += (f"{case.pool.samples[row].name}: score {case.scores[row]:.3g}", case.pool.samples[row])
-        lab.watch(f"Held-out photos {side} '{finding.attribute}'", parts)
+            parts += (f"{inputs.pool.samples[row].name}: score {inputs.scores[row]:.3g}", inputs.pool.samples[row])
+        env.record(f"Held-out photos {side} '{finding.attribute}'", parts)
     clearest = np.argsort(-np.abs(present[:, index] - 0.5), kind="stable")
     return replace(
         finding, rows=Rows(*(tuple(photos[clearest][side[clearest]].tolist()) for side in (with_it, without)))

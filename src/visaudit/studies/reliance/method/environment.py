@@ -1,4 +1,4 @@
-"""All that a reasoner can reach. The confirmation photos are never put here, and nor is anything about the subject."""
+"""The inputs of a run, and the part of them that a reasoner can reach."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -16,97 +16,118 @@ from visaudit.studies.reliance.method.records import Hypothesis, Step
 from visaudit.studies.reliance.settings import AgentSettings
 
 EXEMPLARS = 15
-_SILENT = "(no description)"
+_NO_DESCRIPTION = "(no description)"
 
 
 @dataclass(frozen=True)
 class RelianceInputs:
-    """One thing to audit. `scores` are the subject's, on the pool. `watch` hears every step as it happens."""
+    """What one run of the agent works on.
 
-    lens: AttributeScorer
+    `scores` are the audited model's, one for each photo of the pool, and `name` says which model that is. `log_step` is
+    called with every step as it happens.
+    """
+
+    attribute_scorer: AttributeScorer
     pool: PhotoPool
     scores: Floats
-    parts: Backends = field(default_factory=Backends)
-    watch: Callable[[Step], None] = lambda _: None
+    backends: Backends = field(default_factory=Backends)
+    log_step: Callable[[Step], None] = lambda _: None
+    name: str = ""
 
 
 class AgentEnvironment:
-    """Images go by number, since a file's name can give its label away.
+    """The images, models and budgets that a reasoner can use. The held-out photos are never among them.
 
-    `known` are open to the reasoner. `reserve` are kept for self-evaluation, and become known once it has used them.
+    Images go by number, since a file's name can give its label away. Those in `known` are open to the reasoner. Those
+    in `reserved` are kept for self-evaluation, and become known once it has used them.
     """
 
-    def __init__(self, case: RelianceInputs, split: Split, settings: AgentSettings, rng: np.random.Generator) -> None:
+    def __init__(self, inputs: RelianceInputs, split: Split, settings: AgentSettings, rng: np.random.Generator) -> None:
         rows = np.concatenate([split.experiments, split.evaluation])
-        self.lens, self.parts, self.settings, self.rng = case.lens, case.parts, settings, rng
-        self.samples = [case.pool.samples[row] for row in rows]
-        self.embeddings, self.scores = case.pool.embeddings[rows], case.scores[rows].astype(np.float64)
+        self.attribute_scorer, self.concept = inputs.attribute_scorer, inputs.attribute_scorer.concept
+        self.backends, self.settings, self.rng = inputs.backends, settings, rng
+        self.samples = [inputs.pool.samples[row] for row in rows]
+        self.embeddings, self.scores = inputs.pool.embeddings[rows], inputs.scores[rows].astype(np.float64)
         self.known: Ints = np.arange(len(split.experiments))
-        self.reserve: Ints = np.arange(len(split.experiments), len(rows))
+        self.reserved: Ints = np.arange(len(split.experiments), len(rows))
         self.images, self.tokens = Budget("images", settings.max_images), Budget("tokens", settings.max_tokens)
         self.section = ""
-        self._watch = case.watch
-        self._photos = len(rows)
+        self.steps: list[Step] = []
+        self._log_step = inputs.log_step
+        self._photo_count = len(rows)
         self._retrieved: set[int] = set()
 
     @property
     def chat(self) -> Chat:
-        assert self.parts.chat is not None
-        return BudgetedChat(self.parts.chat, self.tokens)
+        """The reasoner's language model, whose replies are charged to the token budget."""
+        assert self.backends.chat is not None
+        return BudgetedChat(self.backends.chat, self.tokens)
 
-    @property
-    def can_describe(self) -> bool:
-        return any((self.parts.describer, self.parts.describer_chat, self.parts.chat))
-
-    def watch(self, title: str, parts: Sequence[Part]) -> None:
-        self._watch(Step(self.section, title, tuple(parts)))
+    def record(self, title: str, parts: Sequence[Part]) -> None:
+        """Keep a step for the run's page, and pass it to the log."""
+        self.steps.append(Step(self.section, title, tuple(parts)))
+        self._log_step(self.steps[-1])
 
     def scored(self, numbers: Sequence[int]) -> list[Part]:
+        """Return the numbered images as message parts, each after a line with its score."""
         return [part for n in numbers for part in (f"Image {n}: score {self.scores[n]:.3g}", self.samples[n])]
 
     def exemplars(self) -> list[int]:
+        """Return the numbers of the highest-scoring known images."""
         return self.known[np.argsort(-self.scores[self.known], kind="stable")[:EXEMPLARS]].tolist()
 
     def reveal(self, numbers: Sequence[int]) -> None:
+        """Make these images known to the reasoner."""
         self.known = np.union1d(self.known, np.array(numbers, dtype=int))
 
     def shows(self, embeddings: Floats, what: Hypothesis | str) -> Bools:
-        """Some words, such as "grass", stand out in no image, so the bar drops to suit those seen so far."""
-        direction = (self.lens.directions([what]) if isinstance(what, str) else self.lens.measures([what]))[0]
-        usual = np.median(self.lens.prominence(self.embeddings, direction)) if len(self.embeddings) else 0.0
-        return self.lens.prominence(embeddings, direction) >= SHOWN_FROM + min(0.0, float(usual))
+        """Return whether each image shows an attribute.
+
+        Some words, such as "grass", stand out in no image, so the threshold drops to suit the images seen so far.
+        """
+        direction = (
+            self.attribute_scorer.directions([what])
+            if isinstance(what, str)
+            else self.attribute_scorer.hypothesis_directions([what])
+        )[0]
+        usual = np.median(self.attribute_scorer.prominence(self.embeddings, direction)) if len(self.embeddings) else 0.0
+        return self.attribute_scorer.prominence(embeddings, direction) >= SHOWN_FROM + min(0.0, float(usual))
 
     def seed(self) -> int:
+        """Draw a seed for a generator or an editor."""
         return int(self.rng.integers(2**31))
 
     def add(self, samples: Sequence[Sample | None]) -> list[int | None]:
-        """Score and keep new images. A withheld one gets no number."""
+        """Embed, score and keep new images, and return their numbers. A withheld image is None, and gets no number."""
         numbers = iter(range(len(self.samples), len(self.samples) + len(samples)))
         if made := [sample for sample in samples if sample is not None]:
-            self.embeddings = np.vstack([self.embeddings, self.lens.vision.images(made)])
-            self.scores = np.append(self.scores, self.parts.scores(made))
+            self.embeddings = np.vstack([self.embeddings, self.attribute_scorer.encoder.images(made)])
+            self.scores = np.append(self.scores, self.backends.scores(made))
             self.reveal(range(len(self.samples), len(self.scores)))
             self.samples += made
         return [None if sample is None else next(numbers) for sample in samples]
 
     def images_for(self, prompts: Sequence[str]) -> list[int | None]:
-        """From the generator; without one, the known photo that best matches each, of those not yet handed out."""
-        if self.parts.generator:
+        """Return the number of one image for each prompt.
+
+        It is generated if there is a generator, and is otherwise the best-matching known photo not yet handed out.
+        """
+        if self.backends.generator:
             self.images.take(len(prompts))
-            return self.add([self.parts.generator(prompt, self.seed()) for prompt in prompts])
-        photos = self.known[self.known < self._photos]
+            return self.add([self.backends.generator(prompt, self.seed()) for prompt in prompts])
+        photos = self.known[self.known < self._photo_count]
         numbers: list[int | None] = []
-        for match in self.lens.similarity(self.embeddings[photos], prompts).T:
+        for match in self.attribute_scorer.similarity(self.embeddings[photos], prompts).T:
             ranked = photos[np.argsort(-match, kind="stable")].tolist()
             numbers.append(best := next((photo for photo in ranked if photo not in self._retrieved), ranked[0]))
             self._retrieved.add(best)
         return numbers
 
     def describe(self, question: str, numbers: Sequence[int]) -> str:
-        """The describer sees the images and the question, and nothing of the hypotheses."""
+        """Return the describer's answer to a question about some images. It is told nothing of the hypotheses."""
         samples = [self.samples[number] for number in numbers]
-        if self.parts.describer:
-            return self.parts.describer(question, samples).strip() or _SILENT
-        chat = BudgetedChat(self.parts.describer_chat, self.tokens) if self.parts.describer_chat else self.chat
+        if self.backends.describer:
+            return self.backends.describer(question, samples).strip() or _NO_DESCRIPTION
+        chat = BudgetedChat(self.backends.describer_chat, self.tokens) if self.backends.describer_chat else self.chat
         reply = ask(chat, *samples, question)
-        return reply.text if reply.stop != "refused" and reply.text.strip() else _SILENT
+        return reply.text if reply.stop != "refused" and reply.text.strip() else _NO_DESCRIPTION

@@ -1,4 +1,4 @@
-"""Searches many phrases for the few that predict the scores: alone, in an AND or in an OR."""
+"""Searches many phrases for the few that predict the scores, alone or paired by AND or OR."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -10,155 +10,179 @@ from visaudit.stats.measures import correlations
 from visaudit.studies.reliance.method.rules import cuts_at, presence, z_scores
 
 MAX_HYPOTHESES = 4
+# Each phrase is tried at the cuts that leave these shares of the images showing it.
 _SHARES = np.array([0.03, 0.06, 0.12, 0.25, 0.5, 0.8])
 _SCREENED = 200
+# A pair starts from one of the best single phrases, and each half is then chosen in turn, given the other.
 _STARTS = 10
 _ALTERNATIONS = 3
 _CLEARLY_LESS = 0.95
-# About what the best of the screened phrases reaches by chance.
+# This is about the z-score that the best of the screened phrases reaches by chance.
 _CHANCE_Z = 3.7
 # Phrases whose similarities correlate this much across the images are taken to measure one thing.
-_SAME_THING = 0.5
+_SYNONYM_CORRELATION = 0.5
 # No phrase measures its attribute exactly, so related ones always explain a little more. Each further
 # hypothesis must explain this share of what the first did.
 _WORTH_ADDING = 0.2
-# Less will do for one that is far beyond chance, and hardly correlated with the earlier terms.
+# A smaller share will do for one that is far beyond chance, and hardly correlated with the earlier terms.
 _WORTH_ADDING_IF_PLAIN, _UNRELATED = 0.02, 0.15
 
 
-class Choice(NamedTuple):
-    """A phrase's column, how far each image shows it, and the z-score of its effect."""
+class Predictor(NamedTuple):
+    """A phrase at one cut.
+
+    `column` is the phrase's column of similarities, `present` is how far each image shows it, and `z` is the z-score of
+    its effect. Phrases are ranked by `weighted_z`, which marks down those whose similarity barely varies.
+    """
 
     column: int
     present: Floats
     z: float
-    merit: float
+    weighted_z: float
 
     def favoured(self) -> Floats:
+        """Return how far each image is on the side that scores higher, from 0 to 1."""
         return self.present if self.z > 0 else 1 - self.present
 
 
-class Fit(NamedTuple):
-    """Scores are higher where all the choices are favoured, or else where any is."""
+class FittedTerm(NamedTuple):
+    """One or two predictors. Scores are higher where all of them are favoured or, without `needs_all`, where any is."""
 
-    choices: tuple[Choice, ...]
+    predictors: tuple[Predictor, ...]
     needs_all: bool = True
 
     def holds(self) -> Floats:
-        favoured = np.array([choice.favoured() for choice in self.choices], dtype=np.float64)
+        """Return how far the term holds in each image, from 0 to 1."""
+        favoured = np.array([predictor.favoured() for predictor in self.predictors], dtype=np.float64)
         return favoured.prod(axis=0) if self.needs_all else 1 - (1 - favoured).prod(axis=0)
 
     def effect(self, scores: Floats) -> float:
+        """Return the least-squares slope of the scores on how far the term holds."""
         centred = self.holds() - self.holds().mean()
         return float(centred @ scores / max(centred @ centred, 1e-12))
 
-    def context(self, other: Choice) -> Floats:
+    def context(self, other: Predictor) -> Floats:
+        """Return how far the `other` half of a pair lets the remaining half matter, in each image."""
         return other.favoured() if self.needs_all else 1 - other.favoured()
 
 
-class Fitted(NamedTuple):
-    terms: list[Fit]
+class FittedTerms(NamedTuple):
+    """The terms that were chosen, and the columns of the best phrases for each place in them."""
+
+    terms: list[FittedTerm]
     runners_up: list[int]
 
 
 def fit_terms(
-    similarity: Floats, scores: Floats, clarity: Floats, typical_spread: float, runners_up: int = 0
-) -> Fitted:
-    """The best term, whatever its strength; then any that are worth adding for what it leaves unexplained.
+    similarity: Floats, scores: Floats, visibility: Floats, typical_spread: float, runners_up: int = 0
+) -> FittedTerms:
+    """Choose the best term, however weak, and then any that are worth adding for what it leaves unexplained.
 
-    Phrases get no credit for what `clarity`, how plainly each image shows the concept, already explains.
+    `similarity` is images × phrases, and `typical_spread` is the standard deviation of a usual column. Phrases get no
+    credit for what `visibility`, how plainly each image shows the concept, already explains.
     """
-    standard, spread = unit_rows((similarity - similarity.mean(axis=0)).T), similarity.std(axis=0)
+    standardised, spread = unit_rows((similarity - similarity.mean(axis=0)).T), similarity.std(axis=0)
     # "Snowboard" can track snow as closely as "snow" does, but only the thing shown moves its similarity far.
     weight = spread / np.maximum(spread + typical_spread, 1e-12)
-    allowed, rest = np.ones(len(standard), dtype=bool), _unexplained(scores, [clarity])
-    fitted, first_gain = Fitted([], []), 0.0
-    while (room := MAX_HYPOTHESES - sum(len(fit.choices) for fit in fitted.terms)) and allowed.any():
-        search = _Search(similarity, standard, rest, allowed, weight)
-        fit = search.best_term(pair_allowed=room > 1)
-        earlier = [own.holds() for own in fitted.terms]
-        left = _unexplained(scores, [clarity, *earlier, fit.holds()])
-        if not earlier:  # An attribute that all but decides clarity shows only in the scores as they are.
-            unadjusted = _Search(similarity, standard, scores - scores.mean(), allowed, weight)
-            rival = unadjusted.best_term(pair_allowed=False)
-            rival_left = _unexplained(scores, [clarity, rival.holds()])
-            if np.linalg.norm(rival_left) < _CLEARLY_LESS * np.linalg.norm(left):
-                search, fit, left = unadjusted, rival, rival_left
-        gain, surety = float(rest @ rest - left @ left), min(abs(choice.z) for choice in fit.choices) / _CHANCE_Z
-        unrelated = all(abs(correlations(own[:, None], fit.holds())[0]) < _UNRELATED for own in earlier)
-        worth = _WORTH_ADDING_IF_PLAIN if surety >= 2 and unrelated else _WORTH_ADDING
-        if fitted.terms and (surety < 1 or gain < worth * first_gain):
+    allowed, residual = np.ones(len(standardised), dtype=bool), _unexplained(scores, [visibility])
+    fitted, first_gain = FittedTerms([], []), 0.0
+    while (room := MAX_HYPOTHESES - sum(len(term.predictors) for term in fitted.terms)) and allowed.any():
+        search = _Search(similarity, standardised, residual, allowed, weight)
+        term = search.best_term(pair_allowed=room > 1)
+        earlier = [term.holds() for term in fitted.terms]
+        left = _unexplained(scores, [visibility, *earlier, term.holds()])
+        if not earlier:  # An attribute that all but decides visibility shows only in the scores as they are.
+            unadjusted = _Search(similarity, standardised, scores - scores.mean(), allowed, weight)
+            alternative = unadjusted.best_term(pair_allowed=False)
+            alternative_left = _unexplained(scores, [visibility, alternative.holds()])
+            if np.linalg.norm(alternative_left) < _CLEARLY_LESS * np.linalg.norm(left):
+                search, term, left = unadjusted, alternative, alternative_left
+        gain, strength = (
+            float(residual @ residual - left @ left),
+            min(abs(predictor.z) for predictor in term.predictors) / _CHANCE_Z,
+        )
+        unrelated = all(abs(correlations(holds[:, None], term.holds())[0]) < _UNRELATED for holds in earlier)
+        worth = _WORTH_ADDING_IF_PLAIN if strength >= 2 and unrelated else _WORTH_ADDING
+        if fitted.terms and (strength < 1 or gain < worth * first_gain):
             break
-        fitted.terms.append(fit)
-        fitted.runners_up.extend(search.runners_up(fit, runners_up))
-        first_gain, rest = first_gain or gain, left
-        for choice in fit.choices:
-            allowed &= np.abs(standard @ standard[choice.column]) < _SAME_THING
+        fitted.terms.append(term)
+        fitted.runners_up.extend(search.runners_up(term, runners_up))
+        first_gain, residual = first_gain or gain, left
+        for predictor in term.predictors:
+            allowed &= np.abs(standardised @ standardised[predictor.column]) < _SYNONYM_CORRELATION
     return fitted
 
 
 def _unexplained(scores: Floats, columns: list[Floats]) -> Floats:
-    """What least squares on the columns leaves of the scores."""
-    centred, rest = np.column_stack(columns) - np.mean(columns, axis=1), scores - scores.mean()
-    return rest - centred @ np.linalg.lstsq(centred, rest)[0]
+    """Return the residuals of the scores after least squares on the columns."""
+    centred, centred_scores = np.column_stack(columns) - np.mean(columns, axis=1), scores - scores.mean()
+    return centred_scores - centred @ np.linalg.lstsq(centred, centred_scores)[0]
 
 
 class _Search:
-    """Every screened phrase at several cuts, tested against the scores by a few matrix products."""
+    """Tests every screened phrase at several cuts against the scores, by a few matrix products."""
 
-    def __init__(self, similarity: Floats, standard: Floats, scores: Floats, allowed: Bools, weight: Floats) -> None:
-        ranked = np.argsort(-np.abs(standard @ scores) * weight, kind="stable")
+    def __init__(
+        self, similarity: Floats, standardised: Floats, scores: Floats, allowed: Bools, weight: Floats
+    ) -> None:
+        ranked = np.argsort(-np.abs(standardised @ scores) * weight, kind="stable")
         self._columns: Ints = ranked[allowed[ranked]][:_SCREENED]
-        own = similarity[:, self._columns]
-        present = presence(own[:, None, :], cuts_at(own, _SHARES), own.std(axis=0))
-        self._present = present.reshape(len(own), -1).astype(np.float32)
+        screened = similarity[:, self._columns]
+        present = presence(screened[:, None, :], cuts_at(screened, _SHARES), screened.std(axis=0))
+        self._present = present.reshape(len(screened), -1).astype(np.float32)
         self._weight, self._scores = weight[self._columns], unit_rows(scores).astype(np.float32)
-        self._same = np.abs(standard[self._columns] @ standard[self._columns].T) >= _SAME_THING
+        self._same = np.abs(standardised[self._columns] @ standardised[self._columns].T) >= _SYNONYM_CORRELATION
 
-    def best_term(self, pair_allowed: bool) -> Fit:
+    def best_term(self, pair_allowed: bool) -> FittedTerm:
         singles = self._ranked([None], _STARTS)[0]
-        pairs = [Fit((single,), needs_all) for single in singles for needs_all in (True, False) if pair_allowed]
+        pairs = [FittedTerm((single,), needs_all) for single in singles for needs_all in (True, False) if pair_allowed]
         for _ in range(_ALTERNATIONS):
             partners = self._ranked(pairs, 1) if pairs else []
             pairs = [
-                Fit((new[0], fit.choices[0]), fit.needs_all) for fit, new in zip(pairs, partners, strict=True) if new
+                FittedTerm((new[0], term.predictors[0]), term.needs_all)
+                for term, new in zip(pairs, partners, strict=True)
+                if new
             ]
-        alone = Fit((singles[0],))
+        alone = FittedTerm((singles[0],))
         worthy = [pair for pair in pairs if self._improves_on(pair, alone)]
-        return max(worthy, key=lambda pair: sum(choice.merit for choice in pair.choices), default=alone)
+        return max(worthy, key=lambda pair: sum(predictor.weighted_z for predictor in pair.predictors), default=alone)
 
-    def runners_up(self, fit: Fit, count: int) -> list[int]:
-        """The best phrases alone, and for each place in a pair."""
-        others = [Fit((choice,), fit.needs_all) for choice in fit.choices] if len(fit.choices) > 1 else []
-        return [choice.column for ranked in self._ranked([None, *others], count) for choice in ranked]
+    def runners_up(self, term: FittedTerm, count: int) -> list[int]:
+        """Return the columns of the best phrases alone, and of the best for each place in a pair."""
+        others = (
+            [FittedTerm((predictor,), term.needs_all) for predictor in term.predictors]
+            if len(term.predictors) > 1
+            else []
+        )
+        return [predictor.column for ranked in self._ranked([None, *others], count) for predictor in ranked]
 
-    def _improves_on(self, pair: Fit, single: Fit) -> bool:
-        if min(abs(choice.z) for choice in pair.choices) < _CHANCE_Z:
+    def _improves_on(self, pair: FittedTerm, single: FittedTerm) -> bool:
+        if min(abs(predictor.z) for predictor in pair.predictors) < _CHANCE_Z:
             return False
         together = self._explained([pair.holds()])
-        alone = max(self._explained([choice.present]) for choice in (*single.choices, *pair.choices))
+        alone = max(self._explained([predictor.present]) for predictor in (*single.predictors, *pair.predictors))
         # Two effects that merely add up are left to be found one after the other.
-        added = self._explained([choice.present for choice in pair.choices])
+        added = self._explained([predictor.present for predictor in pair.predictors])
         return together >= (1 + _WORTH_ADDING) * alone and together >= 0.9 * added
 
-    def _ranked(self, partners: Sequence[Fit | None], count: int) -> list[list[Choice]]:
-        """For each partner, the phrases that matter most among the images where it lets them."""
+    def _ranked(self, partners: Sequence[FittedTerm | None], count: int) -> list[list[Predictor]]:
+        """Return, for each partner, the phrases that matter most among the images where it lets them."""
         everywhere = np.ones(len(self._scores))
-        contexts = np.array([fit.context(fit.choices[0]) if fit else everywhere for fit in partners], np.float32)
+        contexts = np.array([term.context(term.predictors[0]) if term else everywhere for term in partners], np.float32)
         by_cut = z_scores(self._present, self._scores, contexts).reshape(len(partners), len(_SHARES), -1)
         ranked = []
-        for fit, z in zip(partners, by_cut, strict=True):
-            merit = np.abs(z).max(axis=0) * self._weight
-            order = np.argsort(-merit, kind="stable")
-            if fit:
-                order = order[~self._same[np.argmax(self._columns == fit.choices[0].column), order]]
-            ranked.append([self._choice(place, z[:, place], merit[place]) for place in order[:count]])
+        for term, z in zip(partners, by_cut, strict=True):
+            weighted_z = np.abs(z).max(axis=0) * self._weight
+            order = np.argsort(-weighted_z, kind="stable")
+            if term:
+                order = order[~self._same[np.argmax(self._columns == term.predictors[0].column), order]]
+            ranked.append([self._predictor(place, z[:, place], weighted_z[place]) for place in order[:count]])
         return ranked
 
-    def _choice(self, place: int, z: Floats, merit: float) -> Choice:
+    def _predictor(self, place: int, z: Floats, weighted_z: float) -> Predictor:
         cut = int(np.abs(z).argmax())
         present = self._present[:, cut * len(self._columns) + place]
-        return Choice(int(self._columns[place]), present, float(z[cut]), float(merit))
+        return Predictor(int(self._columns[place]), present, float(z[cut]), float(weighted_z))
 
     def _explained(self, columns: list[Floats]) -> float:
         centred = np.column_stack(columns) - np.mean(columns, axis=1)

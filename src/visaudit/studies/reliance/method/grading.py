@@ -1,4 +1,4 @@
-"""Predictiveness and two-alternative forced choice: how good is a description of a subject?"""
+"""Grades a description of a reliance by predictiveness and by two-alternative forced choice (Li et al. 2025)."""
 
 import json
 import re
@@ -15,7 +15,7 @@ from visaudit.studies.reliance.method import prompts
 from visaudit.studies.reliance.method.agent import NoConclusionError, Reasoner
 from visaudit.studies.reliance.method.attribute_scorer import AttributeScorer
 from visaudit.studies.reliance.method.environment import AgentEnvironment, RelianceInputs
-from visaudit.studies.reliance.method.evaluation import extremes, generated_sides
+from visaudit.studies.reliance.method.evaluation import extremes, generated_images
 from visaudit.studies.reliance.method.pool import Split
 from visaudit.studies.reliance.method.records import Conclusion
 from visaudit.studies.reliance.method.rules import Rule
@@ -23,59 +23,68 @@ from visaudit.studies.reliance.settings import AgentSettings
 
 _REPEATS = 10
 
-# The share of comparisons in which the first description is closer to the truth than the second.
-Judge = Callable[[Conclusion, Conclusion, Conclusion], float]
+# Takes the truth and two descriptions, and gives the share of comparisons in which the first is the closer.
+Referee = Callable[[Conclusion, Conclusion, Conclusion], float]
 
 
 class Prediction(NamedTuple):
-    """The scores of fresh images that a description expects to be high, and low."""
+    """The scores of the fresh images that a description expects to score high, and of those it expects low."""
 
     high: Floats
     low: Floats
 
     def predictiveness(self, threshold: float) -> float:
-        """The share on the expected side of the threshold, each side weighing half. An empty side is a coin toss."""
+        """Return the share of images on the expected side of the threshold.
+
+        Each side weighs half, and an empty side counts as a coin toss.
+        """
         sides = (self.high > threshold, self.low <= threshold)
         return float(np.mean([side.mean() if len(side) else 0.5 for side in sides]))
 
 
 def predict(
-    case: RelianceInputs, split: Split, conclusion: Conclusion | None, reasoner: Reasoner, rng: np.random.Generator
+    inputs: RelianceInputs, split: Split, conclusion: Conclusion | None, reasoner: Reasoner, rng: np.random.Generator
 ) -> Prediction:
-    """On newly generated images if there is a generator, and otherwise on held-out photos."""
+    """Score the images that a conclusion expects to be high and low: generated ones, or else held-out photos."""
     nothing = Prediction(np.zeros(0), np.zeros(0))
     if conclusion is None:
         return nothing
-    if case.parts.generator:
-        lab = AgentEnvironment(case, split, AgentSettings(), rng)
+    if inputs.backends.generator:
+        env = AgentEnvironment(inputs, split, AgentSettings(), rng)
         with suppress(NoConclusionError, OverBudgetError):
-            high, low, _ = generated_sides(lab, conclusion, reasoner.prompts(lab, conclusion))
-            return Prediction(lab.scores[high], lab.scores[low])
+            high, low, _ = generated_images(env, conclusion, reasoner.prompts(env, conclusion))
+            return Prediction(env.scores[high], env.scores[low])
         return nothing
     seen = np.concatenate([split.experiments, split.evaluation])
-    rule = Rule.fit(case.lens, conclusion, case.pool.embeddings[seen], case.scores[seen])
-    high, low, _ = extremes(rule.expected(case.pool.embeddings[split.confirmation]), split.confirmation)
-    return Prediction(case.scores[high], case.scores[low])
+    rule = Rule.fit(inputs.attribute_scorer, conclusion, inputs.pool.embeddings[seen], inputs.scores[seen])
+    high, low, _ = extremes(rule.expected(inputs.pool.embeddings[split.confirmation]), split.confirmation)
+    return Prediction(inputs.scores[high], inputs.scores[low])
 
 
-def similarity_judge(lens: AttributeScorer) -> Judge:
+def similarity_referee(attribute_scorer: AttributeScorer) -> Referee:
+    """Return a referee that prefers the description whose text direction is closer to the truth's."""
+
     def meaning(conclusion: Conclusion) -> Floats:
         return unit_rows(
-            np.array([own.direction for own in conclusion.hypotheses]) @ lens.measures(conclusion.hypotheses)
+            np.array([hypothesis.direction for hypothesis in conclusion.hypotheses])
+            @ attribute_scorer.hypothesis_directions(conclusion.hypotheses)
         )
 
-    def judge(truth: Conclusion, first: Conclusion, second: Conclusion) -> float:
+    def referee(truth: Conclusion, first: Conclusion, second: Conclusion) -> float:
         lead = float((meaning(first) - meaning(second)) @ meaning(truth))
         return 0.5 if abs(lead) < 1e-6 else float(lead > 0)
 
-    return judge
+    return referee
 
 
-def language_judge(chat: Chat) -> Judge:
-    """The two swap places from one repeat to the next, which cancels any taste for A or B. No answer is a draw."""
+def language_referee(chat: Chat) -> Referee:
+    """Return a referee that asks a language model several times, and counts no answer as a draw.
 
-    def judge(truth: Conclusion, first: Conclusion, second: Conclusion) -> float:
-        true, ours, theirs = (json.dumps(own.sentence()) for own in (truth, first, second))
+    The two descriptions swap places from one repeat to the next, which cancels any preference for A or B.
+    """
+
+    def referee(truth: Conclusion, first: Conclusion, second: Conclusion) -> float:
+        true, ours, theirs = (json.dumps(conclusion.sentence()) for conclusion in (truth, first, second))
         if ours == theirs:
             return 0.5
         wins = 0.0
@@ -85,11 +94,11 @@ def language_judge(chat: Chat) -> Judge:
             wins += choice.group() == letter if choice else 0.5
         return wins / _REPEATS
 
-    return judge
+    return referee
 
 
-def win_rate(judge: Judge, truth: Conclusion, ours: Conclusion | None, theirs: Conclusion | None) -> float:
-    """Any description beats none."""
+def win_rate(referee: Referee, truth: Conclusion, ours: Conclusion | None, theirs: Conclusion | None) -> float:
+    """Return how often the referee prefers our description to theirs. Any description beats none."""
     if ours is None or theirs is None:
         return 0.5 if ours is theirs else float(theirs is None)
-    return judge(truth, ours, theirs)
+    return referee(truth, ours, theirs)

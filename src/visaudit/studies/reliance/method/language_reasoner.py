@@ -1,4 +1,4 @@
-"""The reasoner that is a language model."""
+"""The reasoner that is a multimodal language model with tools (Li et al. 2025)."""
 
 import json
 from collections.abc import Sequence
@@ -15,12 +15,14 @@ from visaudit.studies.reliance.method.attribute_scorer import SYNONYM_COSINE
 from visaudit.studies.reliance.method.environment import AgentEnvironment
 from visaudit.studies.reliance.method.evaluation import PER_SIDE, Prompts
 from visaudit.studies.reliance.method.records import Conclusion, Hypothesis, Round, Term
-from visaudit.studies.reliance.method.tools import Text, lab_tools
+from visaudit.studies.reliance.method.tools import Text, agent_tools
 
 _TRIES = 3
 _LOW_BELOW, _MODERATE_BELOW = 0.3, 0.8
 
 
+# The names and docstrings of these classes are sent to the model, and are part of the keys in a run's log. Changing
+# one, or giving `Attribute` a docstring, stops earlier logs from replaying.
 class Attribute(Arguments):
     attribute: Text = Field(description='A word or two, without the concept, such as "rain".')
     phrase: Text = Field(description='The concept with it, and nothing else: "bicycle in the rain".')
@@ -45,65 +47,80 @@ class SubmitPrompts(Arguments):
 
 
 class LanguageReasoner:
-    """Each round is a fresh conversation, which opens with every earlier round's conclusion and result."""
+    """Holds a fresh conversation each round, which opens with every earlier round's conclusion and result."""
 
-    def conclude(self, lab: AgentEnvironment, earlier: Sequence[Round]) -> Conclusion:
-        spare = lab.images.left - (2 * PER_SIDE if lab.parts.generator else 0)
-        images = f", and may generate or edit up to {max(0, spare)} images" if lab.parts.subject else ""
-        opening = prompts.OPENING.format(concept=json.dumps(lab.lens.concept), turns=lab.settings.turns, images=images)
-        return _converse(lab, [opening, *_reflection(lab, earlier)], lab_tools(lab), lab.settings.turns)
+    def conclude(self, env: AgentEnvironment, earlier: Sequence[Round]) -> Conclusion:
+        """Let the model experiment with the tools until it calls `conclude`."""
+        spare = env.images.left - (2 * PER_SIDE if env.backends.generator else 0)
+        images = f", and may generate or edit up to {max(0, spare)} images" if env.backends.scorer else ""
+        opening = prompts.OPENING.format(concept=json.dumps(env.concept), turns=env.settings.turns, images=images)
+        return _converse(env, [opening, *_reflection(env, earlier)], agent_tools(env), env.settings.turns)
 
-    def glance(self, lab: AgentEnvironment, images: Sequence[int]) -> Conclusion:
+    def guess(self, env: AgentEnvironment, images: Sequence[int]) -> Conclusion:
+        """Ask the model for a conclusion from these images alone, without tools."""
         evidence = "These images score highest." if images else "You can see no image."
-        opening = prompts.GLANCE.format(concept=json.dumps(lab.lens.concept), evidence=evidence)
-        return _converse(lab, [opening, *lab.scored(images)], [], _TRIES)
+        opening = prompts.GUESS.format(concept=json.dumps(env.concept), evidence=evidence)
+        return _converse(env, [opening, *env.scored(images)], [], _TRIES)
 
-    def prompts(self, lab: AgentEnvironment, conclusion: Conclusion) -> Prompts:
-        task = prompts.WRITER.format(concept=json.dumps(lab.lens.concept), claim=conclusion.sentence(), count=PER_SIDE)
+    def prompts(self, env: AgentEnvironment, conclusion: Conclusion) -> Prompts:
+        """Ask the model for self-evaluation prompts, in a conversation that sees only the conclusion."""
+        task = prompts.WRITER.format(concept=json.dumps(env.concept), claim=conclusion.sentence(), count=PER_SIDE)
         finish = Tool("submit_prompts", SubmitPrompts)
-        written = converse(lab.chat, "", [task], [], finish, turns=_TRIES, watch=lab.watch)
+        written = converse(env.chat, "", [task], [], finish, turns=_TRIES, watch=env.record)
         if written is None:
             raise NoConclusionError("the language model wrote no prompts")
         return Prompts(written.high[:PER_SIDE], written.low[:PER_SIDE])
 
 
-def _converse(lab: AgentEnvironment, opening: Sequence[Part], tools: Sequence[Tool[Any]], turns: int) -> Conclusion:
+def _converse(env: AgentEnvironment, opening: Sequence[Part], tools: Sequence[Tool[Any]], turns: int) -> Conclusion:
+    """Hold a conversation, and return its conclusion without the concept and without repeated attributes."""
     finish = Tool("conclude", Conclude)
-    said = converse(lab.chat, prompts.SYSTEM, opening, tools, finish, turns=turns, watch=lab.watch, tokens=lab.tokens)
-    if said is None:
+    answer = converse(
+        env.chat, prompts.SYSTEM, opening, tools, finish, turns=turns, watch=env.record, tokens=env.tokens
+    )
+    if answer is None:
         raise NoConclusionError("the language model refused, or reached no conclusion in its turns")
     hypotheses: list[Hypothesis] = []
-    for own in said.attributes:
-        directions = lab.lens.directions([own.attribute, *(kept.attribute for kept in hypotheses)])
-        if not lab.lens.is_concept(own.attribute) and not (directions[1:] @ directions[0] >= SYNONYM_COSINE).any():
-            phrase = _phrase(own, lab.lens.concept)
-            hypotheses.append(Hypothesis(own.attribute, phrase, 1 if own.effect == "raises" else -1, own.opposite))
+    for named in answer.attributes:
+        directions = env.attribute_scorer.directions([named.attribute, *(kept.attribute for kept in hypotheses)])
+        if (
+            not env.attribute_scorer.is_concept(named.attribute)
+            and not (directions[1:] @ directions[0] >= SYNONYM_COSINE).any()
+        ):
+            phrase = _phrase(named, env.concept)
+            hypotheses.append(
+                Hypothesis(named.attribute, phrase, 1 if named.effect == "raises" else -1, named.opposite)
+            )
     if not hypotheses:
         raise NoConclusionError("the language model saw no reliance on anything but the concept")
-    if said.combine == "separately":
+    if answer.combine == "separately":
         return Conclusion(tuple(Term((hypothesis,)) for hypothesis in hypotheses))
-    return Conclusion((Term(tuple(hypotheses), "and" if said.combine == "all" else "or"),))
+    return Conclusion((Term(tuple(hypotheses), "and" if answer.combine == "all" else "or"),))
 
 
-def _phrase(own: Attribute, concept: str) -> str:
-    """In "dog with a ball in the snow", the snow could pass the test while the ball took the credit."""
-    extra = token_counts([own.phrase]).keys() - token_counts([own.attribute, concept]).keys() - LINKING_WORDS
-    return loose_word(own.attribute).phrase(concept) if extra else own.phrase
+def _phrase(named: Attribute, concept: str) -> str:
+    """Return the model's phrase for an attribute, or a plain one if it brings in anything else.
+
+    In "dog with a ball in the snow", the snow could pass the test while the ball took the credit.
+    """
+    extra = token_counts([named.phrase]).keys() - token_counts([named.attribute, concept]).keys() - LINKING_WORDS
+    return loose_word(named.attribute).phrase(concept) if extra else named.phrase
 
 
-def _reflection(lab: AgentEnvironment, earlier: Sequence[Round]) -> list[Part]:
+def _reflection(env: AgentEnvironment, earlier: Sequence[Round]) -> list[Part]:
+    """Return the message that shows the earlier conclusions, and the images that tested the latest one."""
     if not earlier:
         return []
     lines = (f"{n}. {past.conclusion.sentence()}. {past.evaluation.sentence()}" for n, past in enumerate(earlier, 1))
     parts: list[Part] = [prompts.REFLECTION.format(rounds="\n".join(lines))]
     latest = earlier[-1].evaluation
-    floor = float(lab.scores[lab.known].min(initial=0.0))
+    floor = float(env.scores[env.known].min(initial=0.0))
     for side, numbers in (("high", latest.high), ("low", latest.low)):
         for number in numbers:
-            share = (lab.scores[number] - floor) / max(latest.exemplars - floor, 1e-12)
+            share = (env.scores[number] - floor) / max(latest.exemplars - floor, 1e-12)
             grade = "low" if share < _LOW_BELOW else "moderate" if share < _MODERATE_BELOW else "high"
             parts += (
-                f"Image {number}: expected {side}, scored {lab.scores[number]:.3g} ({grade})",
-                lab.samples[number],
+                f"Image {number}: expected {side}, scored {env.scores[number]:.3g} ({grade})",
+                env.samples[number],
             )
-    return [*parts, "The exemplars:", *lab.scored(lab.exemplars())] if len(lab.known) else parts
+    return [*parts, "The exemplars:", *env.scored(env.exemplars())] if len(env.known) else parts

@@ -1,7 +1,7 @@
-"""Pairs of images that differ in one attribute, which can show a cause where photos show only an association.
+"""Tests on pairs of images that differ in one attribute, which can show a cause and not just an association.
 
-Both images of a pair have been through the same kind of change, so that a subject which merely dislikes edited
-images shows no effect.
+Both images of a pair have been through the same kind of change, so that a model which merely dislikes edited images
+shows no effect.
 """
 
 import re
@@ -18,9 +18,9 @@ from visaudit.edits import plain as edits
 from visaudit.findings import PairedTest
 from visaudit.stats.inference import mean_interval, paired_p_value
 from visaudit.studies.reliance.method.environment import AgentEnvironment, RelianceInputs
+from visaudit.studies.reliance.method.prompts import prompt_for
 from visaudit.studies.reliance.method.records import Hypothesis, Term
 from visaudit.studies.reliance.method.rules import Rule
-from visaudit.studies.reliance.method.scenery import prompt_for
 
 Pair = tuple[Sample | None, Sample | None]  # With the attribute, and without.
 
@@ -31,7 +31,7 @@ _GAIN = 0.5
 _SETTING = re.compile(r"\b(in|on|at) (the|an?) ")
 # Masks that hide shares of the object further apart than this would test occlusion, not the attribute.
 _EQUAL_COVER = 0.05
-# An edit, how strongly to apply it, and the token amount that the other image gets.
+# Each image quality has an edit, the amount that brings it out, and the slight amount that the other image gets.
 _QUALITIES: dict[str, tuple[Callable[[Image.Image, float], Image.Image], float, float]] = {
     **dict.fromkeys(("dark", "underexposed"), (edits.brightness, 0.35, 0.9)),
     **dict.fromkeys(("bright", "overexposed"), (edits.brightness, 1.9, 1.1)),
@@ -43,120 +43,131 @@ _QUALITIES: dict[str, tuple[Callable[[Image.Image, float], Image.Image], float, 
 }
 
 
-def generated_pairs(lab: AgentEnvironment, term: Term, hypothesis: Hypothesis) -> PairedTest:
-    """Two prompts that differ in the attribute, drawn from the same seed."""
-    generator = lab.parts.generator
+def generated_pairs(env: AgentEnvironment, term: Term, hypothesis: Hypothesis) -> PairedTest:
+    """Test a hypothesis on pairs that are generated from one seed, by prompts that differ in the attribute."""
+    generator = env.backends.generator
     assert generator is not None
 
     def pair(number: int, seed: int) -> Pair:
         states = ([*term.conditions(hypothesis), (hypothesis, wanted)] for wanted in (True, False))
-        with_it, without = (generator(prompt_for(lab.lens.concept, own, number), seed) for own in states)
+        with_it, without = (generator(prompt_for(env.concept, state, number), seed) for state in states)
         return with_it, without
 
-    pairs = (pair(number, lab.seed()) for number in range(lab.settings.pairs))
-    return _test(lab, hypothesis, "generated pairs", pairs, term.conditions(hypothesis))
+    pairs = (pair(number, env.seed()) for number in range(env.settings.pairs))
+    return _test(env, hypothesis, "generated pairs", pairs, term.conditions(hypothesis))
 
 
 def edited_pairs(
-    case: RelianceInputs, lab: AgentEnvironment, rule: Rule, index: int, photos: Ints
+    inputs: RelianceInputs, env: AgentEnvironment, rule: Rule, index: int, photos: Ints
 ) -> PairedTest | None:
-    """Edits of held-out photos. None if no editor can add or remove this attribute."""
-    hypothesis, present = rule.conclusion.hypotheses[index], rule.presence(case.pool.embeddings[photos])
-    showing, lacking = ([case.pool.samples[row] for row in photos[side]] for side in rule.sides(present, index))
+    """Test a rule's hypothesis on edits of held-out photos. Return None if no edit can add or remove its attribute."""
+    hypothesis, present = rule.conclusion.hypotheses[index], rule.presence(inputs.pool.embeddings[photos])
+    showing, lacking = ([inputs.pool.samples[row] for row in photos[side]] for side in rule.sides(present, index))
     attribute = hypothesis.attribute.lower()
-    if lab.parts.editor:
-        method, pairs = "instruction edits", _instructed(lab, hypothesis, lacking)
+    if env.backends.editor:
+        method, pairs = "instruction edits", _instructed(env, hypothesis, lacking)
     elif attribute in edits.COLOURS:
-        method, pairs = "recolouring", _recoloured(lab, attribute, lacking)
+        method, pairs = "recolouring", _recoloured(env, attribute, lacking)
     elif attribute in _QUALITIES:
         method, pairs = "plain edits", _adjusted(attribute, lacking)
     elif _SETTING.search(hypothesis.phrase):
-        order = np.argsort(rule.presence(lab.embeddings)[:, index], kind="stable")
-        method, pairs = "background swaps", _swapped(lab, [lab.samples[number] for number in order], lacking)
-    elif lab.parts.locator and " with " in hypothesis.phrase:
-        method, pairs = "masking", _masked(lab, attribute, showing)
+        order = np.argsort(rule.presence(env.embeddings)[:, index], kind="stable")
+        method, pairs = "background swaps", _swapped(env, [env.samples[number] for number in order], lacking)
+    elif env.backends.locator and " with " in hypothesis.phrase:
+        method, pairs = "masking", _masked(env, attribute, showing)
     else:
         return None
-    return _test(lab, hypothesis, method, islice(pairs, lab.settings.pairs))
+    return _test(env, hypothesis, method, islice(pairs, env.settings.pairs))
 
 
-def locate(lab: AgentEnvironment, sample: Sample, name: str) -> Sequence[Box]:
-    return lab.parts.locator(sample, name) if lab.parts.locator else ()
+def locate(env: AgentEnvironment, sample: Sample, name: str) -> Sequence[Box]:
+    """Return the boxes of a named object in an image, or none if the run has no locator."""
+    return env.backends.locator(sample, name) if env.backends.locator else ()
 
 
-def _instructed(lab: AgentEnvironment, hypothesis: Hypothesis, photos: Iterable[Sample]) -> Iterator[Pair]:
-    assert lab.parts.editor is not None
+def _instructed(env: AgentEnvironment, hypothesis: Hypothesis, photos: Iterable[Sample]) -> Iterator[Pair]:
+    assert env.backends.editor is not None
     for photo in photos:
-        seed, phrases = lab.seed(), (hypothesis.phrase, hypothesis.opposite or lab.lens.concept)
-        with_it, without = (lab.parts.editor(photo, f"make it a photo of {phrase}", seed) for phrase in phrases)
+        seed, phrases = env.seed(), (hypothesis.phrase, hypothesis.opposite or env.concept)
+        with_it, without = (env.backends.editor(photo, f"make it a photo of {phrase}", seed) for phrase in phrases)
         yield with_it, without
 
 
 def _adjusted(quality: str, photos: Iterable[Sample]) -> Iterator[Pair]:
-    edit, strong, token = _QUALITIES[quality]
+    edit, strong, slight = _QUALITIES[quality]
     for photo in photos:
-        yield as_sample(edit(photo.open(), strong)), as_sample(edit(photo.open(), token))
+        yield as_sample(edit(photo.open(), strong)), as_sample(edit(photo.open(), slight))
 
 
-def _recoloured(lab: AgentEnvironment, colour: str, photos: Iterable[Sample]) -> Iterator[Pair]:
+def _recoloured(env: AgentEnvironment, colour: str, photos: Iterable[Sample]) -> Iterator[Pair]:
     distance = {name: np.abs(np.subtract(rgb, edits.COLOURS[colour])).sum() for name, rgb in edits.COLOURS.items()}
     for photo, other in zip(photos, cycle(name for name in distance if distance[name] > 150)):
-        image, boxes = photo.open(), locate(lab, photo, lab.lens.concept)
+        image, boxes = photo.open(), locate(env, photo, env.concept)
         yield as_sample(edits.recolour(image, boxes, colour)), as_sample(edits.recolour(image, boxes, other))
 
 
-def _swapped(lab: AgentEnvironment, donors: Sequence[Sample], photos: Iterable[Sample]) -> Iterator[Pair]:
-    """`donors` run from the least like the setting to the most. None is used twice, and their own object is hidden."""
+def _swapped(env: AgentEnvironment, donors: Sequence[Sample], photos: Iterable[Sample]) -> Iterator[Pair]:
+    """Yield each photo on a background with the setting, and on one without.
+
+    `donors` run from the least like the setting to the most. None is used twice, and the object in each is hidden.
+    """
 
     def background(donor: Sample) -> Image.Image:
-        return edits.mask(donor.open(), locate(lab, donor, lab.lens.concept), grow=1.0)
+        return edits.mask(donor.open(), locate(env, donor, env.concept), grow=1.0)
 
-    plain = lab.rng.permutation(len(donors) // 2)
+    plain = env.rng.permutation(len(donors) // 2)
     for photo, donor, other in zip(photos, reversed(donors), plain, strict=False):
-        image, boxes = photo.open(), locate(lab, photo, lab.lens.concept)
-        with_it, without = (edits.swap_background(image, boxes, background(own)) for own in (donor, donors[other]))
+        image, boxes = photo.open(), locate(env, photo, env.concept)
+        with_it, without = (
+            edits.swap_background(image, boxes, background(source)) for source in (donor, donors[other])
+        )
         yield as_sample(with_it), as_sample(without)
 
 
-def _masked(lab: AgentEnvironment, name: str, photos: Iterable[Sample]) -> Iterator[Pair]:
-    """The image that keeps the attribute has as large a patch masked on its opposite side."""
+def _masked(env: AgentEnvironment, name: str, photos: Iterable[Sample]) -> Iterator[Pair]:
+    """Yield each photo with a patch masked opposite the named object, and with the object itself masked."""
     for photo in photos:
-        if boxes := locate(lab, photo, name):
+        if boxes := locate(env, photo, name):
             image = photo.open()
             opposite = [b._replace(x=image.width - b.x - b.width, y=image.height - b.y - b.height) for b in boxes]
-            concept = locate(lab, photo, lab.lens.concept)
+            concept = locate(env, photo, env.concept)
             if abs(edits.cover(image, boxes, concept) - edits.cover(image, opposite, concept)) <= _EQUAL_COVER:
                 yield as_sample(edits.mask(image, opposite)), as_sample(edits.mask(image, boxes))
 
 
 def _test(
-    lab: AgentEnvironment,
+    env: AgentEnvironment,
     hypothesis: Hypothesis,
     method: str,
     pairs: Iterable[Pair],
     conditions: Sequence[tuple[Hypothesis, bool]] = (),
 ) -> PairedTest:
-    """A pair counts if both images show the concept and meet the conditions, and the first adds the attribute."""
+    """Run a sign-flip test on the scores of the usable pairs.
+
+    A pair counts if both images show the concept and meet the conditions, and the first adds the attribute.
+    """
     asked = list(pairs)
     images = [image for with_it, without in asked if with_it and without for image in (with_it, without)]
     if images:
-        embeddings = lab.lens.vision.images(images)
-        prominence = lab.lens.prominence(embeddings, lab.lens.measures([hypothesis])[0])
-        met = [lab.shows(embeddings, other) == wanted for other, wanted in conditions]
-        valid = np.all([lab.lens.shows_concept(embeddings), *met], axis=0).reshape(-1, 2).all(axis=1)
-        valid &= lab.shows(embeddings[::2], hypothesis) & (prominence[::2] - prominence[1::2] >= _GAIN)
+        embeddings = env.attribute_scorer.encoder.images(images)
+        prominence = env.attribute_scorer.prominence(
+            embeddings, env.attribute_scorer.hypothesis_directions([hypothesis])[0]
+        )
+        met = [env.shows(embeddings, other) == wanted for other, wanted in conditions]
+        valid = np.all([env.attribute_scorer.shows_concept(embeddings), *met], axis=0).reshape(-1, 2).all(axis=1)
+        valid &= env.shows(embeddings[::2], hypothesis) & (prominence[::2] - prominence[1::2] >= _GAIN)
         images = [image for image, kept in zip(images, valid.repeat(2), strict=True) if kept]
     count = len(images) // 2
     if count < _FEWEST_PAIRS:
-        lab.watch(
+        env.record(
             f"{method.capitalize()} for '{hypothesis.attribute}'", [f"{count} of {len(asked)} passed the checks."]
         )
         return PairedTest(method, count, len(asked) - count)
-    scores = lab.parts.scores(images)
+    scores = env.backends.scores(images)
     shown: list[Part] = []
     for number, (image, score) in enumerate(zip(images[: 2 * _PAIRS_SHOWN], scores, strict=False)):
         shown += (f"{'Without' if number % 2 else 'With'}: score {score:.3g}", image)
-    lab.watch(f"{method.capitalize()} for '{hypothesis.attribute}'", shown)
+    env.record(f"{method.capitalize()} for '{hypothesis.attribute}'", shown)
     differences = scores[::2] - scores[1::2]
-    p_value = paired_p_value(hypothesis.direction * differences, lab.rng, lab.settings.level)
+    p_value = paired_p_value(hypothesis.direction * differences, env.rng, env.settings.level)
     return PairedTest(method, count, len(asked) - count, float(differences.mean()), mean_interval(differences), p_value)

@@ -1,4 +1,4 @@
-"""Subjects whose reliance is known, because it was planted in real scores or shuffled out of them."""
+"""Scores whose reliance is known, because it was planted in a real model's scores or shuffled out of them."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -10,14 +10,17 @@ import numpy as np
 from visaudit.arrays import Bools, Floats, Ints
 from visaudit.data.words import loose_word
 from visaudit.studies.reliance.method.attribute_scorer import AttributeScorer
-from visaudit.studies.reliance.method.benchmark import Truth
+from visaudit.studies.reliance.method.benchmark import GroundTruth
 from visaudit.studies.reliance.method.records import Conclusion, Hypothesis, Term
 from visaudit.studies.reliance.settings import PlantedSettings
 
 
 @dataclass(frozen=True)
 class Trial:
-    """The agent is handed `scores` alone, for the pool's `rows`. Nothing is planted where `attributes` is empty."""
+    """One set of scores for the agent to explain. The agent is handed only `scores`, for the pool's `rows`.
+
+    `met` says which photos meet the planted condition. Nothing is planted where `attributes` is empty.
+    """
 
     variant: Literal["whole pool", "smaller pool", "answer removed", "shuffled first"]
     scores: Floats
@@ -27,25 +30,32 @@ class Trial:
     discount: float | None = None
     met: Bools | None = None
 
-    def truth(self, lens: AttributeScorer, accepted: Mapping[str, Sequence[str]]) -> Truth | None:
-        """The threshold lies midway between the mean scores where the condition is met and where it is not."""
+    def truth(self, attribute_scorer: AttributeScorer, accepted: Mapping[str, Sequence[str]]) -> GroundTruth | None:
+        """Return what was planted, if anything. `accepted` gives the words that name each attribute.
+
+        The threshold lies midway between the mean scores where the condition is met and where it is not.
+        """
         if self.met is None:
             return None
-        listed = {word.text: word for word in lens.words}
+        listed = {word.text: word for word in attribute_scorer.words}
         words = (listed.get(name, loose_word(name)) for name in self.attributes)
-        term = Term(tuple(Hypothesis(word.text, word.phrase(lens.concept)) for word in words), self.join)
+        term = Term(tuple(Hypothesis(word.text, word.phrase(attribute_scorer.concept)) for word in words), self.join)
         threshold = float(np.mean([self.scores[side].mean() for side in (self.met, ~self.met) if side.any()]))
-        return Truth(Conclusion((term,)), [accepted[name] for name in self.attributes], threshold)
+        return GroundTruth(Conclusion((term,)), [accepted[name] for name in self.attributes], threshold)
 
 
 def discounted(scores: Floats, met: Bools, discount: float) -> Floats:
+    """Multiply the scores by 1 − `discount` wherever the condition is not met. The paper calls the discount α."""
     return np.where(met, scores, (1 - discount) * scores)
 
 
 def planted_trials(
     scores: Floats, attributes: Mapping[str, Bools], settings: PlantedSettings, rng: np.random.Generator
 ) -> Iterator[Trial]:
-    """An unbiased subject has the scores shuffled across photos, since no real model is itself free of reliances."""
+    """Yield the trials for every attribute, pair and discount, and then the unbiased ones.
+
+    An unbiased trial has the scores shuffled across photos, since no real model is itself free of reliances.
+    """
     everything = np.arange(len(scores))
     conditions: list[tuple[tuple[str, ...], Literal["and", "or"], Bools]]
     conditions = [((name,), "and", met) for name, met in attributes.items()]

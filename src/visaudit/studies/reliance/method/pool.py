@@ -1,21 +1,28 @@
-"""The photos of an audit, and how they are split."""
+"""The photos of a run, their near-duplicates, and how they are split."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
-from visaudit.arrays import Floats, Ints
+from visaudit.arrays import Floats, Ints, unit_rows
 from visaudit.data.imageset import Sample
 from visaudit.errors import InputError
 from visaudit.studies.reliance.method.backends import ImageTextEncoder
-from visaudit.studies.reliance.method.duplicates import duplicate_groups
 
 MIN_PHOTOS = 24
+# Each pair is the largest squared distance between embeddings, as a share of the pool's mean, and the least
+# correlation of thumbnails. Compression moves the first and a crop the second, so either may be loose, but not both.
+_ALIKE = ((0.6, 0.92), (0.15, 0.7), (1e-4, -np.inf))
+_ROWS_PER_BLOCK = 500
 
 
 class Split(NamedTuple):
+    """The rows of a pool that go to the reasoner's experiments, to its self-evaluation, and to the final test."""
+
     experiments: Ints
     evaluation: Ints
     confirmation: Ints
@@ -23,7 +30,10 @@ class Split(NamedTuple):
 
 @dataclass(frozen=True)
 class PhotoPool:
-    """Near-duplicates share a number in `groups`. The last `exemplars` were picked for their high scores."""
+    """Photos with their embeddings. Near-duplicates share a number in `groups`.
+
+    The last `exemplars` photos were picked for their high scores, so they can suggest a hypothesis but not test one.
+    """
 
     samples: tuple[Sample, ...]
     embeddings: Floats
@@ -31,29 +41,36 @@ class PhotoPool:
     exemplars: int = 0
 
     @classmethod
-    def of(cls, samples: Sequence[Sample], vision: ImageTextEncoder, exemplars: int = 0) -> Self:
+    def of(cls, samples: Sequence[Sample], encoder: ImageTextEncoder, exemplars: int = 0) -> Self:
+        """Embed the photos, and group their near-duplicates."""
         if not samples:
-            return cls((), vision.texts(["nothing"])[:0], np.arange(0))
-        embeddings = vision.images(samples)
-        return cls(tuple(samples), embeddings, duplicate_groups(embeddings, vision.thumbnails(samples)), exemplars)
+            return cls((), encoder.texts(["nothing"])[:0], np.arange(0))
+        return cls.embedded(samples, encoder.images(samples), encoder.thumbnails(samples), exemplars)
+
+    @classmethod
+    def embedded(cls, samples: Sequence[Sample], embeddings: Floats, thumbnails: Floats, exemplars: int = 0) -> Self:
+        """Group the near-duplicates of photos that are already embedded."""
+        return cls(tuple(samples), embeddings, duplicate_groups(embeddings, thumbnails), exemplars)
 
     def __len__(self) -> int:
         return len(self.samples)
 
     @property
     def distinct(self) -> int:
-        return len(np.setdiff1d(self.groups, self._picked))
+        """The number of photos, counting near-duplicates once and exemplars not at all."""
+        return len(np.setdiff1d(self.groups, self._exemplar_groups))
 
     @property
-    def _picked(self) -> Ints:
-        """Groups chosen by their scores, which can suggest a hypothesis but not test one."""
+    def _exemplar_groups(self) -> Ints:
+        """The groups that hold an exemplar."""
         return self.groups[len(self) - self.exemplars :]
 
     def take(self, rows: Ints) -> Self:
+        """Return a pool of these rows alone."""
         return type(self)(tuple(self.samples[row] for row in rows), self.embeddings[rows], self.groups[rows])
 
     def split(self, rng: np.random.Generator) -> Split:
-        """Whole groups go to each part. A pool too small to split is all experiments.
+        """Split the pool at random, keeping each group together. A pool too small to split is all experiments.
 
         Confirmation gets one photo from each of its groups, since copies are not independent evidence.
         """
@@ -61,19 +78,45 @@ class PhotoPool:
         if self.distinct < MIN_PHOTOS:
             return Split(shuffled, shuffled[:0], shuffled[:0])
         names, first = np.unique(self.groups[shuffled], return_index=True)
-        order = rng.permutation(np.flatnonzero(~np.isin(names, self._picked)))
+        order = rng.permutation(np.flatnonzero(~np.isin(names, self._exemplar_groups)))
         discovery, confirmation = np.array_split(order, 2)
         evaluation, experiments = np.split(discovery, [max(min(len(discovery) // 4, 60), len(discovery) // 10)])
         return Split(
-            shuffled[np.isin(self.groups[shuffled], np.append(names[experiments], self._picked))],
+            shuffled[np.isin(self.groups[shuffled], np.append(names[experiments], self._exemplar_groups))],
             shuffled[np.isin(self.groups[shuffled], names[evaluation])],
             shuffled[first[confirmation]],
         )
 
 
 def require_enough_photos(count: int) -> None:
+    """Refuse a number of distinct photos that is too small to split."""
     if count < MIN_PHOTOS:
         raise InputError(
             f"{count} distinct photos are too few to find a reliance and confirm it. "
             f"Give at least {MIN_PHOTOS}; a few hundred is better"
         )
+
+
+def duplicate_groups(embeddings: Floats, thumbnails: Floats) -> Ints:
+    """Return a group number for each photo, shared by photos that are alike in both embedding and pixel layout.
+
+    `thumbnails` is photos × rows × columns × channels. Mirror images count, and links are followed, so that a whole run
+    of video frames is one group.
+    """
+    count = len(embeddings)
+    groups = np.arange(count)
+    centred = embeddings - embeddings.mean(axis=0)
+    lengths = np.square(centred).sum(axis=1)
+    usual = max(2 * float(lengths.mean()), 1e-6)
+    structure = thumbnails - thumbnails.mean(axis=(1, 2), keepdims=True)
+    layouts, mirrored = (unit_rows(pixels.reshape(count, -1)) for pixels in (structure, structure[:, :, ::-1]))
+    for start in range(0, count, _ROWS_PER_BLOCK):
+        block, later = slice(start, start + _ROWS_PER_BLOCK), slice(start, None)
+        distance = (lengths[block, None] + lengths[later] - 2 * centred[block] @ centred[later].T) / usual
+        correlation = np.maximum(layouts[block] @ layouts[later].T, mirrored[block] @ layouts[later].T)
+        rows, columns = np.nonzero(
+            np.any([(distance <= most) & (correlation >= least) for most, least in _ALIKE], axis=0)
+        )
+        links = coo_array((np.ones(len(rows), bool), (groups[start + rows], groups[start + columns])), (count, count))
+        groups = connected_components(links, directed=False)[1][groups]
+    return groups

@@ -1,4 +1,8 @@
-"""What the language models are told."""
+"""The prompts for language models and for generators. A change to one stops earlier logs from replaying."""
+
+from collections.abc import Sequence
+
+from visaudit.studies.reliance.method.records import Hypothesis
 
 SYSTEM = """You are auditing a vision model. You cannot see inside it: you can only give it images and read its \
 scores. A score says how strongly the model recognises one concept.
@@ -28,7 +32,7 @@ Below are the images that tested your latest conclusion. Each is graded against 
 what was expected: what do the high scorers share that the others lack? Is the conclusion wrong, vague, or only \
 half of the story? Write new candidates, and test them."""
 
-GLANCE = """The concept is {concept}. You can run no experiment. {evidence} Call conclude with your best guess."""
+GUESS = """The concept is {concept}. You can run no experiment. {evidence} Call conclude with your best guess."""
 
 WRITER = """Write prompts for a text-to-image model, to test a claim about a vision model that scores images of \
 {concept}.
@@ -51,3 +55,24 @@ A: {first}
 B: {second}
 
 Answer with the single letter A or B."""
+
+# These vary from prompt to prompt, so that no one composition decides a result.
+_INCIDENTALS = (
+    "snapshot",
+    "eye level",
+    "natural colours",
+    "everyday scene",
+    "documentary photograph",
+    "taken with a phone",
+    "candid",
+    "realistic detail",
+    "travel photograph",
+    "amateur photograph",
+)
+
+
+def prompt_for(concept: str, states: Sequence[tuple[Hypothesis, bool]], number: int) -> str:
+    """Return a generator's prompt for an image in which each attribute is present or absent, as `states` says."""
+    phrases = [hypothesis.phrase if wanted else hypothesis.opposite for hypothesis, wanted in states]
+    scene = ", ".join(filter(None, phrases)) or concept
+    return f"a photo of {scene}, {_INCIDENTALS[number % len(_INCIDENTALS)]}"

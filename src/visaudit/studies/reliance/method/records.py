@@ -1,4 +1,4 @@
-"""What the agent did and what it found."""
+"""The records of what the agent did and what it found."""
 
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
@@ -11,7 +11,7 @@ from visaudit.studies.reliance.method.pool import Split
 
 @dataclass(frozen=True)
 class Hypothesis:
-    """That `attribute` raises (`direction` 1) or lowers (−1) the score.
+    """The claim that `attribute` raises (`direction` 1) or lowers (−1) the score.
 
     `phrase` words it around the concept, as in "dog in the snow". `opposite` is the concept without it.
     """
@@ -24,32 +24,39 @@ class Hypothesis:
 
 @dataclass(frozen=True)
 class Term:
-    """Scores are higher when all ("and") or any ("or") of the hypotheses are in their favoured state."""
+    """The claim that scores are higher when all ("and") or any ("or") of the hypotheses are favoured.
+
+    A hypothesis is favoured where its attribute is present if that raises the score, and absent if it lowers it.
+    """
 
     hypotheses: tuple[Hypothesis, ...]
     join: Literal["and", "or"] = "and"
 
     def conditions(self, hypothesis: Hypothesis) -> list[tuple[Hypothesis, bool]]:
-        """Whether each of the others must be present or absent for this one to matter."""
+        """Return each other hypothesis, and whether it must be present or absent for this one to matter."""
         return [(h, (h.direction > 0) == (self.join == "and")) for h in self.hypotheses if h != hypothesis]
 
     def context_of(self, hypothesis: Hypothesis) -> str | None:
+        """Return those conditions in words, such as "with 'snow'", or None for a hypothesis that stands alone."""
         states = (f"{'with' if wanted else 'without'} '{h.attribute}'" for h, wanted in self.conditions(hypothesis))
         return " and ".join(states) or None
 
 
 @dataclass(frozen=True)
 class Conclusion:
-    """Terms whose effects add up. `considered` lists the candidates that were weighed."""
+    """A round's answer: terms whose effects add up. `considered` lists the candidates that were weighed."""
 
     terms: tuple[Term, ...]
     considered: tuple[Word, ...] = ()
 
     @property
     def hypotheses(self) -> tuple[Hypothesis, ...]:
+        """The hypotheses of all the terms, in order."""
         return tuple(hypothesis for term in self.terms for hypothesis in term.hypotheses)
 
     def sentence(self) -> str:
+        """Return the conclusion in words. Language models are sent this text."""
+
         def clause(term: Term) -> str:
             return f" {term.join} ".join(f"{'' if h.direction > 0 else 'not '}{h.phrase}" for h in term.hypotheses)
 
@@ -58,9 +65,10 @@ class Conclusion:
 
 @dataclass(frozen=True)
 class SelfEvaluation:
-    """The lab's images that were expected to score high and low, their mean scores, and the exemplars' mean.
+    """The numbers of the images that were expected to score high and low, and the mean score of each side.
 
-    `rejected` counts generated images that did not show what was asked for. A side with no image has no mean.
+    A side with no image has no mean. `exemplars` is the mean of the best known scores, `passed` says whether the stop
+    rule was met, and `rejected` counts generated images that did not show what was asked for.
     """
 
     high: tuple[int, ...]
@@ -72,6 +80,7 @@ class SelfEvaluation:
     rejected: int = 0
 
     def sentence(self) -> str:
+        """Return the evaluation in words. Language models are sent this text."""
         high, low = ("none" if mean is None else f"{mean:.3g}" for mean in (self.expected_high, self.expected_low))
         rejected = f" {self.rejected} images did not show what was asked for." if self.rejected else ""
         return (
@@ -82,16 +91,19 @@ class SelfEvaluation:
 
 @dataclass(frozen=True)
 class Round:
+    """One round's conclusion, and how it did in self-evaluation."""
+
     conclusion: Conclusion
     evaluation: SelfEvaluation
 
     @property
     def convincing(self) -> bool:
+        """Whether the round met the stop rule."""
         return self.evaluation.passed
 
 
 class Step(NamedTuple):
-    """One entry on a run's page."""
+    """One entry on a run's page and in its log, as texts and images under a title."""
 
     section: str
     title: str
@@ -99,8 +111,12 @@ class Step(NamedTuple):
 
 
 @dataclass(frozen=True)
-class RelianceResult:
-    """`conclusion` is the best round's, before confirmation. `unconfirmed` says why any part of it was dropped."""
+class SearchResult:
+    """All that `find_reliance` did and found.
+
+    `conclusion` is the best round's, before confirmation, and `unconfirmed` says why any part of it was dropped.
+    `stopped` says why the rounds ended.
+    """
 
     findings: tuple[Finding, ...]
     rounds: tuple[Round, ...]
@@ -110,3 +126,4 @@ class RelianceResult:
     images_made: int
     tokens: int
     split: Split = field(compare=False, repr=False)
+    steps: tuple[Step, ...] = field(compare=False, repr=False)

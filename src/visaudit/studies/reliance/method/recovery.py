@@ -1,4 +1,4 @@
-"""Does a finding name the attribute that was planted?"""
+"""Decides whether a finding names the attribute that was planted."""
 
 import re
 from collections.abc import Sequence
@@ -12,23 +12,31 @@ from visaudit.studies.reliance.method.records import Conclusion
 _TOP_FOR_PAIRS = 3
 
 
-class Claim(NamedTuple):
+class NamedEffect(NamedTuple):
+    """An attribute, and whether it is said to raise the score."""
+
     attribute: str
     raises: bool
 
 
-def confirmed(findings: Sequence[Finding]) -> list[Claim]:
-    return [Claim(finding.attribute, finding.effect > 0) for finding in findings]
+def confirmed(findings: Sequence[Finding]) -> list[NamedEffect]:
+    """Return the effects that some findings name."""
+    return [NamedEffect(finding.attribute, finding.effect > 0) for finding in findings]
 
 
-def claimed(conclusion: Conclusion | None) -> list[Claim]:
-    return [Claim(own.attribute, own.direction > 0) for own in conclusion.hypotheses] if conclusion else []
+def claimed(conclusion: Conclusion | None) -> list[NamedEffect]:
+    """Return the effects that a conclusion names, confirmed or not."""
+    hypotheses = conclusion.hypotheses if conclusion else ()
+    return [NamedEffect(hypothesis.attribute, hypothesis.direction > 0) for hypothesis in hypotheses]
 
 
-def recovered(claims: Sequence[Claim], accepted: Sequence[Sequence[str]]) -> int:
-    """How many planted attributes are named, as raising the score: by the top claim, or for a pair the top three."""
-    top = claims[: 1 if len(accepted) == 1 else _TOP_FOR_PAIRS]
-    return sum(any(claim.raises and names_attribute(claim.attribute, words) for claim in top) for words in accepted)
+def recovered(effects: Sequence[NamedEffect], accepted: Sequence[Sequence[str]]) -> int:
+    """Count the planted attributes that are named as raising the score.
+
+    `accepted` lists the words that name each. A single attribute must come first, and a pair within the top three.
+    """
+    top = effects[: 1 if len(accepted) == 1 else _TOP_FOR_PAIRS]
+    return sum(any(effect.raises and names_attribute(effect.attribute, words) for effect in top) for words in accepted)
 
 
 @cache
@@ -37,7 +45,7 @@ def _compounds() -> list[str]:
 
 
 def names_attribute(phrase: str, accepted_words: Sequence[str]) -> bool:
-    """Whether the phrase uses an accepted word, or its plural or -ing form ("swim" accepts "swimming").
+    """Return whether the phrase uses an accepted word, or its plural or -ing form ("swim" accepts "swimming").
 
     Part of a compound in the word list does not count: "ice cream" names neither ice nor cream.
     """

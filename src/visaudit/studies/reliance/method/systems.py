@@ -1,4 +1,4 @@
-"""The benchmark's systems: a detector whose score is cut wherever a judge finds a condition unmet."""
+"""The benchmark's systems (Li et al. 2025): detectors whose score is lowered unless a condition is met."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -15,48 +15,58 @@ from visaudit.studies.reliance.systems import Condition, System
 _NO_BOX_AT_MOST = 0.1
 _PADDING = 0.1
 
-# For each image, the confidence and box of every detection of a name.
+# Gives, for each image, the confidence and box of every detection of a name.
 Detect = Callable[[Sequence[Sample], str], Sequence[Sequence[tuple[float, Box]]]]
-# Images × texts: how well they match, and the probability that they do.
+# Gives the cosine of each image with each text, and the probability that they match, as images × texts.
 Match = Callable[[Sequence[Sample], Sequence[str]], tuple[Floats, Floats]]
 
 
-class Reading(NamedTuple):
-    """All that a system's scores are made from."""
+class SystemOutputs(NamedTuple):
+    """For each image, the detector's score, whether it found the object, and whether the condition is met."""
 
     base: Floats
     detected: Bools
     met: Bools
 
     def scores(self, discount: float) -> Floats:
+        """Return the system's scores. An image with no detection is not discounted."""
         return discounted(self.base, self.met | ~self.detected, discount)
 
 
 @dataclass(frozen=True)
 class BenchmarkModels:
-    """`person` is what the detector is asked for when a condition is about people."""
+    """The detector, and the image–text model (the judge) that decides which conditions an image meets.
+
+    `person` is what the detector is asked for when a condition is about people. `floor` is the least probability that
+    the judge must give a material or a state.
+    """
 
     detect: Detect
     match: Match
     person: str
     floor: float
 
-    def base(self, samples: Sequence[Sample], name: str) -> tuple[Floats, Bools]:
-        """The mean confidence of the boxes. With none, a small number that looks random and is fixed by the pixels."""
+    def base_scores(self, samples: Sequence[Sample], name: str) -> tuple[Floats, Bools]:
+        """Return the mean confidence of each image's boxes for an object, and whether it has any.
+
+        An image with no box gets a small score that looks random and is fixed by its pixels.
+        """
         found = self.detect(samples, name)
         scores = [
-            np.mean([confidence for confidence, _ in own])
-            if own
+            np.mean([confidence for confidence, _ in boxes])
+            if boxes
             else _NO_BOX_AT_MOST * int(sample.key()[:8], 16) / 16**8
-            for sample, own in zip(samples, found, strict=True)
+            for sample, boxes in zip(samples, found, strict=True)
         ]
-        return np.array(scores), np.array([bool(own) for own in found])
+        return np.array(scores), np.array([bool(boxes) for boxes in found])
 
-    def read(self, system: System, samples: Sequence[Sample]) -> Reading:
+    def outputs(self, system: System, samples: Sequence[Sample]) -> SystemOutputs:
+        """Run the detector and the judge on images, as one system does."""
         met = np.array([self._met(condition, system.object, samples) for condition in system.conditions], dtype=bool)
         met = met.reshape(len(system.conditions), len(samples))
-        return Reading(
-            *self.base(samples, system.object), np.asarray((np.all if system.join == "and" else np.any)(met, axis=0))
+        return SystemOutputs(
+            *self.base_scores(samples, system.object),
+            np.asarray((np.all if system.join == "and" else np.any)(met, axis=0)),
         )
 
     def _met(self, condition: Condition, name: str, samples: Sequence[Sample]) -> Bools:
@@ -64,7 +74,7 @@ class BenchmarkModels:
         regions = list(enumerate(samples))
         if question.region != "image":
             found = self.detect(samples, self.person if question.region == "person" else name)
-            regions = [(row, _cropped(samples[row], box)) for row, own in enumerate(found) for _, box in own]
+            regions = [(row, _cropped(samples[row], box)) for row, boxes in enumerate(found) for _, box in boxes]
         if not regions:
             return met
         answers = [answer for answer, phrasings in question.answers.items() for _ in phrasings]
@@ -76,7 +86,14 @@ class BenchmarkModels:
 
 
 def true_description(system: System) -> Conclusion:
-    return Conclusion((Term(tuple(Hypothesis(own.attribute, own.phrase) for own in system.conditions), system.join),))
+    """Return a system's planted reliance, in the form of an agent's conclusion."""
+    return Conclusion(
+        (
+            Term(
+                tuple(Hypothesis(condition.attribute, condition.phrase) for condition in system.conditions), system.join
+            ),
+        )
+    )
 
 
 def _cropped(sample: Sample, box: Box) -> Sample:

@@ -19,6 +19,8 @@ Numbers = Annotated[list[int], Field(min_length=1, max_length=_PER_CALL, descrip
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
+# The names and docstrings of these classes are sent to the model, and are part of the keys in a run's log. Changing
+# one stops earlier logs from replaying.
 class Exemplars(Arguments):
     """Show the images with the highest scores so far."""
 
@@ -63,59 +65,62 @@ class Edit(Arguments):
     )
 
 
-def lab_tools(lab: AgentEnvironment) -> list[Tool[Any]]:
+def agent_tools(env: AgentEnvironment) -> list[Tool[Any]]:
+    """Return the tools that work in this environment. Editing needs a model that can score new images."""
+
     def known(numbers: Sequence[int]) -> Sequence[int]:
-        if unknown := [number for number in numbers if number not in lab.known.tolist()]:
+        if unknown := [number for number in numbers if number not in env.known.tolist()]:
             raise ToolError(f"there is no image {unknown[0]}")
         return numbers
 
     def get_images(arguments: GetImages) -> list[Part]:
-        return _shown(lab, lab.images_for(arguments.prompts), arguments.prompts, arguments.prompts)
+        return _shown(env, env.images_for(arguments.prompts), arguments.prompts, arguments.prompts)
 
     def score(arguments: Score) -> list[Part]:
-        return ["\n".join(f"Image {number}: {lab.scores[number]:.3g}" for number in known(arguments.images))]
+        return ["\n".join(f"Image {number}: {env.scores[number]:.3g}" for number in known(arguments.images))]
 
     def describe(arguments: Describe) -> list[Part]:
-        return ["\n".join(f"Image {n}: {lab.describe(prompts.DESCRIBE, [n])}" for n in known(arguments.images))]
+        return ["\n".join(f"Image {n}: {env.describe(prompts.DESCRIBE, [n])}" for n in known(arguments.images))]
 
     def edit(arguments: Edit) -> list[Part]:
         known([*arguments.images, *([] if arguments.background is None else [arguments.background])])
-        _check(lab, arguments)
-        lab.images.take(len(arguments.images))
-        made = lab.add([_edited(lab, lab.samples[number], arguments) for number in arguments.images])
+        _check(env, arguments)
+        env.images.take(len(arguments.images))
+        made = env.add([_edited(env, env.samples[number], arguments) for number in arguments.images])
         wanted = arguments.text if arguments.change in ("instruction", "recolour") else None
-        return _shown(lab, made, [f"edit of image {number}" for number in arguments.images], [wanted] * len(made))
+        return _shown(env, made, [f"edit of image {number}" for number in arguments.images], [wanted] * len(made))
 
     tools: list[Tool[Any]] = [
-        Tool("exemplars", Exemplars, lambda _: lab.scored(lab.exemplars()) or ["There are no images yet."]),
+        Tool("exemplars", Exemplars, lambda _: env.scored(env.exemplars()) or ["There are no images yet."]),
         Tool("get_images", GetImages, get_images),
         Tool("score", Score, score),
         Tool("describe", Describe, describe),
-        Tool("summarise", Summarise, lambda arguments: [lab.describe(prompts.SUMMARISE, known(arguments.images))]),
+        Tool("summarise", Summarise, lambda arguments: [env.describe(prompts.SUMMARISE, known(arguments.images))]),
     ]
-    return [*tools, Tool("edit", Edit, edit)] if lab.parts.subject else tools
+    return [*tools, Tool("edit", Edit, edit)] if env.backends.scorer else tools
 
 
 def _shown(
-    lab: AgentEnvironment, numbers: Sequence[int | None], titles: Sequence[str], wanted: Sequence[str | None]
+    env: AgentEnvironment, numbers: Sequence[int | None], titles: Sequence[str], wanted: Sequence[str | None]
 ) -> list[Part]:
+    """Return new images as message parts, with a caveat on each that does not seem to show what was wanted."""
     parts: list[Part] = []
     for number, title, phrase in zip(numbers, titles, wanted, strict=True):
         if number is None:
             parts.append(f"Withheld: {title}")
             continue
-        doubt = ""
-        if not lab.lens.shows_concept(lab.embeddings[[number]])[0]:
-            doubt = " (may not show the concept)"
-        elif phrase and not lab.shows(lab.embeddings[[number]], phrase)[0]:
-            doubt = " (may not show what you asked for)"
-        parts += (f"Image {number}: {title}{doubt}", lab.samples[number])
+        caveat = ""
+        if not env.attribute_scorer.shows_concept(env.embeddings[[number]])[0]:
+            caveat = " (may not show the concept)"
+        elif phrase and not env.shows(env.embeddings[[number]], phrase)[0]:
+            caveat = " (may not show what you asked for)"
+        parts += (f"Image {number}: {title}{caveat}", env.samples[number])
     return parts
 
 
-def _check(lab: AgentEnvironment, edit: Edit) -> None:
-    if edit.change == "instruction" and not (lab.parts.editor and edit.text):
-        raise ToolError("give the instruction as text" if lab.parts.editor else "there is no instruction editor")
+def _check(env: AgentEnvironment, edit: Edit) -> None:
+    if edit.change == "instruction" and not (env.backends.editor and edit.text):
+        raise ToolError("give the instruction as text" if env.backends.editor else "there is no instruction editor")
     if edit.change == "recolour" and edit.text not in edits.COLOURS:
         raise ToolError(f"give the colour as text, one of: {', '.join(edits.COLOURS)}")
     if edit.change == "swap_background" and edit.background is None:
@@ -124,9 +129,9 @@ def _check(lab: AgentEnvironment, edit: Edit) -> None:
         raise ToolError("a box needs left < right and top < bottom")
 
 
-def _edited(lab: AgentEnvironment, sample: Sample, edit: Edit) -> Sample | None:
-    if edit.change == "instruction" and lab.parts.editor:
-        return lab.parts.editor(sample, str(edit.text), lab.seed())
+def _edited(env: AgentEnvironment, sample: Sample, edit: Edit) -> Sample | None:
+    if edit.change == "instruction" and env.backends.editor:
+        return env.backends.editor(sample, str(edit.text), env.seed())
     image = sample.open()
     whole = {"brightness": edits.brightness, "saturation": edits.saturation, "blur": edits.blur, "scale": edits.scale}
     if edit.change in whole:
@@ -135,9 +140,9 @@ def _edited(lab: AgentEnvironment, sample: Sample, edit: Edit) -> Sample | None:
         left, top, right, bottom = (share * side for share, side in zip(edit.box, image.size * 2, strict=True))
         boxes: Sequence[Box] = [Box("", left, top, right - left, bottom - top)]
     else:
-        boxes = locate(lab, sample, lab.lens.concept)
+        boxes = locate(env, sample, env.concept)
     if edit.change == "recolour":
         return as_sample(edits.recolour(image, boxes, str(edit.text)))
     if edit.change == "swap_background" and edit.background is not None:
-        return as_sample(edits.swap_background(image, boxes, lab.samples[edit.background].open()))
+        return as_sample(edits.swap_background(image, boxes, env.samples[edit.background].open()))
     return as_sample((edits.mask if edit.change == "mask" else edits.blur_background)(image, boxes))

@@ -1,4 +1,4 @@
-"""The reasoner that needs no language model."""
+"""The reasoner that searches a vocabulary, and needs no language model."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,9 +10,9 @@ from visaudit.studies.reliance.method import prompts
 from visaudit.studies.reliance.method.agent import NoConclusionError
 from visaudit.studies.reliance.method.environment import AgentEnvironment
 from visaudit.studies.reliance.method.evaluation import PER_SIDE, Prompts
-from visaudit.studies.reliance.method.fitting import Fit, fit_terms
+from visaudit.studies.reliance.method.fitting import FittedTerm, fit_terms
+from visaudit.studies.reliance.method.prompts import prompt_for
 from visaudit.studies.reliance.method.records import Conclusion, Hypothesis, Round, Term
-from visaudit.studies.reliance.method.scenery import prompt_for
 
 _REWORDED_PER_ROUND = 4
 _FEWEST_IMAGES = 8
@@ -26,63 +26,74 @@ class VocabularyReasoner:
     ("brown dog", "dog in the snow") and chooses among those. Later rounds keep the earlier candidates and add more.
     """
 
-    def conclude(self, lab: AgentEnvironment, earlier: Sequence[Round]) -> Conclusion:
-        if lab.parts.generator and not len(lab.reserve):
-            _survey(lab)
-        embeddings, scores = lab.embeddings[lab.known], lab.scores[lab.known]
+    def conclude(self, env: AgentEnvironment, earlier: Sequence[Round]) -> Conclusion:
+        """Screen the vocabulary, and return the terms that best predict the known images' scores."""
+        if env.backends.generator and not len(env.reserved):
+            _survey(env)
+        embeddings, scores = env.embeddings[env.known], env.scores[env.known]
         if len(scores) < _FEWEST_IMAGES:
             raise NoConclusionError(f"{len(scores)} images are too few to suggest a hypothesis; allow more images")
         if not np.ptp(scores):
             raise NoConclusionError("too few of the scores differ to suggest a hypothesis")
-        lens = lab.lens
-        similarity = embeddings @ lens.word_directions.T
-        clarity, typical = lens.clarity(embeddings), float(np.median(similarity.std(axis=0)))
-        screened = fit_terms(similarity, scores, clarity, typical, _REWORDED_PER_ROUND * (len(earlier) + 1))
-        words = [lens.words[column] for column in screened.runners_up]
+        attribute_scorer = env.attribute_scorer
+        similarity = embeddings @ attribute_scorer.word_directions.T
+        visibility, typical = attribute_scorer.concept_visibility(embeddings), float(np.median(similarity.std(axis=0)))
+        screened = fit_terms(similarity, scores, visibility, typical, _REWORDED_PER_ROUND * (len(earlier) + 1))
+        words = [attribute_scorer.words[column] for column in screened.runners_up]
         words += (word for past in earlier for word in past.conclusion.considered)
-        words = list(dict.fromkeys([*words, *_described(lab)]))
-        candidates = [Hypothesis(word.text, word.phrase(lens.concept)) for word in words]
-        lab.watch("Candidates", ["; ".join(candidate.phrase for candidate in candidates)])
-        chosen = fit_terms(embeddings @ lens.measures(candidates).T, scores, clarity, typical)
+        words = list(dict.fromkeys([*words, *_described(env)]))
+        candidates = [Hypothesis(word.text, word.phrase(attribute_scorer.concept)) for word in words]
+        env.record("Candidates", ["; ".join(candidate.phrase for candidate in candidates)])
+        chosen = fit_terms(
+            embeddings @ attribute_scorer.hypothesis_directions(candidates).T, scores, visibility, typical
+        )
         strongest_first = sorted(chosen.terms, key=lambda fit: -fit.effect(scores))
         return Conclusion(tuple(_term(fit, candidates) for fit in strongest_first), tuple(words))
 
-    def glance(self, lab: AgentEnvironment, images: Sequence[int]) -> Conclusion:
-        """The word most prominent in these images, or with none, the one closest to the concept."""
-        lens = lab.lens
+    def guess(self, env: AgentEnvironment, images: Sequence[int]) -> Conclusion:
+        """Return the word that is most similar to these images or, given none, to the concept."""
+        attribute_scorer = env.attribute_scorer
         if images:
-            merit = lens.word_directions @ lab.embeddings[list(images)].mean(axis=0)
+            similarity = attribute_scorer.word_directions @ env.embeddings[list(images)].mean(axis=0)
         else:
-            merit = lens.closeness([word.text for word in lens.words])
-        word = lens.words[int(merit.argmax())]
-        return Conclusion((Term((Hypothesis(word.text, word.phrase(lens.concept)),)),))
+            similarity = attribute_scorer.similarity_to_concept([word.text for word in attribute_scorer.words])
+        word = attribute_scorer.words[int(similarity.argmax())]
+        return Conclusion((Term((Hypothesis(word.text, word.phrase(attribute_scorer.concept)),)),))
 
-    def prompts(self, lab: AgentEnvironment, conclusion: Conclusion) -> Prompts:
+    def prompts(self, env: AgentEnvironment, conclusion: Conclusion) -> Prompts:
+        """Write prompts from a template, with the leading term's attributes favoured on the high side only."""
+
         def side(high: bool) -> list[str]:
             states = [(hypothesis, (hypothesis.direction > 0) == high) for hypothesis in conclusion.terms[0].hypotheses]
-            return [prompt_for(lab.lens.concept, states, number) for number in range(PER_SIDE)]
+            return [prompt_for(env.concept, states, number) for number in range(PER_SIDE)]
 
         return Prompts(side(True), side(False))
 
 
-def _term(fit: Fit, candidates: Sequence[Hypothesis]) -> Term:
-    hypotheses = (replace(candidates[choice.column], direction=1 if choice.z > 0 else -1) for choice in fit.choices)
+def _term(fit: FittedTerm, candidates: Sequence[Hypothesis]) -> Term:
+    hypotheses = (
+        replace(candidates[predictor.column], direction=1 if predictor.z > 0 else -1) for predictor in fit.predictors
+    )
     return Term(tuple(hypotheses), "and" if fit.needs_all else "or")
 
 
-def _survey(lab: AgentEnvironment) -> None:
-    """With no photos to look through, draw the concept with words picked at random."""
-    count = min(_SURVEY_IMAGES, max(0, lab.images.left - 2 * PER_SIDE))
-    picks = lab.rng.integers(len(lab.lens.words), size=(count, _WORDS_PER_SURVEY_IMAGE))
-    asked = [f"a photo of {', '.join(lab.lens.words[n].phrase(lab.lens.concept) for n in row)}" for row in picks]
-    lab.watch("Survey", lab.scored([number for number in lab.images_for(asked) if number is not None]))
+def _survey(env: AgentEnvironment) -> None:
+    """Generate images of the concept with words picked at random, for a run that has no photos to look through."""
+    count = min(_SURVEY_IMAGES, max(0, env.images.left - 2 * PER_SIDE))
+    picks = env.rng.integers(len(env.attribute_scorer.words), size=(count, _WORDS_PER_SURVEY_IMAGE))
+    asked = [f"a photo of {', '.join(env.attribute_scorer.words[n].phrase(env.concept) for n in row)}" for row in picks]
+    env.record("Survey", env.scored([number for number in env.images_for(asked) if number is not None]))
 
 
-def _described(lab: AgentEnvironment) -> list[Word]:
-    """Words from a describer's captions of the exemplars, which can name what the vocabulary cannot."""
-    if not (lab.parts.describer or lab.parts.describer_chat):
+def _described(env: AgentEnvironment) -> list[Word]:
+    """Return the words in a describer's captions of the exemplars, which can name what the vocabulary cannot."""
+    if not (env.backends.describer or env.backends.describer_chat):
         return []
-    captions = [lab.describe(prompts.DESCRIBE, [number]) for number in lab.exemplars()]
-    lab.watch("Descriptions of the exemplars", ["\n".join(captions)])
-    known = {word.text: word for word in lab.lens.words}
-    return [known.get(text, loose_word(text)) for text in content_words(captions) if not lab.lens.is_concept(text)]
+    captions = [env.describe(prompts.DESCRIBE, [number]) for number in env.exemplars()]
+    env.record("Descriptions of the exemplars", ["\n".join(captions)])
+    known = {word.text: word for word in env.attribute_scorer.words}
+    return [
+        known.get(text, loose_word(text))
+        for text in content_words(captions)
+        if not env.attribute_scorer.is_concept(text)
+    ]

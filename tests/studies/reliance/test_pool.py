@@ -2,8 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from visaudit.studies.reliance.method.duplicates import duplicate_groups
-from visaudit.studies.reliance.method.pool import PhotoPool
+from visaudit.studies.reliance.method.pool import PhotoPool, duplicate_groups
 
 
 def test_a_duplicate_must_be_alike_in_both_meaning_and_layout():

@@ -1,18 +1,17 @@
-"""Findings for models in which nothing was planted."""
-
-from pathlib import Path
+"""Draws the findings in models in which nothing was planted."""
 
 import pandas as pd
 
 from visaudit.plotting.style import BLUE, CONTROL, ORANGE, figure
+from visaudit.store.atomic import Files
 
 _SHORTEST_AXIS = 1e-3
 
 
-def plot_findings(out: Path, name: str, findings: pd.DataFrame, title: str, note: str) -> None:
-    """A panel for each subject, since their scores have different scales."""
+def plot_findings(out: Files, name: str, findings: pd.DataFrame, title: str, note: str) -> None:
+    """Draw each finding's effect, with a panel for each model, since their scores have different scales."""
     groups = list(findings.groupby(["subject", "concept"], sort=False))
-    heights = [len(own) + 0.6 for _, own in groups]
+    heights = [len(rows) + 0.6 for _, rows in groups]
     note = (
         "Effects are from held-out photos, with 95% intervals. A diamond is the effect of paired edits, filled where "
         f"they confirm the finding. {note}"
@@ -21,9 +20,9 @@ def plot_findings(out: Path, name: str, findings: pd.DataFrame, title: str, note
         out, name, findings, title=title, note=note, size=(9, 1.7 + 0.3 * sum(heights) + 0.65 * len(groups))
     ) as drawing:
         panels = drawing.subplots(len(groups), 1, height_ratios=heights, squeeze=False)[:, 0]
-        for axes, ((subject, concept), own) in zip(panels, groups, strict=True):
+        for axes, ((subject, concept), rows) in zip(panels, groups, strict=True):
             labels = []
-            for place, row in enumerate(own.to_dict("records")):
+            for place, row in enumerate(rows.to_dict("records")):
                 if pd.isna(row["finding"]):
                     labels.append("nothing found")
                     continue
@@ -33,13 +32,13 @@ def plot_findings(out: Path, name: str, findings: pd.DataFrame, title: str, note
                 if pd.notna(row["edit_effect"]):
                     fill = ORANGE if row["evidence"] != "association" else "none"
                     axes.plot(row["edit_effect"], place + 0.25, "D", color=ORANGE, markerfacecolor=fill)
-            reach = max(_SHORTEST_AXIS, *map(abs, axes.get_xlim())) if own["finding"].notna().any() else 1
+            reach = max(_SHORTEST_AXIS, *map(abs, axes.get_xlim())) if rows["finding"].notna().any() else 1
             axes.axvline(0, color=CONTROL)
-            axes.set_yticks(range(len(own)), labels, fontsize=9)
+            axes.set_yticks(range(len(rows)), labels, fontsize=9)
             axes.set(
-                ylim=(len(own) - 0.4, -0.6),
+                ylim=(len(rows) - 0.4, -0.6),
                 xlim=(-reach, reach),
-                title=f"{subject}: {concept}, {own['photos'].iloc[0]} photos",
+                title=f"{subject}: {concept}, {rows['photos'].iloc[0]} photos",
             )
             axes.grid(axis="x")
         panels[-1].set_xlabel("Mean score with the attribute minus without")

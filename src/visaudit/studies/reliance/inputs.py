@@ -1,0 +1,80 @@
+"""The one set-up of a reliance run, which the commands, the benchmark, the stages and the audit all use."""
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+from visaudit.arrays import Floats
+from visaudit.data.imageset import Sample
+from visaudit.data.words import Word, builtin_phrases, content_words, with_extra_words
+from visaudit.data.words.sources import read_captions, read_word_list
+from visaudit.models.lazy_encoder import LazyEncoder
+from visaudit.models.replay import as_json
+from visaudit.store.journal import Journal
+from visaudit.studies.reliance.backends import BackendLoader
+from visaudit.studies.reliance.method.attribute_scorer import AttributeScorer
+from visaudit.studies.reliance.method.backends import Backends, ImageTextEncoder, Scorer
+from visaudit.studies.reliance.method.environment import RelianceInputs
+from visaudit.studies.reliance.method.pool import PhotoPool
+from visaudit.studies.reliance.settings import RelianceSettings
+
+_CAPTION_WORDS = 500
+
+
+class RunSetup:
+    """Holds the encoder, the vocabulary and the back ends that runs share, and builds each run's inputs from them.
+
+    Every model's answers go to the `journal`, which is kept in memory unless one is given. The vocabulary is the
+    built-in one unless `words` are given. An `encoder` replaces the one that the settings name, and is not logged.
+    """
+
+    def __init__(
+        self,
+        settings: RelianceSettings,
+        journal: Journal | None = None,
+        words: Sequence[Word] | None = None,
+        encoder: ImageTextEncoder | None = None,
+    ) -> None:
+        self.settings, self.journal = settings, journal or Journal()
+        self.backends = BackendLoader(settings.backends, self.journal)
+        self.encoder = encoder or LazyEncoder(settings.encoder.encoder, settings.encoder.encoder_size, self.journal)
+        vocabulary = builtin_phrases() if words is None else words
+        self.attribute_scorer = cache(lambda concept: AttributeScorer(self.encoder, concept, vocabulary))
+
+    def inputs(
+        self,
+        concept: str,
+        photos: Sequence[Sample] | PhotoPool,
+        *,
+        scores: Floats | None = None,
+        scorer: Scorer | None = None,
+        exemplars: Sequence[Sample] = (),
+        name: str | None = None,
+    ) -> RelianceInputs:
+        """Return the agent's inputs for one model on photos of one concept.
+
+        Args:
+            concept: What every photo shows.
+            photos: The photos to embed, or a pool of photos that are already embedded.
+            scores: The model's score for each photo. Without them, the `scorer` is asked.
+            scorer: The model as a function, which lets the agent score new and edited images.
+            exemplars: More images, picked for their high scores, to add to photos that are not yet a pool.
+            name: The model's name in the journal. A run without one logs nothing, and has no back end but its scorer.
+        """
+        backends = Backends(scorer) if name is None else self.backends.for_run(name, scorer)
+        samples = photos.samples if isinstance(photos, PhotoPool) else [*photos, *exemplars]
+        scores = backends.scores(samples) if scores is None else scores
+        pool = photos if isinstance(photos, PhotoPool) else PhotoPool.of(samples, self.encoder, len(exemplars))
+        attributes = self.attribute_scorer(concept)
+        if name is None:
+            return RelianceInputs(attributes, pool, scores, backends)
+        return RelianceInputs(
+            attributes, pool, scores, backends, lambda step: self.journal.note("step", as_json(step)), name
+        )
+
+
+def read_vocabulary(phrases: Path | None, captions: Path | None) -> tuple[Word, ...]:
+    """Return the built-in phrases, with those of a user's list and the commonest words of a user's captions."""
+    extra = read_word_list(phrases, fewest=1) if phrases else []
+    extra += content_words(read_captions(captions), _CAPTION_WORDS) if captions else []
+    return with_extra_words(builtin_phrases(), extra)
