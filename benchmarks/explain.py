@@ -20,26 +20,29 @@ from visaudit.stats.regression import AffineMap
 from visaudit.studies.explain.method.explanations import KINDS, Explanations
 from visaudit.studies.explain.method.problem import Problem
 from visaudit.studies.explain.method.search import search
-from visaudit.studies.explain.settings import ENUMERATOR_NAMES, ERASER_NAMES, SearchSettings
+from visaudit.studies.explain.settings import ENUMERATORS, ERASERS, SearchSettings
 
 ARRAYS = ("embeddings", "concepts", "concept_names", "weight", "bias", "fit_embeddings")
+# The erasers that have a literal form, and how many of its queries to time.
 SAMPLED_QUERIES = {"ortho": 5000, "splice": 5000, "leace": 12}
 
 
 def random_problem(rng: np.random.Generator) -> Problem:
+    """Return a made-up problem of the real one's size."""
     spread = np.geomspace(1, 0.05, 512)
     embeddings, concepts, weight, sample = (rng.standard_normal((rows, 512)) * spread for rows in (100, 300, 10, 500))
     return Problem.checked(embeddings, unit_rows(concepts), np.arange(300), weight, rng.standard_normal(10), sample)
 
 
 def timed(problem: Problem, **settings: object) -> Explanations:
-    """The run with the median time, of five if they are quick."""
+    """Return a search's result with its time, which is the median of five runs if they are quick."""
     runs = [search(problem, SearchSettings(**settings))]
     runs += [search(problem, SearchSettings(**settings)) for _ in range(4 if runs[0].seconds < 1 else 0)]
     return replace(runs[0], seconds=statistics.median(run.seconds for run in runs))
 
 
 def literal_query_seconds(problem: Problem, eraser: str, algorithm: str, kind: str, rng: np.random.Generator) -> float:
+    """Return the mean time of one query by the literal method."""
     from literal import LiteralImage  # It imports torch, which must not count in the engine's memory.
 
     image, concepts = LiteralImage(eraser, problem, 0), len(problem.concepts)
@@ -55,10 +58,11 @@ def literal_query_seconds(problem: Problem, eraser: str, algorithm: str, kind: s
 
 
 def compare(problem: Problem, rng: np.random.Generator) -> None:
+    """Print the engine's time beside the literal method's, for each eraser and algorithm."""
     runs = {}
     for shrink in ("minimal", "paper"):
-        for eraser in ERASER_NAMES:
-            for algorithm in ENUMERATOR_NAMES:
+        for eraser in SAMPLED_QUERIES:
+            for algorithm in ENUMERATORS:
                 found = timed(problem, eraser=eraser, algorithm=algorithm, shrink=shrink)
                 runs[eraser, algorithm, shrink] = (
                     found.seconds,
@@ -68,13 +72,13 @@ def compare(problem: Problem, rng: np.random.Generator) -> None:
 
     print(f"Literal times are scaled up from a sample of queries of each kind: {SAMPLED_QUERIES}.\n")
     print("| Search | Shrink | Engine, s | Queries | Literal, s | Ratio |\n|---|---|---|---|---|---|")
-    for eraser in ERASER_NAMES:
-        for algorithm in ENUMERATOR_NAMES:
+    for eraser in SAMPLED_QUERIES:
+        for algorithm in ENUMERATORS:
             costs = {kind: literal_query_seconds(problem, eraser, algorithm, kind, rng) for kind in KINDS}
             for shrink in ("minimal",) if algorithm == "naive" else ("minimal", "paper"):
                 seconds, queries = runs[eraser, algorithm, shrink]
                 literal = sum(costs[kind] * queries[kind] for kind in KINDS)
-                name = f"{ERASER_NAMES[eraser]} {ENUMERATOR_NAMES[algorithm]} | {shrink * (algorithm != 'naive')}"
+                name = f"{ERASERS[eraser].title} {ENUMERATORS[algorithm]} | {shrink * (algorithm != 'naive')}"
                 count = sum(queries.values())
                 print(f"| {name} | {seconds:.3f} | {count:,} | {literal:,.0f} | {literal / seconds:,.0f} |")
     for shrink in ("minimal", "paper"):
@@ -84,12 +88,14 @@ def compare(problem: Problem, rng: np.random.Generator) -> None:
 
 
 def growth(problem: Problem, rng: np.random.Generator) -> None:
+    """Print the engine's time with more images, classes or concepts, and at a greater depth."""
+
     def mixed(rows: np.ndarray, count: int, noise: float) -> np.ndarray:
-        """The rows, followed by noisy copies of them up to `count`."""
+        """Return the rows, followed by noisy copies of them up to `count`."""
         copies = rows[np.arange(count - len(rows)) % len(rows)]
         return np.vstack([rows, copies + noise * rows.std(axis=0) * rng.standard_normal(copies.shape)])
 
-    def cell(found: Explanations) -> str:
+    def entry(found: Explanations) -> str:
         return f"{found.seconds:.2f} ({len(found.explained())})"
 
     weight, bias = problem.head
@@ -101,22 +107,23 @@ def growth(problem: Problem, rng: np.random.Generator) -> None:
         "1,000 classes": replace(problem, head=AffineMap(mixed(weight, 1000, 0.3), np.resize(bias, 1000))),
         "1,500 concepts": replace(problem, concepts=unit_rows(mixed(problem.concepts, 1500, 1.0))),
     }
-    searches = [(eraser, algorithm) for eraser in ERASER_NAMES for algorithm in ("naive", "xpenum")]
-    names = [f"{ERASER_NAMES[eraser]} {ENUMERATOR_NAMES[algorithm]}" for eraser, algorithm in searches]
+    searches = [(eraser, algorithm) for eraser in SAMPLED_QUERIES for algorithm in ("naive", "xpenum")]
+    names = [f"{ERASERS[eraser].title} {ENUMERATORS[algorithm]}" for eraser, algorithm in searches]
     print(f"| Seconds (images explained) | {' | '.join(names)} |\n{'|---' * (len(names) + 1)}|")
     for name, variant in variants.items():
-        cells = [
-            cell(timed(variant, eraser=eraser, algorithm=algorithm))
+        entries = [
+            entry(timed(variant, eraser=eraser, algorithm=algorithm))
             if eraser == "splice" or len(variant.concepts) == len(problem.concepts)
             else ""
             for eraser, algorithm in searches
         ]
-        print(f"| {name} | {' | '.join(cells)} |", flush=True)
-    cells = [cell(timed(problem, eraser=e, algorithm=a, depth=3)) if a == "naive" else "" for e, a in searches]
-    print(f"| Depth 3 | {' | '.join(cells)} |")
+        print(f"| {name} | {' | '.join(entries)} |", flush=True)
+    entries = [entry(timed(problem, eraser=e, algorithm=a, depth=3)) if a == "naive" else "" for e, a in searches]
+    print(f"| Depth 3 | {' | '.join(entries)} |")
 
 
 def main() -> None:
+    """Run both benchmarks on the problem that the command line names."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("problem", type=Path, help="as for 'visaudit explain arrays'")
     path, rng = parser.parse_args().problem, np.random.default_rng(0)

@@ -20,7 +20,7 @@ Members = tuple[int, ...]
 
 
 def eraser(name: str, problem: Problem, embedding: Floats) -> Callable[[Ints], Floats]:
-    """Erased concepts → the new embedding. What does not depend on them is worked out once."""
+    """Return a function from the erased concepts to the new embedding."""
     concepts = problem.concepts
     if name == "ortho":
         inverse, projections = np.linalg.pinv(concepts), concepts @ embedding
@@ -53,6 +53,8 @@ def eraser(name: str, problem: Problem, embedding: Floats) -> Callable[[Ints], F
 
 
 class LiteralImage:
+    """One image under one eraser, with a count of the queries that were asked about it."""
+
     def __init__(self, eraser_name: str, problem: Problem, image: int) -> None:
         embedding = problem.embeddings[image]
         self._length = np.linalg.norm(embedding) if problem.normalise else 1.0
@@ -60,23 +62,28 @@ class LiteralImage:
         self.concepts, self.prediction, self.queries = len(problem.concepts), problem.head(embedding).argmax(), 0
 
     def logits(self, kind: str, members: Collection[int]) -> Floats:
+        """Return the logits when only the members are kept (for an AXp) or erased (for a CXp)."""
         erased = np.full(self.concepts, kind == "axp")
         erased[list(members)] = kind != "axp"
         return self._head(self._length * self._erase(np.flatnonzero(erased)))
 
     def holds(self, kind: str, members: Collection[int]) -> bool:
+        """Return whether the set is an explanation of this kind, minimal or not."""
         self.queries += 1
         return (self.logits(kind, members).argmax() == self.prediction) == (kind == "axp")
 
     def is_skipped(self) -> bool:
+        """Return whether the empty set holds, which leaves nothing to explain."""
         return self.holds("axp", ()) or self.holds("cxp", ())
 
     def is_minimal(self, kind: str, members: Sequence[int]) -> bool:
+        """Return whether no proper subset holds."""
         return not any(
             self.holds(kind, part) for size in range(1, len(members)) for part in combinations(members, size)
         )
 
     def naive_enum(self, kind: str, depth: int) -> list[Members]:
+        """Return every minimal set of up to `depth` concepts."""
         found: list[Members] = []
         for size in range(1, depth + 1):
             found += [
@@ -87,6 +94,7 @@ class LiteralImage:
         return found
 
     def shrink(self, kind: str, members: Sequence[int]) -> Members:
+        """Drop, in order, each member whose removal leaves the set holding."""
         kept = tuple(members)
         for concept in members:
             rest = tuple(other for other in kept if other != concept)
@@ -94,6 +102,7 @@ class LiteralImage:
         return kept
 
     def xp_enum(self, iterations: int, rng: np.random.Generator) -> dict[str, list[Members]]:
+        """Return the explanations of each kind that XpEnum finds."""
         known: dict[str, list[Members]] = {"axp": [], "cxp": []}
         for _ in range(iterations):
             for _ in range(RANDOM_DRAWS):

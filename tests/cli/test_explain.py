@@ -8,6 +8,7 @@ import timm
 import torch
 from samples import explain_arrays
 
+import visaudit
 from visaudit.cli.main import main
 
 
@@ -105,8 +106,57 @@ def test_explain_run_in_the_zero_shot_setup(run):
     ]
 
 
+@pytest.mark.parametrize("training", ["", "--fine-tune 1"])
+def test_explain_run_applies_the_size_mean_and_std(run, tmp_path, monkeypatch, training):
+    class ReachedError(BaseException):
+        pass
+
+    def stop(*_):
+        raise ReachedError
+
+    def last_batch(flags):
+        inputs = []
+
+        def record(module, given):
+            if isinstance(module, torch.nn.Conv2d) and module.in_channels == 3:
+                inputs.append(given[0])
+
+        with torch.nn.modules.module.register_module_forward_pre_hook(record), pytest.raises(ReachedError):
+            main(f"{run} {model} --class car {training} {flags} --out out".split())
+        return inputs[-1]
+
+    monkeypatch.setattr("visaudit.studies.explain.folder._require_images", stop)
+    (tmp_path / "classes.txt").write_text("car\nhouse\n")
+    model = "--model timm:test_resnet --weights weights.pt --classes classes.txt --size 24"
+    pixels = last_batch("--mean 0 --std 1")
+    assert pixels.shape[1:] == (3, 24, 24) and 0 <= pixels.min() < pixels.max() <= 1
+    torch.testing.assert_close(last_batch("--mean 0.25 --std 0.5"), (pixels - 0.25) / 0.5)
+
+
+def test_the_command_and_the_function_warn_alike_about_guessed_preprocessing(run, tmp_path, tiny_encoder, capsys):
+    (tmp_path / "mine.py").write_text(
+        "import torch\n\n\ndef net():\n"
+        "    head = torch.nn.Linear(3, 2)\n"
+        "    head.bias.data[0] = 99\n"
+        "    return torch.nn.Sequential(torch.nn.AdaptiveAvgPool2d(1), torch.nn.Flatten(), head)\n"
+    )
+    (tmp_path / "classes.txt").write_text("car\nhouse\n")
+    assert main(f"{run} --model mine.py:net --classes classes.txt --class car --out out".split()) == 0
+    warning = capsys.readouterr().out.splitlines()[0]
+    assert warning.startswith("Warning: ")
+
+    def summary(**preprocessing):
+        vocabulary = {"words": "words.txt", "max_word_cosine": 1, "concepts": 10, "dimensions": 12}
+        options = {"classes": "classes.txt", "encoder": tiny_encoder} | vocabulary | preprocessing
+        return visaudit.audit_explanations("mine.py:net", "images", "car", **options).summary
+
+    assert summary().startswith(warning)
+    assert "Warning" not in summary(image_size=32, mean=[0.5], std=[0.5])
+
+
 def test_explain_run_refuses_bad_input(run, refused, tmp_path):
     refused(f"{run} --class car", "--model is missing")
+    refused(f"{run} --class car --setup zero-shot --mean 0.5", "Leave out --mean and --std")
     refused(f"{run} {MODEL} --class car --n-concepts 20", "Use --concepts 12 or fewer")
     refused(f"{run} {MODEL} --class car --erasers leace --algorithms robust", "need an additive eraser")
     refused(f"{run} {MODEL}", "a 'correct' behaviour needs its class")

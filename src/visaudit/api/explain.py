@@ -1,21 +1,22 @@
 """`visaudit.audit_explanations`."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
-import pandas as pd
-
 from visaudit.api.arguments import ClassNames, FilePath, Model, images_path
-from visaudit.api.result import Result, gather, scratch_folder
+from visaudit.api.result import Result
 from visaudit.data.words.sources import candidate_words
-from visaudit.models.settings import DEFAULT_ENCODER, ModelOptions
-from visaudit.store.formats import read_result
-from visaudit.studies.explain.figures.saved import Saved
-from visaudit.studies.explain.figures.summary import against_random
+from visaudit.models.settings import DEFAULT_ENCODER, EncoderSettings, ModelOptions
+from visaudit.settings import DEFAULT_SEED
+from visaudit.store.atomic import below
+from visaudit.studies.explain.figures import draw
+from visaudit.studies.explain.folder import ModelChoice, folder_inputs
 from visaudit.studies.explain.method.behaviours import Behaviour
-from visaudit.studies.explain.run import ModelChoice, explain_folder
-from visaudit.studies.explain.settings import Algorithm, BehaviourKind, EraserName, ExplainSettings
+from visaudit.studies.explain.run import run
+from visaudit.studies.explain.settings import Algorithm, ApiFolderSettings, ApiSettings, BehaviourKind, EraserName
+from visaudit.studies.explain.tables import where
+
+_DEFAULTS, _FOLDER_DEFAULTS = ApiSettings(), ApiFolderSettings()
 
 
 def audit_explanations(
@@ -23,43 +24,67 @@ def audit_explanations(
     images: FilePath,
     label: str | int | None,
     *,
-    behaviour: BehaviourKind = "predicted",
+    behaviour: BehaviourKind = _FOLDER_DEFAULTS.behaviour,
     other: str | int | None = None,
     weights: FilePath | None = None,
     classes: ClassNames | None = None,
     image_size: int | None = None,
-    erasers: Sequence[EraserName] = ("ortho",),
-    algorithms: Sequence[Algorithm] = ("xpenum", "naive"),
+    mean: Sequence[float] | None = None,
+    std: Sequence[float] | None = None,
+    erasers: Sequence[EraserName] = _DEFAULTS.erasers,
+    algorithms: Sequence[Algorithm] = _DEFAULTS.algorithms,
     words: FilePath | None = None,
-    concepts: int = 300,
-    dimensions: int = 512,
-    max_word_cosine: float = 0.93,
-    max_images: int = 185,
+    concepts: int = _DEFAULTS.concepts,
+    dimensions: int | None = _DEFAULTS.dimensions,
+    max_word_cosine: float = _DEFAULTS.max_word_cosine,
+    max_images: int = _DEFAULTS.max_images,
     encoder: str = DEFAULT_ENCODER,
     encoder_size: int | None = None,
-    seed: int = 0,
+    seed: int = DEFAULT_SEED,
 ) -> Result:
-    """Which concepts explain a behaviour, by the eight metrics? As `visaudit explain run`.
+    """Find the concepts that keep or change a classifier's predictions, as `visaudit explain run` does.
 
-    `findings` lists the searches in which words beat random directions.
+    Args:
+        model: A name such as "timm:resnet18.a1_in1k", a `torch.nn.Module`, or a module and a function that turns a
+            PIL image into its input. It must end in a linear layer.
+        images: A folder with a folder for each class, a flat folder, or RIVAL10.
+        label: The behaviour's class, by name or index. It is None for "wrong", and for the commonest confusion.
+        behaviour: Which images to explain: those "predicted" as the class, those of it that are "correct", "missed"
+            or "confused" with `other`, each "false_alarm" of it, or all that are "wrong".
+        other: The predicted class of a confusion.
+        weights: A state dict or safetensors file to load into the model. The head is resized to fit.
+        classes: The names of the model's outputs: a list in output order, a map from names to indices, or a file.
+        image_size: The side of the model's input in pixels, in place of the model's own.
+        mean: The mean to normalise with, for pixels from 0 to 1: one number, or one for each channel.
+        std: The standard deviation to normalise with, likewise.
+        erasers: The ways to remove concepts from an embedding, such as "ortho", "splice" and "leace".
+        algorithms: The searches to run, among "xpenum", "xpsatenum", "naive", "smallest" and "robust".
+        words: A file of candidate words, in place of the built-in list.
+        concepts: How many of the words to keep.
+        dimensions: How many dimensions of the encoder's space to keep, or None for all.
+        max_word_cosine: A word is dropped if its cosine with a class name or an earlier word reaches this.
+        max_images: The most images to explain.
+        encoder: The image–text model in whose space the words are directions.
+        encoder_size: The image size to run it at. Smaller is faster, and sees less.
+        seed: The seed of everything that is random.
+
+    Returns:
+        A result whose `findings` are the searches in which words beat random directions. Its tables include
+        `against_random`, `rules` and those of the paper's eight metrics, each of which also has a figure.
+
+    Raises:
+        InputError: If an argument or a file cannot be used, or no image has the behaviour.
     """
     given = locals() | {"kind": behaviour}
-    choice = ModelChoice(model, ModelOptions.from_arguments(given))
-    with scratch_folder() as out:
-        text = explain_folder(
-            choice,
-            images_path(images),
-            Behaviour.from_arguments(given),
-            out,
-            words=candidate_words(Path(words) if words else None),
-            encoder_name=encoder,
-            encoder_size=encoder_size,
-            settings=ExplainSettings.from_arguments(given),
-            seed=seed,
-        )
-        results = {path.stem: read_result(path.parent, path.stem) for path in sorted(out.glob("results/*.parquet"))}
-        tables = {name: result.table for name, result in results.items()} | {"findings": pd.DataFrame()}
-        if "cover" in tables:
-            tables["against_random"] = compared = against_random(Saved.open(out / "results"))
-            tables["findings"] = compared[compared["words_are"] == "better"].sort_values("p_value", ignore_index=True)
-        return gather(out, re.sub(r"\\(\W)", r"\1", text), tables, results["behaviours"].details)
+    choice, chosen = ModelChoice(model, ModelOptions.from_arguments(given)), Behaviour.from_arguments(given)
+    settings, encoder_settings = ApiSettings.from_arguments(given), EncoderSettings.from_arguments(given)
+    folder, candidates = images_path(images), candidate_words(Path(words) if words else None)
+    inputs = folder_inputs(choice, folder, chosen, candidates, encoder_settings, _FOLDER_DEFAULTS, settings, seed)
+    result = run(inputs, chosen, settings, seed)
+
+    compared = result.tables["against_random"]
+    findings = where(compared, words_are="better").sort_values("p_value", ignore_index=True)
+    tables = {name: table for name, table in result.tables.items() if not table.empty}
+    tables |= {"against_random": compared, "findings": findings}
+    files = below("figures", draw(result)) | below("results", result.files())
+    return Result(result.summary(), tables, result.details(), files)

@@ -4,18 +4,23 @@ import numpy as np
 import pytest
 
 from visaudit.studies.explain.method import metrics
-from visaudit.studies.explain.method.engine.sets import Sets
-from visaudit.studies.explain.method.explanations import Explanations, Found
+from visaudit.studies.explain.method.engine.sets import ConceptSets
+from visaudit.studies.explain.method.explanations import Explanations, ImageExplanations
 from visaudit.studies.explain.method.incidence import Incidence
 
 NAMES = ["snow", "red", "sand", "night"]
 SNOW, NOT_SNOW, PAIR, TRIPLE = {0: 1}, {0: -1}, {1: 1, 2: -1}, {1: 1, 2: 1, 3: 1}
 PER_IMAGE = [[PAIR, SNOW], [SNOW, PAIR], [SNOW, TRIPLE], [NOT_SNOW]]  # A fifth is skipped, and counts in no share.
-FOUND = tuple(
-    Found(image, "axp", Sets.of([list(one) for one in own]), np.array([sign for one in own for sign in one.values()]))
-    for image, own in enumerate(PER_IMAGE)
+GROUPS = tuple(
+    ImageExplanations(
+        image,
+        "axp",
+        ConceptSets.of([list(signs) for signs in signed_sets]),
+        np.array([sign for signs in signed_sets for sign in signs.values()]),
+    )
+    for image, signed_sets in enumerate(PER_IMAGE)
 )
-EXPLANATIONS = Explanations(FOUND, images=5, seconds=10.0, skipped=(4,))
+EXPLANATIONS = Explanations(GROUPS, images=5, seconds=10.0, skipped=(4,))
 INCIDENCE = Incidence.of(EXPLANATIONS, "axp")
 
 
@@ -29,7 +34,7 @@ def test_explanations_per_image():
 
 def test_seconds_are_per_image_reached_and_a_cut_run_is_marked():
     assert metrics.seconds_per_image(EXPLANATIONS) == [{"seconds": 2, "partial": False}]
-    assert metrics.seconds_per_image(Explanations(FOUND, 5, 10.0, unfinished=(4,))) == [
+    assert metrics.seconds_per_image(Explanations(GROUPS, 5, 10.0, unfinished=(4,))) == [
         {"seconds": 2.5, "partial": True}
     ]
 

@@ -1,6 +1,7 @@
 """The engine, held to the literal method and to brute force."""
 
 import json
+from contextlib import nullcontext
 from dataclasses import replace
 from itertools import combinations, count
 
@@ -13,19 +14,17 @@ from samples import explain_arrays
 from sklearn.linear_model import Lasso
 
 from visaudit.errors import InputError
-from visaudit.studies.explain.method import threads
 from visaudit.studies.explain.method.engine.question import holds
 from visaudit.studies.explain.method.engine.sets import REDUCIBLE
-from visaudit.studies.explain.method.erasers.choose import make_eraser
+from visaudit.studies.explain.method.erasers import make_eraser
 from visaudit.studies.explain.method.erasers.splice import PENALTY, Splice
 from visaudit.studies.explain.method.explanations import KINDS
 from visaudit.studies.explain.method.problem import Problem
 from visaudit.studies.explain.method.search import saturated, search
-from visaudit.studies.explain.settings import SearchSettings
+from visaudit.studies.explain.settings import ERASERS, SearchSettings
 
-ERASERS = ["ortho", "splice", "leace"]
-every_eraser = pytest.mark.parametrize("eraser", ERASERS)
-additive_erasers = pytest.mark.parametrize("eraser", ERASERS[:2])
+every_eraser = pytest.mark.parametrize("eraser", ["ortho", "splice", "leace"])  # Those with a literal form.
+additive_erasers = pytest.mark.parametrize("eraser", ["ortho", "splice"])
 
 
 @st.composite
@@ -37,7 +36,7 @@ def problems(draw):
 
 
 def sets_of(found):
-    return {(each.image, each.kind): [tuple(members) for members in each.sets.lists()] for each in found.found}
+    return {(each.image, each.kind): [tuple(members) for members in each.sets.lists()] for each in found.per_image}
 
 
 def searched(problem, seed=0, **settings):
@@ -74,7 +73,7 @@ def test_xpenum_with_the_papers_shrink_is_the_literal_search_query_for_query(era
         literal.queries = 0
         expected = literal.xp_enum(12, np.random.default_rng([5, image]))
         assert {kind: sets_of(found)[image, kind] for kind in KINDS} == expected
-        assert sum(each.sets.queries for each in found.found if each.image == image) == literal.queries
+        assert sum(each.sets.queries for each in found.per_image if each.image == image) == literal.queries
 
 
 @every_eraser
@@ -96,7 +95,7 @@ def test_every_set_holds_and_is_flagged_minimal_exactly_if_it_is(eraser, problem
 
 @every_eraser
 @given(problems())
-def test_saturation_adds_the_donated_sets_that_hold_for_an_images_own_prediction(eraser, problem):
+def test_saturation_adds_the_donated_sets_that_hold_for_the_images_prediction(eraser, problem):
     settings = SearchSettings(eraser=eraser, shrink="paper", iterations=5)
     enumerated, images = search(problem, settings), explainable(eraser, problem)
     before = sets_of(enumerated)
@@ -157,6 +156,20 @@ def test_splice_solves_the_non_negative_lasso_even_with_more_concepts_than_dimen
     )
     assert weights.min() >= 0
     assert objective(weights) <= objective(reference.coef_) * (1 + 1e-7)
+
+
+@pytest.mark.parametrize("name", ERASERS)
+def test_an_eraser_is_as_its_row_in_the_settings_says(name):
+    traits, problem = ERASERS[name], Problem.checked(**explain_arrays(0))
+    question, logits = make_eraser(name, problem).oracle(0).contrastive, problem.head(problem.embeddings[0])
+    assert traits.additive == (question.coupling is None)
+    assert traits.lossy != np.allclose(question.start, logits.max() - np.delete(logits, logits.argmax()))
+    for refuses, awkward in (
+        (traits.fitted, replace(problem, fit_embeddings=None)),
+        (traits.needs_independence, Problem.checked(**explain_arrays(0, concepts=12))),
+    ):
+        with pytest.raises(InputError) if refuses else nullcontext():
+            make_eraser(name, awkward)
 
 
 def test_one_pass_leaves_reducible_sets():
@@ -239,7 +252,7 @@ def test_dependent_concepts_are_refused_with_the_number_that_works():
 def test_a_search_too_large_for_memory_is_refused(monkeypatch):
     with pytest.raises(InputError, match="Use depth 3 or less"):
         searched(Problem.checked(**explain_arrays(0, concepts=300, dimensions=300)), algorithm="naive", depth=6)
-    monkeypatch.setattr(threads, "MAX_EXPLANATIONS", 1000)
+    monkeypatch.setattr("visaudit.studies.explain.method.search.MAX_EXPLANATIONS", 1000)
     with pytest.raises(InputError, match=r"would find about 1,\d+ explanations"):
         searched(monotone_problem([1] * 6, 1.5, images=100), algorithm="naive")
 

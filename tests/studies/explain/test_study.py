@@ -3,14 +3,15 @@ import pytest
 
 from visaudit.errors import InputError
 from visaudit.stats.regression import AffineMap
-from visaudit.studies.explain.figures.all import report_explain
-from visaudit.studies.explain.figures.saved import Saved, where
+from visaudit.studies.explain.figures import draw
 from visaudit.studies.explain.method.alignment import align, zero_shot
 from visaudit.studies.explain.method.behaviours import Behaviour
-from visaudit.studies.explain.method.case import ExplainInputs
+from visaudit.studies.explain.method.classifier import AlignedClassifier
 from visaudit.studies.explain.method.vocabulary import distinct_words, word_subspace
-from visaudit.studies.explain.results import StudyWriter
+from visaudit.studies.explain.result import ExplainResult
+from visaudit.studies.explain.run import ExplainInputs, run
 from visaudit.studies.explain.settings import ExplainSettings
+from visaudit.studies.explain.tables import where
 
 
 @pytest.mark.parametrize(
@@ -81,7 +82,7 @@ def no_pictures(monkeypatch):
     monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda *_, **__: None)
 
 
-def snow_case(settings, word_vectors):
+def snow_classifier(settings, word_vectors):
     """The classifier says "car" exactly when the third feature is above 1."""
     features = np.random.default_rng(0).standard_normal((400, 40))
     arrays = {
@@ -93,42 +94,42 @@ def snow_case(settings, word_vectors):
     arrays |= {"weight": np.stack([np.zeros(40), np.eye(40)[2]]), "bias": np.array([1.0, 0])}
     arrays |= {"word_vectors": word_vectors, "class_vectors": np.eye(40)[[39, 2]] + np.eye(40)[38]}
     names = ["red", "blue", "snow", *(f"word {number}" for number in range(len(word_vectors) - 3))]
-    return ExplainInputs.build(arrays, names, ["bus", "car"], settings, seed=0)
+    return AlignedClassifier.build(arrays, names, ["bus", "car"], settings, seed=0)
 
 
 def reported(folder, word_vectors, *behaviours, **options):
     settings = ExplainSettings(
         **{"erasers": ["ortho"], "algorithms": ["naive"], "depth": 1, "concepts": 30, "ridge": 0} | options
     )
-    writer = StudyWriter(folder, settings, seed=0)
-    writer.add("model", snow_case(settings, word_vectors), behaviours, [""] * 400, {"source": "made up"})
-    writer.finish()
-    return Saved.open(folder), report_explain(folder, folder / "figures")
+    inputs = ExplainInputs("model", snow_classifier(settings, word_vectors), [""] * 400, {"source": "made up"})
+    ExplainResult.joined([run(inputs, behaviour, settings, seed=0) for behaviour in behaviours]).save(folder)
+    result = ExplainResult.load(folder)
+    return result, draw(result)["summary.md"].decode()
 
 
 def test_the_word_that_a_head_reads_is_the_rule_and_beats_random_directions(tmp_path):
     behaviours = Behaviour(kind="predicted", label="car"), Behaviour(kind="missed", label="bus")
-    saved, summary = reported(tmp_path, np.eye(40)[:31], *behaviours, judge="openai:some-model")
-    rule = where(saved.table("rules"), kind="axp").iloc[0]
+    result, summary = reported(tmp_path, np.eye(40)[:31], *behaviours, judge="openai:some-model")
+    rule = where(result.tables["rules"], kind="axp").iloc[0]
     assert (list(rule["positive"]), rule["fires_outside"]) == (["snow"], 0)
     assert rule["held_out"] > 0.9
     assert rule["signs_outside"] == pytest.approx(0.34 / 0.84, abs=0.08)  # Between 0 and 1, of those below 1.
     assert "Words beat random directions in 2 of 2" in summary
     assert "No image has this behaviour. These do have images: car, predicted correctly" in summary
-    assert saved.behaviours["judge"][0] == "text similarity, since OPENAI_API_KEY is not set"
+    assert result.tables["behaviours"]["judge"][0] == "text similarity, since OPENAI_API_KEY is not set"
 
 
 @pytest.mark.parametrize("directions", ["words", "random"])
 def test_the_choice_of_axes_for_the_reduced_space_changes_nothing(monkeypatch, directions):
     def projections():
-        problem = snow_case(ExplainSettings(concepts=10, dimensions=20), words).problems[directions]
+        problem = snow_classifier(ExplainSettings(concepts=10, dimensions=20), words).problems[directions]
         return problem.embeddings @ problem.concepts.T
 
     rng = np.random.default_rng(3)
     words, rotation = rng.standard_normal((31, 40)), np.linalg.qr(rng.standard_normal((20, 20)))[0]
     expected = projections()
     monkeypatch.setattr(
-        "visaudit.studies.explain.method.case.word_subspace", lambda *given: word_subspace(*given) @ rotation
+        "visaudit.studies.explain.method.classifier.word_subspace", lambda *given: word_subspace(*given) @ rotation
     )
     np.testing.assert_allclose(projections(), expected, atol=1e-9)
 
@@ -155,6 +156,6 @@ def test_a_search_that_finds_little_is_still_reported(tmp_path, options, message
 
 def test_a_short_word_list_is_used_whole():
     settings = ExplainSettings(dimensions=30)
-    case = snow_case(settings, np.eye(40)[:20])
-    assert len(case.problems["words"].concept_names) == 20
-    assert len(case.qualifying("words", case.alignment.predicted == 1, settings))
+    classifier = snow_classifier(settings, np.eye(40)[:20])
+    assert len(classifier.problems["words"].concept_names) == 20
+    assert len(classifier.qualifying("words", classifier.alignment.predicted == 1, settings))

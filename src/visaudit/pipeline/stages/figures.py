@@ -12,7 +12,7 @@ from visaudit.pipeline.run import Run
 from visaudit.store.atomic import atomic_file, atomic_folder, write_files
 from visaudit.store.formats import PROVENANCE
 from visaudit.studies.concepts.figures import draw_profile as draw_concepts
-from visaudit.studies.explain.figures.all import report_explain
+from visaudit.studies.explain.figures import draw_profile as draw_explain
 from visaudit.studies.find.figures import draw_profile as draw_find
 from visaudit.studies.leakage.figures import draw_profile as draw_leakage
 from visaudit.studies.reliance.figures import draw_profile as draw_reliance
@@ -20,7 +20,7 @@ from visaudit.studies.reliance.figures import draw_profile as draw_reliance
 # For each study, the stages whose results it shows, and what draws each.
 _REPORTS: dict[str, dict[str, Callable[[Path, Path], object]]] = {
     "reliance": {"reliance": lambda results, out: write_files(out, draw_reliance(results.parent))},
-    "explain": {"explain": report_explain},
+    "explain": {"explain": lambda results, out: write_files(out, draw_explain(results.parent))},
     "find": {"find": lambda results, out: write_files(out, draw_find(results.parent))},
     "leakage": {"leakage": lambda results, out: write_files(out, draw_leakage(results.parent))},
     "concepts": {"concepts": lambda results, out: write_files(out, draw_concepts(results.parent))},

@@ -1,169 +1,112 @@
-"""The whole explanation study, on a user's model and a folder of images."""
+"""The two ways to run the explanation study: whole, on a classifier's behaviours, or as one search of arrays."""
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from visaudit.arrays import Ints
-from visaudit.data.class_names import match_classes, read_class_names
-from visaudit.data.imageset import ImageSet, choose_subset
-from visaudit.data.photos import load_dataset_folder
-from visaudit.errors import InputError
-from visaudit.models.classifiers import Classifier
-from visaudit.models.encoders import Encoder
-from visaudit.models.settings import ModelOptions, NetworkSettings, Schedule
-from visaudit.models.training import build_classifier, fine_tune
-from visaudit.store.atomic import atomic_entries, require_writable_folder
-from visaudit.store.cache import VectorCache
-from visaudit.studies.explain.figures.all import report_explain
-from visaudit.studies.explain.inputs import classifier_arrays, encoder_arrays
+from visaudit.agents.connection import NoKeyError
+from visaudit.agents.providers import LanguageModel
+from visaudit.agents.replay import ReplyCache
+from visaudit.arrays import Bools
+from visaudit.data.npz import read_npz
+from visaudit.store.formats import Row
 from visaudit.studies.explain.method.behaviours import UNKNOWN, Behaviour, behaviours_with_images
-from visaudit.studies.explain.method.case import ExplainInputs
-from visaudit.studies.explain.method.engine.naive import require_feasible_depth
-from visaudit.studies.explain.results import StudyWriter
-from visaudit.studies.explain.settings import ExplainSettings
-
-_TEMPLATES = ("a photo of {}.",)
-_PAPER_MODEL = re.compile(r"(resnet|vgg)_(rival10|eurosat)")
-_PAPER_ARCHITECTURES = {"resnet": "torchvision:resnet18", "vgg": "torchvision:vgg19"}
-_PAPER_EPOCHS = 5
-_MIN_IMAGES = 10
-
-RunModel = Callable[[], dict[str, NDArray[Any]]]
+from visaudit.studies.explain.method.classifier import AlignedClassifier
+from visaudit.studies.explain.method.engine.sets import REDUCIBLE
+from visaudit.studies.explain.method.experiment import explain_behaviour
+from visaudit.studies.explain.method.problem import Problem
+from visaudit.studies.explain.method.relevance import judge_by_language_model, judge_by_similarity
+from visaudit.studies.explain.method.search import search
+from visaudit.studies.explain.result import ClassifierDetails, ExplainResult, SearchResult, StoredSearch
+from visaudit.studies.explain.settings import ERASERS, ArraySettings, ExplainSettings
 
 
 @dataclass(frozen=True)
-class ModelChoice:
-    """No `spec` means the zero-shot set-up, in which the encoder is the classifier."""
+class ExplainInputs:
+    """A named classifier that is ready to be explained, and the file of each of its images."""
 
-    spec: object
-    options: ModelOptions
-    fine_tune: int | None = None
+    name: str
+    classifier: AlignedClassifier
+    image_files: Sequence[str]
+    details: ClassifierDetails
 
 
-def explain_folder(
-    model: ModelChoice,
-    folder: Path,
-    behaviour: Behaviour,
-    out: Path,
-    *,
-    words: list[str],
-    encoder_name: str,
-    encoder_size: int | None,
-    settings: ExplainSettings,
-    seed: int,
-) -> str:
-    """Write `results/` and `figures/`, and return the summary."""
-    require_writable_folder(out)
-    if (out / "results").exists() or (out / "figures").exists():
-        raise InputError(
-            f"{out} already holds results/ or figures/, which would be mixed with these. Choose a new folder"
+def run(inputs: ExplainInputs, behaviour: Behaviour, settings: ExplainSettings, seed: int) -> ExplainResult:
+    """Explain one behaviour with every search in the settings, in words and in random directions."""
+    classifier = inputs.classifier
+    predicted, labels, class_names = classifier.alignment.predicted, classifier.labels, classifier.class_names
+    behaviour = behaviour.indexed(predicted, labels, class_names)
+    selected = behaviour.select(predicted, labels)
+    counts = _counts(classifier, selected, settings)
+    judge, relevant = _judge(classifier, behaviour, settings.judge) if counts["qualify_with_words"] else (None, None)
+
+    behaviour_key = {"classifier": inputs.name, "behaviour": behaviour.description(class_names)}
+    tables: defaultdict[str, list[Row]] = defaultdict(list)
+    tables["alignment"] += _alignment_rows(inputs.name, classifier)
+    tables["behaviours"].append(behaviour_key | counts | {"judge": judge})
+    searches = {}
+    for measured in explain_behaviour(classifier, selected, relevant, settings, seed):
+        eraser, algorithm, directions = measured.settings.eraser, measured.settings.algorithm, measured.directions
+        search_key = {"eraser": eraser, "algorithm": algorithm, "directions": directions}
+        for table, rows in measured.tables.items():
+            tables[table] += (behaviour_key | search_key | row for row in rows)
+        stem = "-".join([inputs.name, behaviour.kind, *map(str, behaviour.classes()), *search_key.values()])
+        searches[re.sub(r"[^\w-]+", "_", stem)] = StoredSearch.of(
+            measured.explanations,
+            measured.settings,
+            measured.concept_names,
+            **behaviour_key,
+            behaviour_code=behaviour.code(),
+            directions=directions,
+            image_files=[inputs.image_files[row] for row in measured.image_rows],
         )
-    images = choose_subset(load_dataset_folder(folder, _MIN_IMAGES))
-    _require_feasible(settings, min(settings.concepts, len(words)), int(images.train_mask().sum()))
-    run_model, aliases = _load_model(model, images, seed)
-    class_names = [names[0] for names in aliases]
-    labels = _labels(images, aliases, needed=behaviour.kind != "predicted")
-    behaviour.indexed(labels, labels, class_names)  # Refuses an unknown class before any slow work.
-
-    arrays: dict[str, NDArray[Any]] = {"labels": labels}
-    if run_model is not None:
-        arrays |= run_model()
-        # Refused here, before the slow pass through the encoder.
-        predicted = (arrays["features"] @ arrays["weight"].T + arrays["bias"]).argmax(axis=1)
-        _require_images(behaviour, predicted, labels, class_names)
-    arrays |= encoder_arrays(Encoder(encoder_name, VectorCache(), encoder_size), images, words, class_names, _TEMPLATES)
-    case = ExplainInputs.build(arrays, words, class_names, settings, seed)
-    _require_images(behaviour, case.alignment.predicted, labels, class_names)
-
-    with atomic_entries(out) as scratch:
-        writer = StudyWriter(scratch / "results", settings, seed)
-        files = [sample.name for sample in images.samples]
-        name = model.spec if isinstance(model.spec, str) else "zero-shot" if model.spec is None else "the model"
-        writer.add(name, case, [behaviour], files, {"source": images.describe(folder.resolve().name)})
-        writer.finish()
-        summary = report_explain(scratch / "results", scratch / "figures")
-    return f"{summary}\nWritten to {out}"
+    details = inputs.details.copy()
+    details["behaviours_with_images"] = behaviours_with_images(predicted, labels, class_names)
+    filled = {name: rows for name, rows in tables.items() if rows}
+    return ExplainResult(filled, searches, {inputs.name: details}, settings, seed)
 
 
-def _require_feasible(settings: ExplainSettings, concepts: int, training_images: int) -> None:
-    if "naive" in settings.algorithms:
-        require_feasible_depth(concepts, settings.depth)
-    if settings.dimensions and concepts > settings.dimensions and set(settings.erasers) != {"splice"}:
-        raise InputError(
-            f"Ortho and LEACE cannot erase {concepts} concepts from {settings.dimensions} dimensions. "
-            f"Use --concepts {settings.dimensions} or fewer, or --erasers splice"
-        )
-    if "leace" in settings.erasers and concepts >= (sample := min(training_images, settings.fit_images)):
-        raise InputError(
-            f"LEACE is fitted on {sample} of these images, too few for {concepts} concepts. "
-            f"Use --concepts {sample - 1} or fewer, or --erasers ortho splice"
-        )
+def run_arrays(path: Path, settings: ArraySettings, seed: int) -> SearchResult:
+    """Run one search on the problem in an .npz file."""
+    names = ["embeddings", "concepts", "concept_names", "weight", "bias"]
+    names += ["fit_embeddings"] * ERASERS[settings.eraser].fitted
+    problem = Problem.checked(**read_npz(path, names), normalise=settings.normalise)
+    found = search(problem, settings, seed)
+    return SearchResult(found, found.count(status=REDUCIBLE), problem.concept_names, settings, seed)
 
 
-def _load_model(model: ModelChoice, images: ImageSet, seed: int) -> tuple[RunModel | None, list[tuple[str, ...]]]:
-    """The slow part, left for later, and the names of each of the model's outputs."""
-    if model.spec is None:
-        if len(names := read_class_names(model.options.classes) or images.class_names) < 2:
-            raise InputError("the zero-shot set-up needs two or more classes. Use class folders, or give --classes")
-        return None, [(name,) for name in names]
-    if isinstance(model.spec, str) and (paper := _PAPER_MODEL.fullmatch(model.spec)):
-        epochs = model.fine_tune or (None if model.options.weights else _PAPER_EPOCHS)
-        model = replace(model, spec=_PAPER_ARCHITECTURES[paper[1]], fine_tune=epochs)
-    if model.fine_tune:
-        return _fine_tuning(model, model.fine_tune, images, seed), [(name,) for name in images.class_names]
-
-    audited = Classifier(model.spec, model.options, images)
-    if audited.head_name is None:
-        raise InputError(f"{audited.name} does not end in a linear layer. Use 'visaudit audit', which needs none")
-    if not any(audited.aliases):
-        raise InputError(
-            f"the model has {len(audited.aliases)} outputs and 0 class names. "
-            "Give --classes FILE, with a name per line in output order"
-        )
-    return lambda: classifier_arrays(audited, images), audited.aliases
+def _alignment_rows(name: str, classifier: AlignedClassifier) -> Iterator[Row]:
+    alignment, labels = classifier.alignment, classifier.labels
+    for trip in alignment.quality:
+        correct = (alignment.predicted == labels)[(alignment.train == (trip.part == "train")) & (labels != UNKNOWN)]
+        accuracy = float(correct.mean()) if len(correct) else None
+        yield {"classifier": name, **trip._asdict(), "classifier_accuracy": accuracy}
 
 
-def _fine_tuning(model: ModelChoice, epochs: int, images: ImageSet, seed: int) -> RunModel:
-    if len(images.class_names) < 2:
-        raise InputError("fine-tuning needs two or more classes. Sort the images into class folders")
-    weights = str(model.options.weights) if model.options.weights else None
-    start = NetworkSettings(model=str(model.spec), image_size=model.options.image_size, weights=weights)
-    classifier = build_classifier(start, len(images.class_names), seed, mean=model.options.mean, std=model.options.std)
-
-    def run() -> dict[str, NDArray[Any]]:
-        schedule = Schedule(epochs=epochs, optimiser="sgd", learning_rate=0.05, decay="cosine")
-        fine_tune(classifier, images.where(images.train_mask()), schedule, "Fine-tuning")
-        return classifier_arrays(classifier, images)
-
-    return run
+def _counts(classifier: AlignedClassifier, selected: Bools, settings: ExplainSettings) -> Row:
+    return {
+        "images": int(selected.sum()),
+        "changed_by_alignment": int((selected & ~classifier.alignment.faithful).sum()),
+        "qualify_with_words": len(classifier.qualifying("words", selected, settings)),
+        "qualify_with_random": len(classifier.qualifying("random", selected, settings)),
+        "candidate_words": len(classifier.candidates.names),
+    }
 
 
-def _labels(images: ImageSet, aliases: list[tuple[str, ...]], needed: bool) -> Ints:
-    outputs = match_classes(images.class_names, aliases)
-    unmatched = [name for name in images.class_names if name not in outputs]
-    if needed and (unmatched or not outputs):
-        cause = (
-            f"the folder '{unmatched[0]}' matches no one class of the model"
-            if unmatched
-            else "the images are not in class folders"
-        )
-        raise InputError(
-            f"this behaviour needs true classes, but {cause}. Name the folders as the model's classes, "
-            "or use --fine-tune EPOCHS or --behaviour predicted"
-        )
-    return np.array([outputs.get(sample.label or "", UNKNOWN) for sample in images.samples])
-
-
-def _require_images(behaviour: Behaviour, predicted: Ints, labels: Ints, class_names: list[str]) -> None:
-    indexed = behaviour.indexed(predicted, labels, class_names)
-    if not indexed.select(predicted, labels).any():
-        raise InputError(
-            f"no image has the behaviour '{indexed.description(class_names)}'. "
-            f"These do have images: {behaviours_with_images(predicted, labels, class_names)}"
-        )
+def _judge(classifier: AlignedClassifier, behaviour: Behaviour, model: str | None) -> tuple[str | None, Bools | None]:
+    """Return the judge's name and its verdict on each word. A behaviour with no class has nothing to judge against."""
+    if not (classes := behaviour.classes()):
+        return None, None
+    words, name = classifier.problems["words"].concept_names, "text similarity"
+    if model:
+        ask, class_names = LanguageModel(model, ReplyCache()), [classifier.class_names[index] for index in classes]
+        try:
+            return model, judge_by_language_model(ask, words, class_names)
+        except NoKeyError as missing:
+            name += f", since {missing.variable} is not set"
+    relevant = judge_by_similarity(classifier.candidates.directions, classifier.class_directions[classes])
+    return name, np.isin(words, np.array(classifier.candidates.names)[relevant])

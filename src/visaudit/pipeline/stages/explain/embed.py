@@ -1,4 +1,4 @@
-"""Passes images and words through the networks, so that the explanation study starts from arrays."""
+"""The stage that passes images and words through the networks, so that the explanation study starts from arrays."""
 
 from visaudit.data.imageset import ImageSet
 from visaudit.data.prepared import read_image_set
@@ -12,25 +12,26 @@ from visaudit.studies.explain.inputs import classifier_arrays, encoder_arrays
 
 
 def embed_explain(run: Run) -> None:
+    """Save each classifier's features and head, with the embeddings of its images and of the words."""
     params, cache = run.params.explain, VectorCache()
     encoder = Encoder(run.params.encoder.model, cache, run.params.encoder.image_size)
     words = WORDS.read_json(run.results / "data" / "explain" / "words.json")["words"]
     with run.output("embed_explain") as out:
-        for name, case in params.cases.items():
-            images = read_image_set(run.dataset_file("explain", case.dataset))
+        for name, explained in params.cases.items():
+            images = read_image_set(run.dataset_file("explain", explained.dataset))
             arrays = {"labels": images.labels()}
-            if not case.zero_shot:
+            if not explained.zero_shot:
                 classifier = load_classifier(run.results / "train_explain" / f"{name}.safetensors")
                 if classifier.class_names != images.class_names:
                     raise InputError(
-                        f"'{name}' was not trained on the classes of '{case.dataset}'. Change its train_on"
+                        f"'{name}' was not trained on the classes of '{explained.dataset}'. Change its train_on"
                     )
                 arrays |= classifier_arrays(classifier, images)
             arrays |= encoder_arrays(encoder, images, words, images.class_names, params.templates)
-            details = {"words": words, "classes": images.class_names, **_about(case.dataset, images)}
+            details = {"words": words, "classes": images.class_names, **_describe(explained.dataset, images)}
             EMBEDDINGS.write_arrays(out / f"{name}.safetensors", arrays, details)
 
 
-def _about(name: str, images: ImageSet) -> dict[str, object]:
+def _describe(name: str, images: ImageSet) -> dict[str, object]:
     files = [sample.name for sample in images.samples]
     return {"source": images.describe(name), "attribute_words": dict(images.attribute_words), "files": files}

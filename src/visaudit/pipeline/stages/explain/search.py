@@ -1,44 +1,49 @@
-"""Aligns each classifier with the encoder, builds its vocabulary and explains its behaviours."""
+"""The stage that aligns each classifier with the encoder, builds its vocabulary and explains its behaviours."""
 
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any
 
 from visaudit.pipeline.run import Run
 from visaudit.pipeline.tasks import CachedTask, run_tasks
 from visaudit.store.formats import EMBEDDINGS
 from visaudit.studies.explain.method.behaviours import Behaviour
-from visaudit.studies.explain.method.case import ExplainInputs
-from visaudit.studies.explain.results import StudyWriter, gather_studies
+from visaudit.studies.explain.method.classifier import AlignedClassifier
+from visaudit.studies.explain.result import ClassifierDetails, ExplainResult
+from visaudit.studies.explain.run import ExplainInputs
+from visaudit.studies.explain.run import run as run_study
 
 
 def explain(run: Run) -> None:
-    cells = run_tasks(run, "explain", explain_tasks(run))
+    """Explain every behaviour of every classifier, and save them as one result."""
+    folders = run_tasks(run, "explain", explain_tasks(run))
     with run.output("explain") as out:
-        gather_studies(list(cells.values()), out)
+        ExplainResult.joined([ExplainResult.load(folder) for folder in folders.values()]).save(out)
 
 
 def explain_tasks(run: Run) -> list[CachedTask]:
-    study, seed = run.params.explain.study, run.params.seed
+    """Return a task for each classifier and behaviour."""
+    settings, seed = run.params.explain.study, run.params.seed
 
     def embeddings(name: str) -> Path:
         return run.results / "embed_explain" / f"{name}.safetensors"
 
-    @lru_cache(maxsize=1)
-    def built(name: str) -> tuple[ExplainInputs, dict[str, Any]]:
-        arrays, details = EMBEDDINGS.read_arrays(embeddings(name))
-        return ExplainInputs.build(arrays, details["words"], details["classes"], study, seed), details
+    @lru_cache(maxsize=1)  # A classifier's behaviours come one after another, and share its alignment.
+    def inputs(name: str) -> ExplainInputs:
+        arrays, stored = EMBEDDINGS.read_arrays(embeddings(name))
+        classifier = AlignedClassifier.build(arrays, stored["words"], stored["classes"], settings, seed)
+        details = ClassifierDetails(source=stored["source"], attribute_words=stored["attribute_words"])
+        return ExplainInputs(name, classifier, stored["files"], details)
 
     def work(name: str, behaviour: Behaviour, out: Path) -> None:
-        (case, details), writer = built(name), StudyWriter(out, study, seed)
-        about = {key: details[key] for key in ("source", "attribute_words")}
-        writer.add(name, case, [behaviour], details["files"], about)
-        writer.finish()
+        run_study(inputs(name), behaviour, settings, seed).save(out)
 
     return [
         CachedTask(
-            f"{name} {behaviour.model_dump_json()}", [study, seed], [embeddings(name)], partial(work, name, behaviour)
+            f"{name} {behaviour.model_dump_json()}",
+            [settings, seed],
+            [embeddings(name)],
+            partial(work, name, behaviour),
         )
-        for name, case in run.params.explain.cases.items()
-        for behaviour in case.behaviours
+        for name, explained in run.params.explain.cases.items()
+        for behaviour in explained.behaviours
     ]

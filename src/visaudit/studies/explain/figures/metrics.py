@@ -1,8 +1,7 @@
-"""The eight metrics. Each figure has a row per behaviour, and a column per eraser and kind."""
+"""The figures of the eight metrics. Each has a row per behaviour, and a column per eraser and kind."""
 
 import textwrap
 from dataclasses import dataclass
-from pathlib import Path
 
 import pandas as pd
 from matplotlib.artist import Artist
@@ -13,10 +12,12 @@ from matplotlib.ticker import PercentFormatter
 
 from visaudit.plotting.style import CONTROL, INK, figure
 from visaudit.plotting.tables import write_for_papers
+from visaudit.store.atomic import Files
 from visaudit.studies.explain.figures import panels
-from visaudit.studies.explain.figures.saved import BEHAVIOUR, SEARCH, Saved, where, with_plain_words
-from visaudit.studies.explain.figures.wording import KIND_NAMES
-from visaudit.studies.explain.settings import ENUMERATOR_NAMES, ERASER_NAMES
+from visaudit.studies.explain.method.explanations import KIND_NAMES
+from visaudit.studies.explain.result import ExplainResult
+from visaudit.studies.explain.settings import ENUMERATORS, ERASERS
+from visaudit.studies.explain.tables import BEHAVIOUR, SEARCH, where, with_plain_words
 
 
 @dataclass(frozen=True)
@@ -113,17 +114,19 @@ _METRICS = (
 )
 
 
-def draw_metrics(saved: Saved, out: Path) -> None:
-    searches = where(saved.table("searches"), directions="words")
-    searched = searches[searches["algorithm"].isin(ENUMERATOR_NAMES)]
+def draw_metrics(result: ExplainResult, out: Files) -> None:
+    """Add a figure and a printable table for each metric that has rows."""
+    searches = where(result.tables["searches"], directions="words")
+    searched = searches[searches["algorithm"].isin(ENUMERATORS)]
+    sources = "; ".join(dict.fromkeys(details["source"] for details in result.classifiers.values()))
     for metric in _METRICS:
-        table = saved.table(metric.table)
+        table = result.tables[metric.table]
         table = table if metric.control else where(table, directions="words")
         if table.empty or searched.empty:
             continue
-        notes = [metric.note, f"XpEnum and XpSatEnum use the {saved.details['settings']['shrink']} shrink."]
+        notes = [metric.note, f"XpEnum and XpSatEnum use the {result.settings.shrink} shrink."]
         if metric.table == "validity":
-            table = table.merge(saved.behaviours[[*BEHAVIOUR, "judge"]])
+            table = table.merge(result.tables["behaviours"][[*BEHAVIOUR, "judge"]])
             notes.append(f"Relevance is model-labelled. Judge: {'; '.join(table['judge'].unique())}.")
         if metric.control:
             notes.append("Shares are of the images that each search can explain, which for the control may be few.")
@@ -132,10 +135,10 @@ def draw_metrics(saved: Saved, out: Path) -> None:
         rows = len(searched[BEHAVIOUR].drop_duplicates())
         columns = searched["eraser"].nunique() * (len(KIND_NAMES) if "kind" in table else 1)
         size = (max(8.0, 2.05 * columns + 1.6), 1.85 * rows + 2.3)
-        note = " ".join([*filter(None, notes), saved.sources()])
+        note = " ".join([*filter(None, notes), f"Data: {sources}."])
         with figure(out, metric.name, table, title=metric.title, note=note, size=size) as drawing:
             _draw_grid(drawing, metric, table, searched)
-        write_for_papers(out, metric.name, _compact(saved, metric, table))
+        write_for_papers(out, metric.name, _compact(result, metric, table))
 
 
 def _draw_grid(drawing: Figure, metric: _Metric, table: pd.DataFrame, searched: pd.DataFrame) -> None:
@@ -147,19 +150,11 @@ def _draw_grid(drawing: Figure, metric: _Metric, table: pd.DataFrame, searched: 
     grid = main.subplots(len(behaviours), len(columns), sharex=True, sharey=True, squeeze=False)
     for (classifier, behaviour), row in zip(behaviours, grid, strict=True):
         for column, axes in zip(columns, row, strict=True):
-            own = where(table, classifier=classifier, behaviour=behaviour, **column)
-            metric.panel(axes, own, algorithms)
-            if where(own, directions="words").empty:
-                axes.text(
-                    0.5,
-                    0.5,
-                    "none found",
-                    transform=axes.transAxes,
-                    ha="center",
-                    color=INK,
-                    fontsize=9,
-                    backgroundcolor="white",
-                )
+            panel_rows = where(table, classifier=classifier, behaviour=behaviour, **column)
+            metric.panel(axes, panel_rows, algorithms)
+            if where(panel_rows, directions="words").empty:
+                notice = axes.text(0.5, 0.5, "none found", transform=axes.transAxes, ha="center", color=INK, size=9)
+                notice.set_backgroundcolor("white")
             axes.tick_params(labelsize=9)
             axes.grid(axis="y")
         row[0].set_ylabel(metric.y_label, fontsize=9)
@@ -168,7 +163,7 @@ def _draw_grid(drawing: Figure, metric: _Metric, table: pd.DataFrame, searched: 
         row[-1].annotate(label, (1.05, 0.5), xycoords="axes fraction", va="center", fontsize=9)
     for column, first, last in zip(columns, grid[0], grid[-1], strict=True):
         first.set_title(
-            " ".join([ERASER_NAMES[column["eraser"]], KIND_NAMES.get(column.get("kind", ""), "")]), fontsize=10
+            " ".join([ERASERS[column["eraser"]].title, KIND_NAMES.get(column.get("kind", ""), "")]), fontsize=10
         )
         last.set_xlabel(metric.x_label, fontsize=9)
     if metric.shares:
@@ -183,7 +178,7 @@ def _legend(metric: _Metric, algorithms: list[str]) -> list[Artist]:
     if metric.table == "validity":
         return [Patch(color=colour, label=label) for label, colour in panels.VALIDITY_LOOKS.values()]
     handles: list[Artist] = [
-        Patch(color=panels.ALGORITHM_LOOKS[name][1], label=ENUMERATOR_NAMES[name]) for name in algorithms
+        Patch(color=panels.ALGORITHM_LOOKS[name][1], label=ENUMERATORS[name]) for name in algorithms
     ]
     label = "Random directions (control)"
     if metric.table == "by_size":
@@ -193,11 +188,11 @@ def _legend(metric: _Metric, algorithms: list[str]) -> list[Artist]:
     return handles
 
 
-def _compact(saved: Saved, metric: _Metric, table: pd.DataFrame) -> pd.DataFrame:
-    """A table short enough to print. The CSV has every number that the figure draws."""
+def _compact(result: ExplainResult, metric: _Metric, table: pd.DataFrame) -> pd.DataFrame:
+    """Return a table that is short enough to print. The CSV file has every number that the figure draws."""
     keys = [*SEARCH, "kind"]
     if metric.table == "decay":
-        top = saved.table("top")
+        top = result.tables["top"]
         return with_plain_words(top[(top["directions"] == "words") | (top["rank"] == 1)])
     if metric.table == "by_size":
         sums = table.assign(total=table["coverage"] * table["explanations"]).groupby([*keys, "size"], sort=False)

@@ -1,8 +1,7 @@
-"""One figure per behaviour and eraser: its commonest explanations in words, and their coverage together."""
+"""The figures of each behaviour's commonest explanations in words, and of their coverage together."""
 
 import re
 from collections.abc import Iterable
-from pathlib import Path
 
 import pandas as pd
 from matplotlib.axes import Axes
@@ -10,9 +9,12 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from visaudit.plotting.style import BLUE, CONTROL, INK, ORANGE, figure
-from visaudit.studies.explain.figures.saved import BEHAVIOUR, Saved, where, with_plain_words
-from visaudit.studies.explain.figures.wording import KIND_NAMES, signed_words
-from visaudit.studies.explain.settings import ENUMERATOR_NAMES, ERASER_NAMES
+from visaudit.store.atomic import Files
+from visaudit.studies.explain.method.explanations import KIND_NAMES
+from visaudit.studies.explain.result import ExplainResult
+from visaudit.studies.explain.settings import ENUMERATORS, ERASERS
+from visaudit.studies.explain.summary import signed_words
+from visaudit.studies.explain.tables import BEHAVIOUR, where, with_plain_words
 
 _BARS = 10
 _LOOKS = {
@@ -21,8 +23,9 @@ _LOOKS = {
 }
 
 
-def draw_top_explanations(saved: Saved, out: Path) -> None:
-    top, cover, searches = (saved.table(name) for name in ("top", "cover", "searches"))
+def draw_top_explanations(result: ExplainResult, out: Files) -> None:
+    """Add a figure for each behaviour and eraser."""
+    top, cover, searches = (result.tables[name] for name in ("top", "cover", "searches"))
     names: set[str] = set()
     for classifier, behaviour, eraser in (
         where(cover, directions="words")[[*BEHAVIOUR, "eraser"]].drop_duplicates().values
@@ -30,8 +33,8 @@ def draw_top_explanations(saved: Saved, out: Path) -> None:
         key = {"classifier": classifier, "behaviour": behaviour, "eraser": eraser}
         name = re.sub(r"[\W_]+", "_", f"coverage {classifier} {behaviour}".lower())[:120].strip("_") + f"_{eraser}"
         names.add(name := f"{name}_{len(names)}" if name in names else name)
-        title = f"{classifier}: {behaviour}. Explanations under {ERASER_NAMES[eraser]}"
-        note = f"{_note(where(searches, **key))} Data: {saved.details['classifiers'][classifier]['source']}."
+        title = f"{classifier}: {behaviour}. Explanations under {ERASERS[eraser].title}"
+        note = f"{_note(where(searches, **key))} Data: {result.classifiers[classifier]['source']}."
         _draw(out, name, title, note, where(top, **key), where(cover, **key))
 
 
@@ -46,7 +49,7 @@ def _note(searches: pd.DataFrame) -> str:
     )
 
 
-def _draw(out: Path, name: str, title: str, note: str, top: pd.DataFrame, cover: pd.DataFrame) -> None:
+def _draw(out: Files, name: str, title: str, note: str, top: pd.DataFrame, cover: pd.DataFrame) -> None:
     algorithms = list(cover["algorithm"].unique())
     numbers = cover.rename(columns={"k": "rank", "coverage": "best_together"})
     if not top.empty:
@@ -56,7 +59,7 @@ def _draw(out: Path, name: str, title: str, note: str, top: pd.DataFrame, cover:
         heights = [10] * len(algorithms) + [1]
         *rows, key = drawing.subfigures(len(heights), 1, squeeze=False, height_ratios=heights)[:, 0]
         for algorithm, row in zip(algorithms, rows, strict=True):
-            row.suptitle(ENUMERATOR_NAMES[algorithm], x=0.01, ha="left", fontsize=10.5, fontweight="bold", color=INK)
+            row.suptitle(ENUMERATORS[algorithm], x=0.01, ha="left", fontsize=10.5, fontweight="bold", color=INK)
             *bar_axes, curve_axes = row.subplots(1, 3)
             for kind, axes in zip(_LOOKS, bar_axes, strict=True):
                 control = where(cover, algorithm=algorithm, kind=kind, directions="random", k=1)["coverage"]

@@ -1,4 +1,4 @@
-"""Puts a classifier in an image–text encoder's space, where words are directions."""
+"""The maps that put a classifier in an image–text encoder's space, where words are directions."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from visaudit.stats.regression import AffineMap, fit_affine
 
 
 class RoundTrip(NamedTuple):
-    """How well features survive the trip to the encoder's space and back."""
+    """A measure of how well the classifier's features survive the trip to the encoder's space and back."""
 
     part: str
     images: int
@@ -22,6 +22,8 @@ class RoundTrip(NamedTuple):
 
 @dataclass(frozen=True)
 class Alignment:
+    """A classifier and its images, expressed in the encoder's space."""
+
     embeddings: Floats  # The images in the encoder's space, centred on their training mean.
     head: AffineMap  # Such an embedding → the classifier's logits.
     predicted: Ints  # By the classifier itself.
@@ -31,14 +33,14 @@ class Alignment:
 
 
 def align(features: Floats, embeddings: Floats, head: AffineMap, train: Bools, ridge: float) -> Alignment:
-    """The vision-model set-up: affine maps from the features to the embeddings and back."""
+    """Align a vision model, by affine maps from its features to the embeddings and back."""
     aligned = fit_affine(features[train], embeddings[train], ridge)(features)
     centred = aligned - aligned[train].mean(axis=0)
     return _through(centred, fit_affine(centred[train], features[train], ridge), features, head, train)
 
 
 def zero_shot(embeddings: Floats, basis: Floats, class_vectors: Floats, train: Bools) -> Alignment:
-    """The zero-shot set-up: the encoder is the classifier. Only what lies outside `basis` is lost."""
+    """Align the encoder's zero-shot classifier, which loses only what lies outside `basis`."""
     mean = embeddings[train].mean(axis=0, dtype=np.float64)
     head = AffineMap(class_vectors.astype(np.float64), np.zeros(len(class_vectors)))
     return _through((embeddings - mean) @ basis, AffineMap(basis, mean), embeddings, head, train)

@@ -1,4 +1,4 @@
-"""Behaviours: the images that a model treats in one way."""
+"""Behaviours, each of which selects the images that a model treats in one way."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ _DESCRIPTIONS: dict[BehaviourKind, str] = {
 
 
 class Behaviour(Settings):
-    """The paper's B1 to B6, in the order of `BehaviourKind`. Classes are names or indices.
+    """One of the paper's behaviours B1 to B6, in the order of `BehaviourKind`. Classes are names or indices.
 
     A confusion that names no classes stands for the model's commonest one.
     """
@@ -43,9 +43,9 @@ class Behaviour(Settings):
         return self
 
     def indexed(self, predicted: Ints, true: Ints, class_names: Sequence[str]) -> "Behaviour":
-        """The same behaviour with its classes as indices, which the other methods need."""
+        """Return the same behaviour with its classes as indices, which the other methods need."""
         if self.kind == "confused" and self.label is None:
-            confusions = (found for found, _ in _observed(predicted, true) if found.kind == "confused")
+            confusions = (behaviour for behaviour, _ in _observed(predicted, true) if behaviour.kind == "confused")
             return next(confusions, Behaviour(kind="wrong"))
         label, other = (_class_index(given, class_names) for given in (self.label, self.other))
         if self.kind == "confused" and label == other:
@@ -53,17 +53,20 @@ class Behaviour(Settings):
         return Behaviour(kind=self.kind, label=label, other=other)
 
     def classes(self) -> list[int]:
+        """Return the indices of the classes that the behaviour names."""
         return [given for given in (self.label, self.other) if isinstance(given, int)]
 
     def description(self, class_names: Sequence[str]) -> str:
+        """Return the behaviour in words, such as "cat, predicted as dog"."""
         names = (class_names[index] for index in self.classes())
         return _DESCRIPTIONS[self.kind].format(**dict(zip(("label", "other"), names, strict=False)))
 
     def code(self) -> str:
-        """The paper's name for it, such as B26 or B523."""
+        """Return the paper's name for the behaviour, such as B26 or B523."""
         return f"B{get_args(BehaviourKind).index(self.kind) + 1}" + "".join(map(str, self.classes()))
 
     def select(self, predicted: Ints, true: Ints) -> Bools:
+        """Return whether each image has the behaviour."""
         a, b, wrong = self.label, self.other, (true != UNKNOWN) & (predicted != true)
         return {
             "predicted": predicted == a,
@@ -76,20 +79,20 @@ class Behaviour(Settings):
 
 
 def behaviours_with_images(predicted: Ints, true: Ints, class_names: Sequence[str]) -> str:
-    """The largest few of each kind, for a message."""
+    """Return a list, for a message, of the few behaviours of each kind that have most images."""
     observed = _observed(predicted, true)
     shown = [pair for kind in _DESCRIPTIONS for pair in [pair for pair in observed if pair[0].kind == kind][:10]]
     return "; ".join(f"{behaviour.description(class_names)} ({count})" for behaviour, count in shown)
 
 
 def _observed(predicted: Ints, true: Ints) -> list[tuple[Behaviour, int]]:
-    def behaviour(actual: int, said: int) -> Behaviour:
+    def behaviour(actual: int, prediction: int) -> Behaviour:
         if actual == UNKNOWN:
-            return Behaviour(kind="predicted", label=said)
+            return Behaviour(kind="predicted", label=prediction)
         return (
-            Behaviour(kind="correct", label=said)
-            if actual == said
-            else Behaviour(kind="confused", label=actual, other=said)
+            Behaviour(kind="correct", label=prediction)
+            if actual == prediction
+            else Behaviour(kind="confused", label=actual, other=prediction)
         )
 
     return [

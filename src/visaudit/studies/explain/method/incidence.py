@@ -1,4 +1,4 @@
-"""Which images have which explanation. An explanation's identity is its set of signed concepts."""
+"""The record of which images have which explanation."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,30 +9,37 @@ import numpy as np
 from scipy import sparse
 
 from visaudit.arrays import Ints
-from visaudit.studies.explain.method.explanations import Explanations, Kind, Pooled
+from visaudit.studies.explain.method.explanations import Explanations, Kind, PooledExplanations
 
 
-class Signed(NamedTuple):
+class SignedSet(NamedTuple):
+    """A set of concepts with a sign for each, which is the identity of an explanation."""
+
     concepts: Ints
     signs: Ints
 
     def words(self, names: Sequence[str], sign: int) -> list[str]:
+        """Return the names of the concepts that have this sign."""
         return [names[concept] for concept in self.concepts[self.signs == sign]]
 
 
 @dataclass(frozen=True)
 class Incidence:
-    """One row per distinct explanation, commonest first. Ties go to shorter ones, then to earlier concepts."""
+    """An incidence matrix with a row per distinct explanation and a column per image.
+
+    The commonest explanation comes first. Ties go to shorter ones, then to earlier concepts.
+    """
 
     matrix: sparse.csr_array  # Explanations × images.
     images: Ints  # Those that were searched, which all shares are of.
     keys: Ints
     sizes: Ints
-    pooled: Pooled
+    pooled: PooledExplanations
     examples: Ints  # Where in `pooled` each explanation occurs.
 
     @classmethod
     def of(cls, explanations: Explanations, kind: Kind, images: Ints | None = None) -> Self:
+        """Tabulate the explanations of one kind, for all the images or for the given ones."""
         pooled = explanations.pooled(kind)
         sets, rows = pooled.sets, np.arange(len(pooled.images))
         rows = rows if images is None else rows[np.isin(pooled.images, images)]
@@ -59,15 +66,16 @@ class Incidence:
 
     @property
     def counts(self) -> Ints:
-        """How many images have each explanation."""
+        """The number of images that have each explanation."""
         return np.diff(self.matrix.indptr)
 
-    def explanation(self, row: int) -> Signed:
+    def explanation(self, row: int) -> SignedSet:
+        """Return the explanation in a row."""
         members = self._starts[self.examples[row]] + np.arange(self.sizes[row])
-        return Signed(self.pooled.sets.members[members], self.pooled.signs[members])
+        return SignedSet(self.pooled.sets.members[members], self.pooled.signs[members])
 
     def greedy_cover(self, most: int) -> list[tuple[int, int]]:
-        """Each explanation chosen in turn, with the number of images covered so far. Stops when none adds any."""
+        """Return up to `most` rows by greedy set cover, each with the number of images covered so far."""
         uncovered = np.ones(self.matrix.shape[1], np.int32)
         chosen: list[tuple[int, int]] = []
         while len(chosen) < most and (gains := self.matrix @ uncovered).any():

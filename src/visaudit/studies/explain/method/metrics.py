@@ -1,4 +1,7 @@
-"""The paper's metrics, for one eraser, algorithm and kind. Each is a list of table rows."""
+"""The paper's metrics, for one eraser, algorithm and kind. Each returns the rows of a table.
+
+An explanation's coverage is the share of the explained images that have it.
+"""
 
 from collections.abc import Sequence
 
@@ -17,16 +20,19 @@ _LARGEST_OVERLAP = 5
 
 
 def explanations_per_image(incidence: Incidence) -> Rows:
+    """Return the mean and standard deviation of the number of explanations of an image."""
     counts = incidence.matrix.sum(axis=0)[incidence.images]
     return [{"mean": float(counts.mean()), "sd": float(counts.std())}] if len(counts) else []
 
 
 def seconds_per_image(explanations: Explanations) -> Rows:
+    """Return the search time per image reached, and whether the time limit cut the search short."""
     reached = len(explanations.skipped) + len(explanations.explained())
     return [{"seconds": explanations.seconds / max(reached, 1), "partial": bool(explanations.unfinished)}]
 
 
 def top_explanations(incidence: Incidence, names: Sequence[str]) -> Rows:
+    """Return the commonest explanations in words, with their coverage."""
     images = len(incidence.images)
     return [
         {
@@ -41,7 +47,7 @@ def top_explanations(incidence: Incidence, names: Sequence[str]) -> Rows:
 
 
 def coverage_decay(incidence: Incidence) -> Rows:
-    """Individual coverage at ranks spaced evenly on a log scale."""
+    """Return the coverage at ranks that are spaced evenly on a log scale."""
     if not len(incidence):
         return []
     ranks = np.unique(np.geomspace(1, len(incidence), _DECAY_POINTS).round().astype(int))
@@ -49,6 +55,7 @@ def coverage_decay(incidence: Incidence) -> Rows:
 
 
 def maximum_coverage(incidence: Incidence) -> Rows:
+    """Return the share of images that K explanations cover together, by greedy set cover."""
     if not len(incidence.images):
         return []
     covered = [0, *(count for _, count in incidence.greedy_cover(TOP))]
@@ -56,7 +63,7 @@ def maximum_coverage(incidence: Incidence) -> Rows:
 
 
 def coverage_by_size(incidence: Incidence) -> Rows:
-    """How many explanations of size 1, 2 and 3+ have each coverage."""
+    """Return how many explanations of size 1, 2 and 3+ have each coverage."""
     return [
         {"size": label, "coverage": int(count) / len(incidence.images), "explanations": int(number)}
         for size, label in enumerate(("1", "2", "3+"), start=1)
@@ -67,13 +74,16 @@ def coverage_by_size(incidence: Incidence) -> Rows:
 
 
 def generalisability(first: Incidence, second: Incidence) -> Rows:
-    """Intersection over union of two halves' top K explanations."""
+    """Return the intersection over union of the top K explanations of two halves of the images."""
     tops = [(set(first.keys[:k].tolist()), set(second.keys[:k].tolist())) for k in range(1, _LARGEST_OVERLAP + 1)]
     return [{"k": k, "iou": len(one & two) / len(one | two)} for k, (one, two) in enumerate(tops, start=1) if one | two]
 
 
 def validity(incidence: Incidence, relevant: Bools) -> Rows:
-    """An explanation's ratio is the share of its concepts that are positive and relevant, or negative and not."""
+    """Return the mean validity ratio, and the shares of explanations that are wholly, partly and not valid.
+
+    An explanation's ratio is the share of its concepts that are positive and relevant, or negative and not.
+    """
     if not len(incidence):
         return []
     _, sets, signs = incidence.pooled
@@ -89,7 +99,7 @@ def validity(incidence: Incidence, relevant: Bools) -> Rows:
 
 
 def rcic(incidence: Incidence) -> Rows:
-    """The share of all appearances that come from explanations of at most K concepts."""
+    """Return the share of all appearances that come from explanations of at most K concepts."""
     if not len(incidence):
         return []
     return [
@@ -98,6 +108,7 @@ def rcic(incidence: Incidence) -> Rows:
 
 
 def sizes_and_proofs(incidence: Incidence) -> Rows:
+    """Return the range of the explanations' sizes, and how many are proven minimal, proven reducible or neither."""
     _, sizes, status, _ = incidence.pooled.sets
     smallest, median, largest = np.quantile(sizes, [0, 0.5, 1]).tolist() if len(sizes) else [None] * 3
     proofs = {"minimal": MINIMAL, "reducible": REDUCIBLE, "unproven": UNPROVEN}

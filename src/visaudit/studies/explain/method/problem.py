@@ -1,4 +1,4 @@
-"""An explanation problem: embeddings, concept directions and an affine classifier."""
+"""The input of a search."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +14,8 @@ from visaudit.stats.regression import AffineMap
 
 @dataclass(frozen=True)
 class Problem:
+    """The embeddings of some images, the directions of concepts and an affine classifier, all in one space."""
+
     embeddings: Floats  # Images × dimensions, centred.
     concepts: Floats  # Concepts × dimensions.
     concept_names: tuple[str, ...]
@@ -33,6 +35,7 @@ class Problem:
         *,
         normalise: bool = False,
     ) -> Self:
+        """Build a problem from a user's arrays, and refuse wrong shapes and values that are not finite."""
         embeddings = finite_floats("embeddings", embeddings, (None, None))
         rows = (None, embeddings.shape[1])
         concepts, weight = finite_floats("concepts", concepts, rows), finite_floats("weight", weight, rows)
@@ -46,7 +49,7 @@ class Problem:
         return cls(embeddings, concepts, texts, head, sample, normalise)
 
     def scales(self) -> Floats:
-        """What each embedding is divided by before erasure."""
+        """Return what each embedding is divided by before erasure."""
         lengths = np.linalg.norm(self.embeddings, axis=1)
         return np.where((lengths > 0) & self.normalise, lengths, 1.0)
 

@@ -1,4 +1,4 @@
-"""Which words are relevant to a class? The validity metric needs a judge."""
+"""The judges of which words are relevant to a class, which the validity metric needs."""
 
 import json
 import re
@@ -21,6 +21,7 @@ Answer with one JSON array holding the relevant words, spelt as above, and nothi
 
 
 def judge_by_language_model(ask: Ask, words: Sequence[str], classes: Sequence[str]) -> Bools:
+    """Return whether a language model calls each word relevant to any of the classes."""
     relevant: set[str] = set()
     # Sorted, so that the same vocabulary meets the same cached replies in any order.
     ordered = sorted(words)
@@ -40,6 +41,6 @@ def _listed_words(reply: str) -> set[str]:
 
 
 def judge_by_similarity(directions: Floats, class_directions: Floats) -> Bools:
-    """Relevant words lie more than one standard deviation closer to a class than the average word does."""
+    """Return whether each word is over one standard deviation closer to a class than the average word is."""
     cosines = directions @ class_directions.T
     return np.asarray((cosines > cosines.mean(axis=0) + cosines.std(axis=0)).any(axis=1))

@@ -1,29 +1,38 @@
-"""Runs one eraser and one algorithm over a problem's images."""
+"""The search of a problem's images, with one eraser and one algorithm."""
 
+import os
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
 from visaudit.arrays import Ints
+from visaudit.errors import InputError
+from visaudit.progress import progress_bar
 from visaudit.stats.regression import AffineMap
 from visaudit.studies.explain.method.engine.extremes import robust_axp, smallest_axp, smallest_cxp
 from visaudit.studies.explain.method.engine.naive import naive_enum, require_feasible_depth
 from visaudit.studies.explain.method.engine.question import Oracle
 from visaudit.studies.explain.method.engine.saturate import distinct_sets, saturate
-from visaudit.studies.explain.method.engine.sets import Sets
+from visaudit.studies.explain.method.engine.sets import ConceptSets
 from visaudit.studies.explain.method.engine.xpenum import xp_enum
-from visaudit.studies.explain.method.erasers.choose import make_eraser
-from visaudit.studies.explain.method.explanations import KINDS, Explanations, Found
+from visaudit.studies.explain.method.erasers import make_eraser
+from visaudit.studies.explain.method.explanations import KINDS, Explanations, ImageExplanations
 from visaudit.studies.explain.method.problem import Problem
-from visaudit.studies.explain.method.threads import for_each_image
 from visaudit.studies.explain.settings import Algorithm, EraserName, SearchSettings
+
+MAX_EXPLANATIONS = 30_000_000
+_IMAGES_TO_PROJECT_FROM = 8
 
 
 def search(problem: Problem, settings: SearchSettings, seed: int = 0) -> Explanations:
-    """An image's answers depend on the seed and its row, and for XpSatEnum on the other images."""
+    """Return the explanations of each of the problem's images.
+
+    An image's explanations depend on the seed and its row, and for XpSatEnum on the other images.
+    """
     if settings.algorithm == "naive":
         require_feasible_depth(len(problem.distinct_concepts), settings.depth)
     _compile(settings.eraser, settings.algorithm)
@@ -33,7 +42,7 @@ def search(problem: Problem, settings: SearchSettings, seed: int = 0) -> Explana
 def saturated(
     problem: Problem, settings: SearchSettings, enumerated: Explanations, images: Collection[int] | None = None
 ) -> Explanations:
-    """XpSatEnum, from XpEnum's result. `images` keeps the exchange of explanations within a group."""
+    """Return XpSatEnum's result, given XpEnum's. With `images`, only those images exchange explanations."""
     _compile(settings.eraser, "xpsatenum")
     return _saturated(problem, settings, enumerated, images)
 
@@ -44,18 +53,18 @@ def _search(problem: Problem, settings: SearchSettings, seed: int) -> Explanatio
     images = range(len(problem.embeddings))
     changed: list[int] = []
 
-    def explain(image: int) -> list[Found]:
+    def explain(image: int) -> list[ImageExplanations]:
         oracle = eraser.oracle(image)
         if oracle.changed_by_eraser():
             changed.append(image)
             return []
         if oracle.survives_all_erasure():
             return []
-        return _found(image, _enumerate(oracle, settings, [seed, image]), oracle, distinct)
+        return _with_signs(image, _enumerate(oracle, settings, [seed, image]), oracle, distinct)
 
-    reached = for_each_image(images, explain, settings.timeout and started + settings.timeout, "Explaining")
+    reached = _for_each_image(images, explain, settings.timeout and started + settings.timeout, "Explaining")
     result = Explanations(
-        tuple(found for both in reached.values() for found in both),
+        tuple(group for both in reached.values() for group in both),
         len(images),
         time.perf_counter() - started,
         skipped=tuple(image for image, both in reached.items() if not both),
@@ -66,14 +75,14 @@ def _search(problem: Problem, settings: SearchSettings, seed: int) -> Explanatio
     return _saturated(problem, settings, result, None) if settings.algorithm == "xpsatenum" else result
 
 
-def _enumerate(oracle: Oracle, settings: SearchSettings, seed: list[int]) -> tuple[Sets, Sets]:
+def _enumerate(oracle: Oracle, settings: SearchSettings, seed: list[int]) -> tuple[ConceptSets, ConceptSets]:
     match settings.algorithm:
         case "naive":
             return naive_enum(oracle.abductive, settings.depth), naive_enum(oracle.contrastive, settings.depth)
         case "smallest":
             return smallest_axp(oracle, settings.solver_seconds), smallest_cxp(oracle)
         case "robust":
-            return robust_axp(oracle), Sets.of([])
+            return robust_axp(oracle), ConceptSets.of([])
     return xp_enum(oracle, settings.iterations, settings.shrink == "minimal", np.random.default_rng(seed))
 
 
@@ -82,35 +91,37 @@ def _saturated(
 ) -> Explanations:
     started = time.perf_counter() - enumerated.seconds
     eraser, distinct = make_eraser(settings.eraser, problem), problem.distinct_concepts
-    before = [found for found in enumerated.found if images is None or found.image in images]
-    own = {
+    before = [group for group in enumerated.per_image if images is None or group.image in images]
+    image_sets = {
         (image, kind): sets._replace(members=np.searchsorted(distinct, sets.members).astype(np.int32))
         for image, kind, sets, _ in before
     }
-    axps, cxps = (distinct_sets([sets for (_, kind), sets in own.items() if kind == wanted]) for wanted in KINDS)
+    axps, cxps = (distinct_sets([sets for (_, kind), sets in image_sets.items() if kind == wanted]) for wanted in KINDS)
     minimal = settings.shrink == "minimal"
 
-    def adopt(image: int) -> list[Found]:
+    def adopt(image: int) -> list[ImageExplanations]:
         oracle = eraser.oracle(image)
         both = (
-            saturate(oracle.abductive, own[image, "axp"], axps, minimal),
-            saturate(oracle.contrastive, own[image, "cxp"], cxps, minimal),
+            saturate(oracle.abductive, image_sets[image, "axp"], axps, minimal),
+            saturate(oracle.contrastive, image_sets[image, "cxp"], cxps, minimal),
         )
-        return _found(image, both, oracle, distinct)
+        return _with_signs(image, both, oracle, distinct)
 
     explained = [image for image in enumerated.explained() if images is None or image in images]
-    reached = for_each_image(explained, adopt, settings.timeout and started + settings.timeout, "Saturating")
+    reached = _for_each_image(explained, adopt, settings.timeout and started + settings.timeout, "Saturating")
     return replace(
         enumerated,
-        found=tuple(reached[old.image][KINDS.index(old.kind)] if old.image in reached else old for old in before),
+        per_image=tuple(reached[old.image][KINDS.index(old.kind)] if old.image in reached else old for old in before),
         seconds=time.perf_counter() - started,
         unfinished=tuple(sorted({*enumerated.unfinished, *explained} - set(reached))),
     )
 
 
-def _found(image: int, both: tuple[Sets, Sets], oracle: Oracle, distinct: Ints) -> list[Found]:
+def _with_signs(
+    image: int, both: tuple[ConceptSets, ConceptSets], oracle: Oracle, distinct: Ints
+) -> list[ImageExplanations]:
     return [
-        Found(image, kind, sets._replace(members=distinct[sets.members]), oracle.signs[sets.members])
+        ImageExplanations(image, kind, sets._replace(members=distinct[sets.members]), oracle.signs[sets.members])
         for kind, sets in zip(KINDS, both, strict=True)
     ]
 
@@ -121,3 +132,33 @@ def _compile(eraser: EraserName, algorithm: Algorithm) -> None:
     head = AffineMap(np.array([[1.0, 1.0], [0.0, 0.0]]), np.array([0.0, 0.5]))
     toy = Problem(np.ones((1, 2)), np.eye(2), ("a", "b"), head, np.array([[1.0, 0], [-1, 0], [0, 1], [0, -1]]))
     _search(toy, SearchSettings(eraser=eraser, algorithm=algorithm), 0)
+
+
+def _for_each_image(
+    images: Sequence[int], work: Callable[[int], list[ImageExplanations]], deadline: float | None, description: str
+) -> dict[int, list[ImageExplanations]]:
+    """Share the images among the cores, and return in order the results of those started before the deadline."""
+
+    def in_time(image: int) -> list[ImageExplanations] | None:
+        return work(image) if deadline is None or time.perf_counter() < deadline else None
+
+    results: dict[int, list[ImageExplanations]] = {}
+    total = 0
+    threads = ThreadPoolExecutor(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count())
+    try:
+        with progress_bar(description, len(images), "images") as bar:
+            for image, result in zip(images, threads.map(in_time, images), strict=True):
+                if result is not None:
+                    results[image] = result
+                    total += sum(len(group.sets.sizes) for group in result)
+                    expected = total * len(images) // max(len(results), min(_IMAGES_TO_PROJECT_FROM, len(images)))
+                    # With a time limit the search may well stop first, so only what it has found counts.
+                    if (expected if deadline is None else total) > MAX_EXPLANATIONS:
+                        raise InputError(
+                            f"this search would find about {expected:,} explanations, and the limit set by memory is "
+                            f"{MAX_EXPLANATIONS:,}. Lower the depth, or use fewer images or concepts"
+                        )
+                bar.update()
+    finally:
+        threads.shutdown(cancel_futures=True)
+    return results

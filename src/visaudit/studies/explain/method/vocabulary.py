@@ -1,4 +1,4 @@
-"""From candidate words to concept directions."""
+"""The steps from candidate words to concept directions."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -9,21 +9,27 @@ from visaudit.arrays import Floats, unit_rows
 
 
 class Vocabulary(NamedTuple):
+    """Named concepts, each with a unit vector."""
+
     names: tuple[str, ...]
     directions: Floats
 
     def strongest(self, embeddings: Floats, count: int) -> "Vocabulary":
-        """The concepts with the largest mean absolute projection over the images, largest first."""
+        """Return the concepts with the largest mean absolute projection over the images, largest first."""
         strength = np.abs(embeddings @ self.directions.T).mean(axis=0)
         order = np.argsort(-strength, kind="stable")[:count]
         return Vocabulary(tuple(self.names[index] for index in order), self.directions[order])
 
     def reduced_to(self, basis: Floats) -> "Vocabulary":
+        """Return the same concepts in the subspace that the columns of `basis` span."""
         return Vocabulary(self.names, unit_rows(self.directions @ basis))
 
 
 def text_mean(vectors: Floats, class_vectors: Floats) -> Floats:
-    """With the class names, because words centred on their own mean alone would be linearly dependent."""
+    """Return the mean that text embeddings are centred on.
+
+    It includes the class names, because words centred on the words' mean alone would be linearly dependent.
+    """
     return np.vstack([vectors, class_vectors]).mean(axis=0, dtype=np.float64)
 
 
@@ -42,13 +48,13 @@ def distinct_words(words: Sequence[str], vectors: Floats, class_vectors: Floats,
 
 
 def random_directions(like: Vocabulary, rng: np.random.Generator) -> Vocabulary:
-    """The control: as many directions, with no meaning."""
+    """Return the control for a vocabulary, which has as many directions but no meaning."""
     names = tuple(f"random {number}" for number in range(len(like.names)))
     return Vocabulary(names, unit_rows(rng.standard_normal(like.directions.shape)))
 
 
 def word_subspace(words: Vocabulary, embeddings: Floats, dimensions: int | None) -> Floats:
-    """Orthonormal columns for the directions in which the words vary most, or for the whole space.
+    """Return orthonormal columns for the directions in which the words vary most, or for the whole space.
 
     Where there are fewer words than dimensions, the rest are those in which the images vary most.
     """

@@ -9,7 +9,10 @@ from visaudit.studies.explain.method.engine.question import subtract
 
 @compiled
 def non_negative_minimum(gram: Floats, pull: Floats) -> tuple[Floats, bool]:
-    """Minimise wᵀ·gram·w / 2 − pull·w over w ≥ 0. Gives up, with False, if the active columns become dependent."""
+    """Minimise wᵀ·gram·w / 2 − pull·w over w ≥ 0.
+
+    Return w and whether it is the minimum. The method gives up if the active columns become dependent.
+    """
     count = len(pull)
     weights, active, size = np.zeros(count), np.empty(count, np.int64), 0
     factor, forward, trial, slope = np.empty((count, count)), np.empty(count), np.empty(count), np.empty(count)

@@ -1,4 +1,4 @@
-"""How the engine's loops are compiled."""
+"""The decorator that compiles the engine's loops with Numba."""
 
 import hashlib
 from collections.abc import Callable
@@ -16,7 +16,7 @@ _CACHE = Path(numba.config.CACHE_DIR or _FOLDER / "__pycache__") / f"engine-{_SO
 
 
 def compiled(function: _Function) -> _Function:
-    """Machine code that is kept on disk and releases the GIL, so that threads can share the images."""
+    """Compile a function to machine code that is kept on disk and releases the GIL, so that threads can run it."""
     usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_CACHE)
     try:
         return numba.njit(function, cache=True, nogil=True, error_model="numpy", fastmath={"contract"})

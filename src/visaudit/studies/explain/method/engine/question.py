@@ -1,7 +1,7 @@
-"""What a search may ask about one image: does this set of concepts hold?
+"""The question that a search asks about one image: does this set of concepts hold?
 
-Everything is in margins: the predicted class's logit minus each rival's. Kernels take `coupling` as an argument of
-its own, because Numba then compiles only the branch that applies.
+A rival is a class other than the predicted one, and its margin is the predicted class's logit minus the rival's.
+Compiled functions take `coupling` as a separate argument, because Numba then compiles only the branch that applies.
 """
 
 from dataclasses import dataclass
@@ -14,9 +14,10 @@ from visaudit.studies.explain.method.engine.compiled import compiled
 
 
 class Coupling(NamedTuple):
-    """Makes a set S add steps[:, S] · gram[S, S]⁻¹ · weights[S] to the margins, in place of a plain sum.
+    """How the concepts interact under an eraser that is not additive.
 
-    The `dual` fields give the same margins from the concepts outside S, which is cheaper when S is large.
+    A set S adds steps[:, S] · gram[S, S]⁻¹ · weights[S] to the margins, in place of a plain sum. The `dual` fields give
+    the same margins from the concepts outside S, which is cheaper when S is large.
     """
 
     gram: Floats
@@ -28,7 +29,11 @@ class Coupling(NamedTuple):
 
 
 class Question(NamedTuple):
-    """A set's margins are `start` plus its columns of `steps`. It holds if "the prediction stands" equals `keep`."""
+    """A test of any set of concepts, for one image and one kind of explanation.
+
+    A set's margins are `start` plus its columns of `steps`. The prediction stands if no margin is below its floor. The
+    set holds if the prediction stands and `keep` is true, or if it falls and `keep` is false.
+    """
 
     start: Floats
     steps: Floats  # Rivals × concepts.
@@ -39,29 +44,36 @@ class Question(NamedTuple):
 
 @dataclass(frozen=True)
 class Oracle:
+    """The two questions about one image, and the sign of each concept in that image."""
+
     abductive: Question  # Does the prediction stand when every concept outside the set is erased?
     contrastive: Question  # Does erasing the set change it?
     signs: Ints
 
     def changed_by_eraser(self) -> bool:
-        """Whether the prediction is lost before anything is erased."""
+        """Return whether the prediction is lost before anything is erased."""
         return not stands(self.contrastive.start, self.contrastive.floors)
 
     def survives_all_erasure(self) -> bool:
+        """Return whether the prediction stands when every concept is erased."""
         return stands(self.abductive.start, self.abductive.floors)
 
 
 def to_margins(logits: Floats, prediction: int) -> Floats:
-    """Classes are the first axis."""
+    """Return the predicted class's logit minus each rival's. Classes are the first axis."""
     return np.ascontiguousarray(logits[prediction] - np.delete(logits, prediction, axis=0))
 
 
 def tie_floors(classes: int, prediction: int) -> Floats:
+    """Return the margin below which each rival wins, given that a tie goes to the lower class."""
     return np.where(np.arange(classes - 1) < prediction, np.finfo(np.float64).tiny, 0.0)
 
 
 def additive_oracle(logits: Floats, drops: Floats, prediction: int, signs: Ints) -> Oracle:
-    """`drops` is classes × concepts: what erasing each concept takes from `logits`, whatever else is erased."""
+    """Return the oracle of an eraser under which each concept moves the logits by a fixed amount.
+
+    `drops` is classes × concepts. It holds what erasing each concept takes from `logits`, whatever else is erased.
+    """
     start, steps, floors = (
         to_margins(logits, prediction),
         to_margins(drops, prediction),
@@ -76,6 +88,7 @@ def additive_oracle(logits: Floats, drops: Floats, prediction: int, signs: Ints)
 
 @compiled
 def stands(margins: Floats, floors: Floats) -> bool:
+    """Return whether the prediction beats every rival."""
     for rival in range(len(margins)):
         if margins[rival] < floors[rival]:
             return False
@@ -84,6 +97,7 @@ def stands(margins: Floats, floors: Floats) -> bool:
 
 @compiled
 def holds(question: Question, coupling: Coupling | None, members: Ints) -> bool:
+    """Return whether a set of concepts passes the question's test."""
     if coupling is None:
         for rival in range(len(question.start)):
             margin = question.start[rival]
@@ -102,7 +116,7 @@ def holds(question: Question, coupling: Coupling | None, members: Ints) -> bool:
 
 @compiled
 def gather(gram: Floats, weights: Floats, steps: Floats, members: Ints) -> Floats:
-    """A row per member: the Gram matrix from the diagonal on, then its weight, then its steps."""
+    """Return a row per member, which has the Gram matrix from the diagonal on, then its weight, then its steps."""
     size = len(members)
     block = np.empty((size, size + 1 + len(steps)))
     for row in range(size):
@@ -137,7 +151,7 @@ def eliminate(block: Floats, row: int, pivots: Ints) -> None:
 
 @compiled
 def move(margins: Floats, block: Floats, row: int, result: Floats) -> None:
-    """The margins once an eliminated row's concept has changed sides."""
+    """Write into `result` the margins once an eliminated row's concept has changed sides."""
     size = len(block)
     weight = block[row, size] / block[row, row]
     for rival in range(len(margins)):
@@ -146,5 +160,6 @@ def move(margins: Floats, block: Floats, row: int, result: Floats) -> None:
 
 @compiled
 def subtract(target: Floats, source: Floats, factor: float) -> None:
+    """Subtract `factor` times `source` from `target`, in place."""
     for index in range(len(target)):
         target[index] -= factor * source[index]

@@ -1,9 +1,10 @@
-"""Shrinking a set that holds, and proving that no subset of the result does."""
+"""Functions that shrink a set that holds, and prove that no subset of the result does."""
 
 import numpy as np
 
 from visaudit.arrays import Floats, Ints
 from visaudit.studies.explain.method.engine.compiled import compiled
+from visaudit.studies.explain.method.engine.naive import holding_sets
 from visaudit.studies.explain.method.engine.question import (
     Coupling,
     Question,
@@ -14,14 +15,13 @@ from visaudit.studies.explain.method.engine.question import (
     subtract,
 )
 from visaudit.studies.explain.method.engine.sets import MINIMAL, REDUCIBLE, UNPROVEN
-from visaudit.studies.explain.method.engine.walk import holding_sets
 
 EXHAUSTIVE_UP_TO = 12
 
 
 @compiled
 def one_pass(question: Question, coupling: Coupling | None, members: Ints) -> Ints:
-    """The paper's shrink: in order, drop each member whose removal leaves the set holding."""
+    """Shrink a set as the paper does: in order, drop each member whose removal leaves the set holding."""
     kept, count = np.empty_like(members), 0
     size, rivals = len(members), len(question.start)
     if coupling is None:
@@ -54,7 +54,7 @@ def one_pass(question: Question, coupling: Coupling | None, members: Ints) -> In
 
 @compiled
 def _removal_block(question: Question, coupling: Coupling, members: Ints) -> tuple[Floats, Floats]:
-    """The set's margins, and a block in whose last rows a pivot removes a member."""
+    """Return the set's margins, and a block in whose last rows a pivot removes a member."""
     size, concepts = len(members), len(coupling.weights)
     if 3 * size > concepts:
         order = np.concatenate((complement(members, concepts), members))
@@ -73,21 +73,22 @@ def _removal_block(question: Question, coupling: Coupling, members: Ints) -> tup
         for column in range(row):
             block[row, column] = block[column, row]
     for position in range(size):
-        own = block[position, position]
-        subtract(margins, block[position, size + 1 :], -block[position, size] / own)
+        pivot = block[position, position]
+        subtract(margins, block[position, size + 1 :], -block[position, size] / pivot)
         for row in range(size):
             if row != position:
-                factor = block[row, position] / own
+                factor = block[row, position] / pivot
                 subtract(block[row], block[position], factor)
                 block[row, position] = factor
         for column in range(block.shape[1]):
-            block[position, column] /= own
-        block[position, position] = -1 / own
+            block[position, column] /= pivot
+        block[position, position] = -1 / pivot
     return block, margins
 
 
 @compiled
 def complement(members: Ints, concepts: int) -> Ints:
+    """Return the concepts that are not among the sorted `members`."""
     others, count, passed = np.empty(concepts - len(members), np.int32), 0, 0
     for concept in range(concepts):
         if passed < len(members) and members[passed] == concept:
@@ -100,7 +101,10 @@ def complement(members: Ints, concepts: int) -> Ints:
 
 @compiled
 def prove(question: Question, members: Ints, shrink_further: bool) -> tuple[Ints, int]:
-    """Finish a set that `one_pass` returned, which need not be minimal, because erasure is not monotone."""
+    """Return a set from `one_pass`, shrunk further if that is asked, and whether it is minimal.
+
+    One pass need not give a minimal set, because erasure is not monotone.
+    """
     if len(members) == 1:
         return members, MINIMAL
     best, status = members, MINIMAL
@@ -122,7 +126,7 @@ def prove(question: Question, members: Ints, shrink_further: bool) -> tuple[Ints
 
 @compiled
 def smallest_against_one_rival(question: Question, members: Ints) -> Ints:
-    """A smallest subset that holds, when steps add up and one rival decides: take the largest steps first."""
+    """Return a smallest subset that holds, when steps add up and one rival decides, by taking the largest first."""
     best = members
     direction = 1.0 if question.keep else -1.0
     gains = np.empty(len(members))

@@ -1,4 +1,4 @@
-"""XpEnum: grows both kinds of explanation, using each hitting set of the CXps as a guess at an AXp."""
+"""XpEnum, which finds both kinds of explanation by using each hitting set of the CXps as a guess at an AXp."""
 
 from typing import NamedTuple, Self
 
@@ -8,14 +8,14 @@ from pysat.examples.hitman import Hitman
 from visaudit.arrays import Ints
 from visaudit.studies.explain.method.engine.compiled import compiled
 from visaudit.studies.explain.method.engine.question import Oracle, Question, holds
-from visaudit.studies.explain.method.engine.sets import Sets, concept_keys
+from visaudit.studies.explain.method.engine.sets import ConceptSets, concept_keys
 from visaudit.studies.explain.method.engine.shrink import complement, one_pass, prove
 
 RANDOM_DRAWS = 100
 
 
 class _Known(NamedTuple):
-    """Room for the explanations of one kind. `tally` counts sets, members and queries."""
+    """Preallocated room for the explanations of one kind. `tally` counts sets, members and queries."""
 
     members: Ints
     starts: Ints
@@ -30,13 +30,17 @@ class _Known(NamedTuple):
         starts, keys = np.empty((2, rounds), np.int64)
         return cls(members, starts, sizes, np.empty(rounds, np.int8), keys, np.zeros(3, np.int64))
 
-    def sets(self) -> Sets:
+    def sets(self) -> ConceptSets:
         count, members, queries = self.tally.tolist()
-        return Sets(self.members[:members].copy(), self.sizes[:count].copy(), self.status[:count].copy(), queries)
+        return ConceptSets(
+            self.members[:members].copy(), self.sizes[:count].copy(), self.status[:count].copy(), queries
+        )
 
 
-def xp_enum(oracle: Oracle, iterations: int, minimal: bool, rng: np.random.Generator) -> tuple[Sets, Sets]:
-    """The AXps and the CXps found, in order of discovery."""
+def xp_enum(
+    oracle: Oracle, iterations: int, minimal: bool, rng: np.random.Generator
+) -> tuple[ConceptSets, ConceptSets]:
+    """Return the AXps and the CXps found in up to `iterations` rounds, in order of discovery."""
     concepts = len(oracle.signs)
     axps, cxps = _Known.empty(iterations, concepts), _Known.empty(iterations, concepts)
     guess: list[int] | None = []
@@ -50,7 +54,7 @@ def xp_enum(oracle: Oracle, iterations: int, minimal: bool, rng: np.random.Gener
 
 
 def minimal_hitting_set(cxps: list[list[int]], axps: list[list[int]]) -> list[int] | None:
-    """One that contains no known AXp, if there is any."""
+    """Return a minimal set that meets every CXp and contains no AXp, or None if there is none."""
     with Hitman(bootstrap_with=cxps, htype="lbx") as solver:
         for axp in axps:
             solver.block(axp)
@@ -69,7 +73,7 @@ def _rounds(
     keys: Ints,
     rng: np.random.Generator,
 ) -> int:
-    """Start from the guess `kept`. Returns the rounds left when random draws stop giving new guesses."""
+    """Search from the guess `kept`, and return the rounds that are left when random draws give no new guess."""
     drawn = np.zeros(len(keys), np.bool_)
     while True:
         axps.tally[2] += 1
@@ -124,6 +128,7 @@ def _learn(question: Question, known: _Known, members: Ints, minimal: bool, keys
 
 @compiled
 def key_of(members: Ints, keys: Ints) -> int:
+    """Return the identity of one set, as `ConceptSets.keys` does for many."""
     key = 0
     for concept in members:
         key += keys[concept]

@@ -1,4 +1,4 @@
-"""LEACE, fitted with the projections on the erased concepts as its labels, for every set at once."""
+"""The LEACE eraser."""
 
 import numpy as np
 from scipy.linalg import solve_triangular
@@ -6,8 +6,7 @@ from scipy.linalg import solve_triangular
 from visaudit.arrays import Floats, unit_rows
 from visaudit.errors import InputError
 from visaudit.studies.explain.method.engine.question import Coupling, Oracle, Question, tie_floors, to_margins
-from visaudit.studies.explain.method.erasers.independence import independent_qr
-from visaudit.studies.explain.method.erasers.ortho import projection_signs
+from visaudit.studies.explain.method.erasers.base import independent_qr, projection_signs
 from visaudit.studies.explain.method.problem import Problem
 
 # The searches work with the square of this, so anything smaller would be lost to rounding.
@@ -15,9 +14,13 @@ _DEPENDENT_BELOW = 1e-6
 
 
 class Leace:
-    """With S the fit sample's covariance, Σ its shrunk form and A = SCᵀ, let G = AᵀΣ⁻¹A and g = AᵀΣ⁻¹(e − μ).
+    """LEACE erasure (Belrose et al. 2023), as a Schur complement that serves every set of concepts at once.
 
-    Erasing T then takes (WA)[:, T] G[T, T]⁻¹ g[T] from the logits. Keeping only T has the same form in G⁻¹.
+    The labels that it erases are the projections on the erased concepts. Let e be the embedding, C the matrix with a
+    row per concept and W the head's weights. Let μ be the fit sample's mean, S its covariance and Σ the shrunk form of
+    S. Define A = SCᵀ, G = AᵀΣ⁻¹A and g = AᵀΣ⁻¹(e − μ).
+
+    Erasing the set T then takes (WA)[:, T] G[T, T]⁻¹ g[T] from the logits. Keeping only T has the same form in G⁻¹.
     """
 
     def __init__(self, problem: Problem) -> None:
@@ -45,6 +48,7 @@ class Leace:
         self._signs = projection_signs(problem.embeddings @ problem.concepts.T)
 
     def oracle(self, image: int) -> Oracle:
+        """Return the questions about one image."""
         logits = self._starts[1][image]
         prediction = int(logits.argmax())
         floors = tie_floors(len(logits), prediction)
@@ -60,7 +64,7 @@ class Leace:
 
 
 def _shrunk(variances: Floats, samples: int) -> Floats:
-    """Optimal linear shrinkage towards a scaled identity (Bodnar, Gupta and Parolya, arXiv:1308.2608)."""
+    """Shrink the variances optimally towards their mean (Bodnar, Gupta and Parolya, arXiv:1308.2608)."""
     if not variances.any():
         raise InputError("the rows of 'fit_embeddings' are all the same. Give a varied sample")
     mean, scatter = variances.mean(), np.square(variances - variances.mean()).sum()

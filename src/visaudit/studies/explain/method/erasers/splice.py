@@ -1,4 +1,4 @@
-"""SpLiCE: write the embedding as a sparse, non-negative mix of concepts, and erase by dropping terms."""
+"""The SpLiCE eraser."""
 
 import numpy as np
 from scipy.optimize import nnls
@@ -12,7 +12,7 @@ PENALTY = 0.01
 
 
 def _weights_by_least_distance(concepts: Floats, embedding: Floats) -> Floats:
-    """The same minimiser through its dual, which is ten times slower but copes with dependent active concepts."""
+    """Return the weights through the dual problem, which is ten times slower but copes with dependent concepts."""
     scale = np.linalg.norm(embedding)
     slack = (concepts @ embedding - PENALTY / 2) / scale
     target = np.append(np.zeros(len(embedding)), 1.0)
@@ -21,7 +21,10 @@ def _weights_by_least_distance(concepts: Floats, embedding: Floats) -> Floats:
 
 
 class Splice:
-    """What the mix leaves out is dropped too, so the prediction can change before anything is erased."""
+    """SpLiCE erasure, which writes an embedding as a sparse, non-negative mix of concepts and drops terms.
+
+    What the mix leaves out is dropped too, so the prediction can change before anything is erased.
+    """
 
     def __init__(self, problem: Problem) -> None:
         self._problem = problem
@@ -32,7 +35,7 @@ class Splice:
         self._pulls = problem.embeddings @ problem.concepts.T / self._scales[:, None] - PENALTY / 2
 
     def weights(self, image: int) -> Floats:
-        """The exact minimiser of ‖Cᵀw − e‖² + PENALTY·‖w‖₁ over w ≥ 0."""
+        """Return the w ≥ 0 that minimises ‖Cᵀw − e‖² + PENALTY·‖w‖₁, for the concepts C and the image's embedding e."""
         weights, solved = non_negative_minimum(self._gram, self._pulls[image])
         if not solved:
             weights = _weights_by_least_distance(
@@ -41,6 +44,7 @@ class Splice:
         return self._scales[image] * weights
 
     def oracle(self, image: int) -> Oracle:
+        """Return the questions about one image."""
         drops = self._drop_per_unit * self.weights(image)
         signs = np.ones(drops.shape[1], dtype=np.int8)
         return additive_oracle(self._problem.head.bias + drops.sum(axis=1), drops, int(self._predictions[image]), signs)

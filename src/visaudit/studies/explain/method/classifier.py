@@ -1,4 +1,4 @@
-"""One classifier and one set of images, ready to have its behaviours explained."""
+"""A classifier in the form in which its behaviours can be explained."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -11,7 +11,7 @@ from visaudit.arrays import Bools, Floats, Ints, unit_rows
 from visaudit.errors import InputError
 from visaudit.stats.regression import AffineMap
 from visaudit.studies.explain.method.alignment import Alignment, align, zero_shot
-from visaudit.studies.explain.method.erasers.choose import make_eraser
+from visaudit.studies.explain.method.erasers import make_eraser
 from visaudit.studies.explain.method.problem import Problem
 from visaudit.studies.explain.method.vocabulary import (
     Vocabulary,
@@ -20,11 +20,13 @@ from visaudit.studies.explain.method.vocabulary import (
     text_mean,
     word_subspace,
 )
-from visaudit.studies.explain.settings import ExplainSettings
+from visaudit.studies.explain.settings import ERASERS, ExplainSettings
 
 
 @dataclass(frozen=True)
-class ExplainInputs:
+class AlignedClassifier:
+    """A classifier and its images in the encoder's space, with the words and the random directions to erase."""
+
     alignment: Alignment
     labels: Ints
     class_names: tuple[str, ...]
@@ -41,9 +43,10 @@ class ExplainInputs:
         settings: ExplainSettings,
         seed: int,
     ) -> Self:
-        """`arrays` has `embeddings`, `labels`, `train`, `word_vectors` and `class_vectors`.
+        """Choose the vocabulary, align the classifier and draw the control.
 
-        With `features`, `weight` and `bias` too it is the vision-model set-up, and without them the zero-shot one.
+        `arrays` has `embeddings`, `labels`, `train`, `word_vectors` and `class_vectors`. With `features`, `weight` and
+        `bias` too it is the vision-model set-up, and without them the zero-shot one.
         """
         embeddings, train, class_vectors = arrays["embeddings"], arrays["train"], arrays["class_vectors"]
         whole = distinct_words(words, arrays["word_vectors"], class_vectors, settings.max_word_cosine)
@@ -71,16 +74,17 @@ class ExplainInputs:
         return cls(alignment, arrays["labels"], tuple(class_names), class_directions, candidates, problems)
 
     def problem(self, directions: str, rows: Ints) -> Problem:
+        """Return the problem of explaining some images, with `directions` being "words" or "random"."""
         return replace(self.problems[directions], embeddings=self.alignment.embeddings[rows])
 
     def qualifying(self, directions: str, selected: Bools, settings: ExplainSettings) -> Ints:
-        """The images whose prediction the alignment keeps, and erasing every concept changes.
+        """Return the selected images whose prediction the alignment keeps, and erasing every concept changes.
 
-        The second is asked of Ortho and LEACE, where they are in use, so that all erasers meet the same images.
+        The second is asked of every eraser in use that is not lossy, so that all erasers meet the same images.
         """
         rows = np.flatnonzero(selected & self.alignment.faithful)
         for name in settings.erasers:
-            if name != "splice" and len(rows):
+            if not ERASERS[name].lossy and len(rows):
                 eraser = make_eraser(name, self.problem(directions, rows))
                 rows = rows[[not eraser.oracle(image).survives_all_erasure() for image in range(len(rows))]]
         return rows

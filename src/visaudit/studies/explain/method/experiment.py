@@ -1,4 +1,4 @@
-"""Explains one behaviour in words, and again in random directions as the control."""
+"""The experiment on one behaviour: every search with words, and again with random directions as the control."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -8,21 +8,23 @@ import numpy as np
 
 from visaudit.arrays import Bools, Ints
 from visaudit.studies.explain.method import metrics
-from visaudit.studies.explain.method.case import ExplainInputs
+from visaudit.studies.explain.method.classifier import AlignedClassifier
 from visaudit.studies.explain.method.explanations import KINDS, Explanations, Kind
 from visaudit.studies.explain.method.incidence import Incidence
 from visaudit.studies.explain.method.metrics import Rows
 from visaudit.studies.explain.method.problem import Problem
 from visaudit.studies.explain.method.rules import where_rules_fire
 from visaudit.studies.explain.method.search import saturated, search
-from visaudit.studies.explain.settings import ENUMERATOR_NAMES, ExplainSettings, SearchSettings
+from visaudit.studies.explain.settings import ENUMERATORS, ExplainSettings, SearchSettings
 
 _RULES = 3
 _OUTSIDE_IMAGES = 500
 
 
 @dataclass(frozen=True)
-class SearchResult:
+class MeasuredSearch:
+    """One search's explanations, and its rows in each table of metrics."""
+
     directions: str
     settings: SearchSettings
     concept_names: tuple[str, ...]
@@ -31,39 +33,46 @@ class SearchResult:
     tables: defaultdict[str, Rows] = field(default_factory=lambda: defaultdict(list))
 
     def add(self, table: str, kind: Kind, rows: Rows) -> None:
+        """Add rows about one kind of explanation to a table."""
         self.tables[table] += ({"kind": kind} | row for row in rows)
 
 
 def explain_behaviour(
-    case: ExplainInputs, selected: Bools, relevant: Bools | None, settings: ExplainSettings, seed: int
-) -> Iterator[SearchResult]:
-    """One result per search. `relevant` marks the words that suit the behaviour's classes, if it has any."""
-    others = np.flatnonzero(~selected & case.alignment.faithful)
-    outside = case.problem("words", np.random.default_rng(seed).permutation(others)[:_OUTSIDE_IMAGES])
-    for directions in case.problems:
-        rows = case.qualifying(directions, selected, settings)[: settings.max_images]
+    classifier: AlignedClassifier, selected: Bools, relevant: Bools | None, settings: ExplainSettings, seed: int
+) -> Iterator[MeasuredSearch]:
+    """Run and measure each search on the `selected` images, one at a time, since each can fill the memory.
+
+    `relevant` marks the words that suit the behaviour's classes, if it has any.
+    """
+    others = np.flatnonzero(~selected & classifier.alignment.faithful)
+    outside = classifier.problem("words", np.random.default_rng(seed).permutation(others)[:_OUTSIDE_IMAGES])
+    for directions in classifier.problems:
+        rows = classifier.qualifying(directions, selected, settings)[: settings.max_images]
         if not len(rows):
             continue
-        problem = case.problem(directions, rows)
+        problem = classifier.problem(directions, rows)
         enumerated: dict[str, Explanations] = {}
-        for one in settings.searches():
-            if one.algorithm in ("xpenum", "xpsatenum"):
-                if one.eraser not in enumerated:
-                    enumerated[one.eraser] = search(problem, one.model_copy(update={"algorithm": "xpenum"}), seed)
-                found = enumerated[one.eraser]
-                found = found if one.algorithm == "xpenum" else saturated(problem, one, found)
-            elif directions == "words" or one.algorithm in ENUMERATOR_NAMES:
-                found = search(problem, one, seed)
+        for search_settings in settings.searches():
+            eraser, algorithm = search_settings.eraser, search_settings.algorithm
+            if algorithm in ("xpenum", "xpsatenum"):
+                if eraser not in enumerated:
+                    enumerated[eraser] = search(
+                        problem, search_settings.model_copy(update={"algorithm": "xpenum"}), seed
+                    )
+                found = enumerated[eraser]
+                found = found if algorithm == "xpenum" else saturated(problem, search_settings, found)
+            elif directions == "words" or algorithm in ENUMERATORS:
+                found = search(problem, search_settings, seed)
             else:
                 continue
-            result = SearchResult(directions, one, problem.concept_names, rows, found)
+            result = MeasuredSearch(directions, search_settings, problem.concept_names, rows, found)
             _measure(result, relevant if directions == "words" else None)
-            if directions == "words" and one.algorithm in ENUMERATOR_NAMES and len(rows) > 1:
+            if directions == "words" and algorithm in ENUMERATORS and len(rows) > 1:
                 _measure_on_halves(result, problem, outside, enumerated, seed)
             yield result
 
 
-def _measure(result: SearchResult, relevant: Bools | None) -> None:
+def _measure(result: MeasuredSearch, relevant: Bools | None) -> None:
     found = result.explanations
     searched: dict[str, object] = {
         "concepts": len(result.concept_names),
@@ -76,7 +85,7 @@ def _measure(result: SearchResult, relevant: Bools | None) -> None:
     for kind in KINDS[:1] if result.settings.algorithm == "robust" else KINDS:
         incidence = Incidence.of(found, kind)
         result.add("sizes", kind, metrics.sizes_and_proofs(incidence))
-        if result.settings.algorithm in ENUMERATOR_NAMES:
+        if result.settings.algorithm in ENUMERATORS:
             result.add("counts", kind, metrics.explanations_per_image(incidence))
             result.add("top", kind, metrics.top_explanations(incidence, result.concept_names))
             result.add("decay", kind, metrics.coverage_decay(incidence))
@@ -85,14 +94,14 @@ def _measure(result: SearchResult, relevant: Bools | None) -> None:
             result.add("rcic", kind, metrics.rcic(incidence))
             if relevant is not None:
                 result.add("validity", kind, metrics.validity(incidence, relevant))
-    if result.settings.algorithm in ENUMERATOR_NAMES:
+    if result.settings.algorithm in ENUMERATORS:
         result.tables["seconds"] += metrics.seconds_per_image(found)
 
 
 def _measure_on_halves(
-    result: SearchResult, problem: Problem, outside: Problem, enumerated: dict[str, Explanations], seed: int
+    result: MeasuredSearch, problem: Problem, outside: Problem, enumerated: dict[str, Explanations], seed: int
 ) -> None:
-    """Generalisability, and rules chosen on the first half and tried on the second."""
+    """Measure generalisability, and try on the second half of the images the rules that the first half chose."""
     settings = result.settings
     halves = np.array_split(np.random.default_rng(seed).permutation(len(result.image_rows)), 2)
     found = [result.explanations] * 2
@@ -101,7 +110,9 @@ def _measure_on_halves(
         found = [saturated(problem, settings, enumerated[settings.eraser], set(half.tolist())) for half in halves]
     rules, chosen = [], []
     for kind in KINDS:
-        first, second = (Incidence.of(own, kind, half) for own, half in zip(found, halves, strict=True))
+        first, second = (
+            Incidence.of(explanations, kind, half) for explanations, half in zip(found, halves, strict=True)
+        )
         result.add("generalisability", kind, metrics.generalisability(first, second))
         for row, _ in first.greedy_cover(_RULES):
             rules.append((kind, first.explanation(row)))
