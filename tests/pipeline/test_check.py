@@ -4,7 +4,9 @@ import pytest
 
 from visaudit.pipeline.params import CheckParams
 from visaudit.pipeline.stages.check import run_checks
-from visaudit.store.formats import CONCEPTS, FIND_SUMMARY, write_result
+from visaudit.store.formats import write_result
+from visaudit.studies.concepts.result import CONCEPTS
+from visaudit.studies.find.result import FIND_SUMMARY
 from visaudit.studies.leakage.result import LEAKAGE
 
 

@@ -3,7 +3,6 @@
 import shutil
 import tempfile
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
 from visaudit.errors import InputError, unknown_name

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from visaudit.pipeline.params import CheckParams
 from visaudit.pipeline.stages.check import Check
-from visaudit.store.formats import CONCEPTS, read_result
+from visaudit.store.formats import read_result
+from visaudit.studies.concepts.result import CONCEPTS
 
 
 def checks(results: Path, params: CheckParams) -> Iterator[Check]:

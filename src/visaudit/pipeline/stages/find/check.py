@@ -5,7 +5,7 @@ from pathlib import Path
 
 from visaudit.pipeline.params import CheckParams
 from visaudit.pipeline.stages.check import Check
-from visaudit.store.formats import FIND_SUMMARY
+from visaudit.studies.find.result import FIND_SUMMARY
 
 
 def checks(results: Path, params: CheckParams) -> Iterator[Check]:

@@ -29,10 +29,10 @@ def normalised_ap(scores: Floats, truth: Bools, positives: float, counts: Floats
     results = []
     for count in np.ones((1, len(scores)), np.float32) if counts is None else counts:
         weights = count[order]
-        found, seen = (weights * hits).cumsum(axis=1), weights.cumsum(axis=1)
+        found, ranked = (weights * hits).cumsum(axis=1), weights.cumsum(axis=1)
         total = np.where(found[:, -1] > 0, found[:, -1], np.nan)
         recalled = found[column, last] / total[column] * positives
-        precision = recalled / np.maximum(recalled + (seen[column, last] - found[column, last]), 1e-12)
+        precision = recalled / np.maximum(recalled + (ranked[column, last] - found[column, last]), 1e-12)
         results.append(np.bincount(column, precision * weights[column, place], len(hits)) / total)
     return results[0] if counts is None else np.array(results)
 
