@@ -126,7 +126,7 @@ def dvc_yaml(root: Path) -> str:
     installed = packages_distributions()
     graph, blocks = ImportGraph(root / "src", installed), [_HEADER]
     for name, stage in stage_definitions().items():
-        files, outside = graph.used_by([stage.module, *stage.loads])
+        files, outside = graph.used_by([stage.module, *stage.loads, "visaudit.pipeline.run"])
         for module in sorted(outside - installed.keys()):
             raise InputError(f"the stage '{name}' imports {module}, which is not installed. Run 'make lock setup'")
         packages = sorted({package_name(package) for module in outside for package in installed[module]})
