@@ -57,6 +57,7 @@ stages:
         - src/visaudit/data/scenes
         - src/visaudit/data/tables.py
         - src/visaudit/data/text.py
+        - src/visaudit/data/words
         - src/visaudit/errors.py
         - src/visaudit/models/__init__.py
         - src/visaudit/models/settings.py
@@ -98,6 +99,7 @@ stages:
         - src/visaudit/studies/leakage/__init__.py
         - src/visaudit/studies/leakage/settings.py
         - src/visaudit/studies/reliance/__init__.py
+        - src/visaudit/studies/reliance/page.html
         - src/visaudit/studies/reliance/settings.py
         - src/visaudit/studies/reliance/systems.py
         - src/visaudit/studies/reliance/systems.toml
@@ -161,6 +163,7 @@ stages:
         - src/visaudit/store/formats.py
         - src/visaudit/studies/__init__.py
         - src/visaudit/studies/reliance/__init__.py
+        - src/visaudit/studies/reliance/page.html
         - src/visaudit/studies/reliance/settings.py
         - src/visaudit/studies/reliance/systems.py
         - src/visaudit/studies/reliance/systems.toml
@@ -175,7 +178,7 @@ stages:
         - profiles.${key}.reliance.concept
         - profiles.${key}.reliance.audits
         - profiles.${key}.reliance.planted_in
-        - pins.yaml: [anthropic, beautifulsoup4, numpy, open-clip-torch, openai, pandas, pillow, platformdirs, pyarrow, pydantic, ruamel-yaml, safetensors, scipy, timm, torch, torchvision, tqdm, transformers]
+        - pins.yaml: [anthropic, beautifulsoup4, diffusers, numpy, open-clip-torch, openai, pandas, pillow, platformdirs, pyarrow, pydantic, ruamel-yaml, safetensors, scipy, timm, torch, torchvision, tqdm, transformers]
       outs:
         - results/${key}/embed_reliance
         - results/${key}/provenance/embed_reliance.json
@@ -183,11 +186,7 @@ stages:
         - results/${key}/data/reliance
         - results/${key}/train_reliance
         - src/visaudit/__init__.py
-        - src/visaudit/agents/__init__.py
-        - src/visaudit/agents/budget.py
-        - src/visaudit/agents/connection.py
-        - src/visaudit/agents/messages.py
-        - src/visaudit/agents/tools.py
+        - src/visaudit/agents
         - src/visaudit/arrays.py
         - src/visaudit/data/__init__.py
         - src/visaudit/data/class_names.py
@@ -207,9 +206,11 @@ stages:
         - src/visaudit/models/__init__.py
         - src/visaudit/models/classifiers.py
         - src/visaudit/models/detectors.py
+        - src/visaudit/models/diffusion.py
         - src/visaudit/models/encoders.py
         - src/visaudit/models/head_search.py
         - src/visaudit/models/inference.py
+        - src/visaudit/models/language_models.py
         - src/visaudit/models/lazy_encoder.py
         - src/visaudit/models/loading.py
         - src/visaudit/models/replay.py
@@ -235,28 +236,9 @@ stages:
         - src/visaudit/store
         - src/visaudit/studies/__init__.py
         - src/visaudit/studies/reliance/__init__.py
-        - src/visaudit/studies/reliance/benchmark_models.py
-        - src/visaudit/studies/reliance/method/__init__.py
-        - src/visaudit/studies/reliance/method/agent.py
-        - src/visaudit/studies/reliance/method/attribute_scorer.py
-        - src/visaudit/studies/reliance/method/backends.py
-        - src/visaudit/studies/reliance/method/baselines.py
-        - src/visaudit/studies/reliance/method/benchmark.py
-        - src/visaudit/studies/reliance/method/confirmation.py
-        - src/visaudit/studies/reliance/method/confounders.py
-        - src/visaudit/studies/reliance/method/duplicates.py
-        - src/visaudit/studies/reliance/method/environment.py
-        - src/visaudit/studies/reliance/method/evaluation.py
-        - src/visaudit/studies/reliance/method/grading.py
-        - src/visaudit/studies/reliance/method/paired.py
-        - src/visaudit/studies/reliance/method/planted.py
-        - src/visaudit/studies/reliance/method/pool.py
-        - src/visaudit/studies/reliance/method/prompts.py
-        - src/visaudit/studies/reliance/method/records.py
-        - src/visaudit/studies/reliance/method/recovery.py
-        - src/visaudit/studies/reliance/method/rules.py
-        - src/visaudit/studies/reliance/method/scenery.py
-        - src/visaudit/studies/reliance/method/systems.py
+        - src/visaudit/studies/reliance/backends.py
+        - src/visaudit/studies/reliance/method
+        - src/visaudit/studies/reliance/page.html
         - src/visaudit/studies/reliance/scorers.py
         - src/visaudit/studies/reliance/settings.py
         - src/visaudit/studies/reliance/systems.py
@@ -307,10 +289,7 @@ stages:
         - src/visaudit/data/regions.py
         - src/visaudit/data/tables.py
         - src/visaudit/data/text.py
-        - src/visaudit/data/words/__init__.py
-        - src/visaudit/data/words/artefacts.txt
-        - src/visaudit/data/words/phrases.txt
-        - src/visaudit/data/words/words.txt
+        - src/visaudit/data/words
         - src/visaudit/device.py
         - src/visaudit/edits
         - src/visaudit/errors.py
@@ -352,18 +331,18 @@ stages:
         - src/visaudit/studies/__init__.py
         - src/visaudit/studies/reliance/__init__.py
         - src/visaudit/studies/reliance/backends.py
-        - src/visaudit/studies/reliance/benchmark_models.py
-        - src/visaudit/studies/reliance/figures/__init__.py
-        - src/visaudit/studies/reliance/figures/page.html
-        - src/visaudit/studies/reliance/figures/page.py
-        - src/visaudit/studies/reliance/figures/sentences.py
+        - src/visaudit/studies/reliance/inputs.py
         - src/visaudit/studies/reliance/method
+        - src/visaudit/studies/reliance/page.html
+        - src/visaudit/studies/reliance/page.py
+        - src/visaudit/studies/reliance/planted.py
+        - src/visaudit/studies/reliance/result.py
         - src/visaudit/studies/reliance/run.py
         - src/visaudit/studies/reliance/scorers.py
         - src/visaudit/studies/reliance/settings.py
         - src/visaudit/studies/reliance/systems.py
         - src/visaudit/studies/reliance/systems.toml
-        - src/visaudit/studies/reliance/transcript.py
+        - src/visaudit/studies/result.py
 
   # Run the agent on the benchmark's systems, and on a real detector and image-text model.
   reliance_systems:
@@ -404,10 +383,7 @@ stages:
         - src/visaudit/data/regions.py
         - src/visaudit/data/tables.py
         - src/visaudit/data/text.py
-        - src/visaudit/data/words/__init__.py
-        - src/visaudit/data/words/artefacts.txt
-        - src/visaudit/data/words/phrases.txt
-        - src/visaudit/data/words/words.txt
+        - src/visaudit/data/words
         - src/visaudit/device.py
         - src/visaudit/edits
         - src/visaudit/errors.py
@@ -449,20 +425,18 @@ stages:
         - src/visaudit/studies/reliance/__init__.py
         - src/visaudit/studies/reliance/backends.py
         - src/visaudit/studies/reliance/benchmark.py
-        - src/visaudit/studies/reliance/benchmark_models.py
-        - src/visaudit/studies/reliance/collections.py
-        - src/visaudit/studies/reliance/exemplars.py
-        - src/visaudit/studies/reliance/figures/__init__.py
-        - src/visaudit/studies/reliance/figures/page.html
-        - src/visaudit/studies/reliance/figures/page.py
-        - src/visaudit/studies/reliance/figures/sentences.py
+        - src/visaudit/studies/reliance/inputs.py
         - src/visaudit/studies/reliance/method
+        - src/visaudit/studies/reliance/page.html
+        - src/visaudit/studies/reliance/page.py
+        - src/visaudit/studies/reliance/photos.py
+        - src/visaudit/studies/reliance/result.py
         - src/visaudit/studies/reliance/run.py
         - src/visaudit/studies/reliance/scorers.py
         - src/visaudit/studies/reliance/settings.py
         - src/visaudit/studies/reliance/systems.py
         - src/visaudit/studies/reliance/systems.toml
-        - src/visaudit/studies/reliance/transcript.py
+        - src/visaudit/studies/result.py
 
   # Draw the reliance study's figures from its saved results.
   plot_reliance:
@@ -470,7 +444,7 @@ stages:
     do:
       cmd: ${pipeline} stage plot_reliance ${key}
       params:
-        - pins.yaml: [anthropic, beautifulsoup4, matplotlib, numpy, openai, pandas, pillow, platformdirs, pyarrow, pydantic, pydantic-core, ruamel-yaml, safetensors, scipy]
+        - pins.yaml: [beautifulsoup4, jinja2, matplotlib, numpy, pandas, pillow, platformdirs, pyarrow, pydantic, ruamel-yaml, safetensors, scipy]
       outs:
         - figures/${key}/reliance: {cache: false}
       deps:
@@ -478,8 +452,6 @@ stages:
         - results/${key}/reliance_systems
         - src/visaudit/__init__.py
         - src/visaudit/agents/__init__.py
-        - src/visaudit/agents/budget.py
-        - src/visaudit/agents/connection.py
         - src/visaudit/agents/messages.py
         - src/visaudit/arrays.py
         - src/visaudit/data/__init__.py
@@ -487,6 +459,10 @@ stages:
         - src/visaudit/data/images.py
         - src/visaudit/data/imageset.py
         - src/visaudit/data/text.py
+        - src/visaudit/data/words/__init__.py
+        - src/visaudit/data/words/artefacts.txt
+        - src/visaudit/data/words/phrases.txt
+        - src/visaudit/data/words/words.txt
         - src/visaudit/errors.py
         - src/visaudit/findings.py
         - src/visaudit/models/__init__.py
@@ -497,9 +473,11 @@ stages:
         - src/visaudit/pipeline/params.py
         - src/visaudit/pipeline/run.py
         - src/visaudit/pipeline/stages/__init__.py
-        - src/visaudit/pipeline/stages/figures.py
+        - src/visaudit/pipeline/stages/plot.py
         - src/visaudit/pipeline/study.py
-        - src/visaudit/plotting
+        - src/visaudit/plotting/__init__.py
+        - src/visaudit/plotting/style.py
+        - src/visaudit/plotting/tables.py
         - src/visaudit/settings.py
         - src/visaudit/stats/__init__.py
         - src/visaudit/stats/inference.py
@@ -509,36 +487,16 @@ stages:
         - src/visaudit/store/files.py
         - src/visaudit/store/formats.py
         - src/visaudit/studies/__init__.py
-        - src/visaudit/studies/concepts/__init__.py
-        - src/visaudit/studies/concepts/figures
-        - src/visaudit/studies/concepts/method/__init__.py
-        - src/visaudit/studies/concepts/method/results.py
-        - src/visaudit/studies/explain/__init__.py
-        - src/visaudit/studies/explain/figures
-        - src/visaudit/studies/explain/settings.py
-        - src/visaudit/studies/find/__init__.py
-        - src/visaudit/studies/find/figures
-        - src/visaudit/studies/find/method/__init__.py
-        - src/visaudit/studies/find/method/attempts.py
-        - src/visaudit/studies/find/method/probe.py
-        - src/visaudit/studies/find/published.py
-        - src/visaudit/studies/find/result.py
-        - src/visaudit/studies/find/settings.py
-        - src/visaudit/studies/leakage/__init__.py
-        - src/visaudit/studies/leakage/figures
-        - src/visaudit/studies/leakage/method/__init__.py
-        - src/visaudit/studies/leakage/method/results.py
-        - src/visaudit/studies/leakage/result.py
-        - src/visaudit/studies/leakage/sentences.py
-        - src/visaudit/studies/leakage/settings.py
         - src/visaudit/studies/reliance/__init__.py
-        - src/visaudit/studies/reliance/figures/__init__.py
-        - src/visaudit/studies/reliance/figures/all.py
-        - src/visaudit/studies/reliance/figures/methods.py
-        - src/visaudit/studies/reliance/figures/rates.py
-        - src/visaudit/studies/reliance/figures/real.py
-        - src/visaudit/studies/reliance/figures/recovery.py
-        - src/visaudit/studies/reliance/figures/systems.py
+        - src/visaudit/studies/reliance/figures
+        - src/visaudit/studies/reliance/method/__init__.py
+        - src/visaudit/studies/reliance/method/backends.py
+        - src/visaudit/studies/reliance/method/pool.py
+        - src/visaudit/studies/reliance/method/records.py
+        - src/visaudit/studies/reliance/page.html
+        - src/visaudit/studies/reliance/page.py
+        - src/visaudit/studies/reliance/result.py
+        - src/visaudit/studies/reliance/systems.toml
         - src/visaudit/studies/result.py
 
   # Train the classifiers that the explain study examines.
@@ -690,6 +648,7 @@ stages:
         - src/visaudit/data/datasets/__init__.py
         - src/visaudit/data/images.py
         - src/visaudit/data/imageset.py
+        - src/visaudit/data/npz.py
         - src/visaudit/data/text.py
         - src/visaudit/errors.py
         - src/visaudit/models/__init__.py
@@ -713,24 +672,13 @@ stages:
         - src/visaudit/store
         - src/visaudit/studies/__init__.py
         - src/visaudit/studies/explain/__init__.py
-        - src/visaudit/studies/explain/method/__init__.py
-        - src/visaudit/studies/explain/method/alignment.py
-        - src/visaudit/studies/explain/method/behaviours.py
-        - src/visaudit/studies/explain/method/case.py
-        - src/visaudit/studies/explain/method/engine
-        - src/visaudit/studies/explain/method/erasers
-        - src/visaudit/studies/explain/method/explanations.py
-        - src/visaudit/studies/explain/method/incidence.py
-        - src/visaudit/studies/explain/method/metrics.py
-        - src/visaudit/studies/explain/method/problem.py
-        - src/visaudit/studies/explain/method/relevance.py
-        - src/visaudit/studies/explain/method/rules.py
-        - src/visaudit/studies/explain/method/search.py
-        - src/visaudit/studies/explain/method/study.py
-        - src/visaudit/studies/explain/method/threads.py
-        - src/visaudit/studies/explain/method/vocabulary.py
-        - src/visaudit/studies/explain/results.py
+        - src/visaudit/studies/explain/method
+        - src/visaudit/studies/explain/result.py
+        - src/visaudit/studies/explain/run.py
         - src/visaudit/studies/explain/settings.py
+        - src/visaudit/studies/explain/summary.py
+        - src/visaudit/studies/explain/tables.py
+        - src/visaudit/studies/result.py
 
   # Draw the explain study's figures from its saved results.
   plot_explain:
@@ -738,24 +686,17 @@ stages:
     do:
       cmd: ${pipeline} stage plot_explain ${key}
       params:
-        - pins.yaml: [anthropic, beautifulsoup4, matplotlib, numpy, openai, pandas, pillow, platformdirs, pyarrow, pydantic, pydantic-core, ruamel-yaml, safetensors, scipy]
+        - pins.yaml: [beautifulsoup4, matplotlib, numpy, pandas, platformdirs, pyarrow, pydantic, ruamel-yaml, safetensors, scipy]
       outs:
         - figures/${key}/explain: {cache: false}
       deps:
         - results/${key}/explain
         - src/visaudit/__init__.py
-        - src/visaudit/agents/__init__.py
-        - src/visaudit/agents/budget.py
-        - src/visaudit/agents/connection.py
-        - src/visaudit/agents/messages.py
         - src/visaudit/arrays.py
         - src/visaudit/data/__init__.py
         - src/visaudit/data/datasets/__init__.py
-        - src/visaudit/data/images.py
-        - src/visaudit/data/imageset.py
         - src/visaudit/data/text.py
         - src/visaudit/errors.py
-        - src/visaudit/findings.py
         - src/visaudit/models/__init__.py
         - src/visaudit/models/settings.py
         - src/visaudit/pipeline/__init__.py
@@ -764,48 +705,29 @@ stages:
         - src/visaudit/pipeline/params.py
         - src/visaudit/pipeline/run.py
         - src/visaudit/pipeline/stages/__init__.py
-        - src/visaudit/pipeline/stages/figures.py
+        - src/visaudit/pipeline/stages/plot.py
         - src/visaudit/pipeline/study.py
-        - src/visaudit/plotting
+        - src/visaudit/plotting/__init__.py
+        - src/visaudit/plotting/style.py
+        - src/visaudit/plotting/tables.py
         - src/visaudit/settings.py
-        - src/visaudit/stats/__init__.py
-        - src/visaudit/stats/inference.py
         - src/visaudit/store/__init__.py
         - src/visaudit/store/atomic.py
         - src/visaudit/store/cache.py
         - src/visaudit/store/files.py
         - src/visaudit/store/formats.py
         - src/visaudit/studies/__init__.py
-        - src/visaudit/studies/concepts/__init__.py
-        - src/visaudit/studies/concepts/figures
-        - src/visaudit/studies/concepts/method/__init__.py
-        - src/visaudit/studies/concepts/method/results.py
         - src/visaudit/studies/explain/__init__.py
         - src/visaudit/studies/explain/figures
+        - src/visaudit/studies/explain/method/__init__.py
+        - src/visaudit/studies/explain/method/engine/__init__.py
+        - src/visaudit/studies/explain/method/engine/sets.py
+        - src/visaudit/studies/explain/method/explanations.py
+        - src/visaudit/studies/explain/method/incidence.py
+        - src/visaudit/studies/explain/result.py
         - src/visaudit/studies/explain/settings.py
-        - src/visaudit/studies/find/__init__.py
-        - src/visaudit/studies/find/figures
-        - src/visaudit/studies/find/method/__init__.py
-        - src/visaudit/studies/find/method/attempts.py
-        - src/visaudit/studies/find/method/probe.py
-        - src/visaudit/studies/find/published.py
-        - src/visaudit/studies/find/result.py
-        - src/visaudit/studies/find/settings.py
-        - src/visaudit/studies/leakage/__init__.py
-        - src/visaudit/studies/leakage/figures
-        - src/visaudit/studies/leakage/method/__init__.py
-        - src/visaudit/studies/leakage/method/results.py
-        - src/visaudit/studies/leakage/result.py
-        - src/visaudit/studies/leakage/sentences.py
-        - src/visaudit/studies/leakage/settings.py
-        - src/visaudit/studies/reliance/__init__.py
-        - src/visaudit/studies/reliance/figures/__init__.py
-        - src/visaudit/studies/reliance/figures/all.py
-        - src/visaudit/studies/reliance/figures/methods.py
-        - src/visaudit/studies/reliance/figures/rates.py
-        - src/visaudit/studies/reliance/figures/real.py
-        - src/visaudit/studies/reliance/figures/recovery.py
-        - src/visaudit/studies/reliance/figures/systems.py
+        - src/visaudit/studies/explain/summary.py
+        - src/visaudit/studies/explain/tables.py
         - src/visaudit/studies/result.py
 
   # Train the concept bottleneck, and the same backbone on the label alone.
@@ -1131,22 +1053,16 @@ stages:
     do:
       cmd: ${pipeline} stage plot_leakage ${key}
       params:
-        - pins.yaml: [anthropic, beautifulsoup4, matplotlib, numpy, openai, pandas, pillow, platformdirs, pyarrow, pydantic, pydantic-core, ruamel-yaml, safetensors, scipy]
+        - pins.yaml: [beautifulsoup4, matplotlib, numpy, pandas, pillow, platformdirs, pyarrow, pydantic, pydantic-core, ruamel-yaml, safetensors, scipy]
       outs:
         - figures/${key}/leakage: {cache: false}
       deps:
         - results/${key}/leakage
         - results/${key}/leakage_variants
         - src/visaudit/__init__.py
-        - src/visaudit/agents/__init__.py
-        - src/visaudit/agents/budget.py
-        - src/visaudit/agents/connection.py
-        - src/visaudit/agents/messages.py
         - src/visaudit/arrays.py
         - src/visaudit/data/__init__.py
         - src/visaudit/data/datasets/__init__.py
-        - src/visaudit/data/images.py
-        - src/visaudit/data/imageset.py
         - src/visaudit/data/text.py
         - src/visaudit/errors.py
         - src/visaudit/findings.py
@@ -1158,7 +1074,7 @@ stages:
         - src/visaudit/pipeline/params.py
         - src/visaudit/pipeline/run.py
         - src/visaudit/pipeline/stages/__init__.py
-        - src/visaudit/pipeline/stages/figures.py
+        - src/visaudit/pipeline/stages/plot.py
         - src/visaudit/pipeline/study.py
         - src/visaudit/plotting
         - src/visaudit/settings.py
@@ -1170,21 +1086,6 @@ stages:
         - src/visaudit/store/files.py
         - src/visaudit/store/formats.py
         - src/visaudit/studies/__init__.py
-        - src/visaudit/studies/concepts/__init__.py
-        - src/visaudit/studies/concepts/figures
-        - src/visaudit/studies/concepts/method/__init__.py
-        - src/visaudit/studies/concepts/method/results.py
-        - src/visaudit/studies/explain/__init__.py
-        - src/visaudit/studies/explain/figures
-        - src/visaudit/studies/explain/settings.py
-        - src/visaudit/studies/find/__init__.py
-        - src/visaudit/studies/find/figures
-        - src/visaudit/studies/find/method/__init__.py
-        - src/visaudit/studies/find/method/attempts.py
-        - src/visaudit/studies/find/method/probe.py
-        - src/visaudit/studies/find/published.py
-        - src/visaudit/studies/find/result.py
-        - src/visaudit/studies/find/settings.py
         - src/visaudit/studies/leakage/__init__.py
         - src/visaudit/studies/leakage/figures
         - src/visaudit/studies/leakage/method/__init__.py
@@ -1192,14 +1093,6 @@ stages:
         - src/visaudit/studies/leakage/result.py
         - src/visaudit/studies/leakage/sentences.py
         - src/visaudit/studies/leakage/settings.py
-        - src/visaudit/studies/reliance/__init__.py
-        - src/visaudit/studies/reliance/figures/__init__.py
-        - src/visaudit/studies/reliance/figures/all.py
-        - src/visaudit/studies/reliance/figures/methods.py
-        - src/visaudit/studies/reliance/figures/rates.py
-        - src/visaudit/studies/reliance/figures/real.py
-        - src/visaudit/studies/reliance/figures/recovery.py
-        - src/visaudit/studies/reliance/figures/systems.py
         - src/visaudit/studies/result.py
 
   # Interpret the functions of each part of the FIND benchmark.
@@ -1266,7 +1159,7 @@ stages:
     do:
       cmd: ${pipeline} stage plot_find ${key}
       params:
-        - pins.yaml: [anthropic, beautifulsoup4, matplotlib, numpy, openai, pandas, pillow, platformdirs, pyarrow, pydantic, pydantic-core, ruamel-yaml, safetensors, scipy]
+        - pins.yaml: [anthropic, beautifulsoup4, matplotlib, numpy, openai, pandas, pillow, platformdirs, pyarrow, pydantic, ruamel-yaml, safetensors, scipy]
       outs:
         - figures/${key}/find: {cache: false}
       deps:
@@ -1283,7 +1176,6 @@ stages:
         - src/visaudit/data/imageset.py
         - src/visaudit/data/text.py
         - src/visaudit/errors.py
-        - src/visaudit/findings.py
         - src/visaudit/models/__init__.py
         - src/visaudit/models/settings.py
         - src/visaudit/pipeline/__init__.py
@@ -1292,7 +1184,7 @@ stages:
         - src/visaudit/pipeline/params.py
         - src/visaudit/pipeline/run.py
         - src/visaudit/pipeline/stages/__init__.py
-        - src/visaudit/pipeline/stages/figures.py
+        - src/visaudit/pipeline/stages/plot.py
         - src/visaudit/pipeline/study.py
         - src/visaudit/plotting
         - src/visaudit/settings.py
@@ -1304,13 +1196,6 @@ stages:
         - src/visaudit/store/files.py
         - src/visaudit/store/formats.py
         - src/visaudit/studies/__init__.py
-        - src/visaudit/studies/concepts/__init__.py
-        - src/visaudit/studies/concepts/figures
-        - src/visaudit/studies/concepts/method/__init__.py
-        - src/visaudit/studies/concepts/method/results.py
-        - src/visaudit/studies/explain/__init__.py
-        - src/visaudit/studies/explain/figures
-        - src/visaudit/studies/explain/settings.py
         - src/visaudit/studies/find/__init__.py
         - src/visaudit/studies/find/figures
         - src/visaudit/studies/find/method/__init__.py
@@ -1319,21 +1204,6 @@ stages:
         - src/visaudit/studies/find/published.py
         - src/visaudit/studies/find/result.py
         - src/visaudit/studies/find/settings.py
-        - src/visaudit/studies/leakage/__init__.py
-        - src/visaudit/studies/leakage/figures
-        - src/visaudit/studies/leakage/method/__init__.py
-        - src/visaudit/studies/leakage/method/results.py
-        - src/visaudit/studies/leakage/result.py
-        - src/visaudit/studies/leakage/sentences.py
-        - src/visaudit/studies/leakage/settings.py
-        - src/visaudit/studies/reliance/__init__.py
-        - src/visaudit/studies/reliance/figures/__init__.py
-        - src/visaudit/studies/reliance/figures/all.py
-        - src/visaudit/studies/reliance/figures/methods.py
-        - src/visaudit/studies/reliance/figures/rates.py
-        - src/visaudit/studies/reliance/figures/real.py
-        - src/visaudit/studies/reliance/figures/recovery.py
-        - src/visaudit/studies/reliance/figures/systems.py
         - src/visaudit/studies/result.py
 
   # Train the classifiers that the concepts study examines.
@@ -1404,7 +1274,7 @@ stages:
         - profiles.${key}.seed
         - profiles.${key}.encoder
         - profiles.${key}.concepts.cases
-        - pins.yaml: [beautifulsoup4, matplotlib, numpy, open-clip-torch, pandas, pillow, platformdirs, pyarrow, pydantic, pydantic-core, ruamel-yaml, safetensors, scipy, timm, torch, torchvision, tqdm, transformers]
+        - pins.yaml: [beautifulsoup4, numpy, open-clip-torch, pandas, pillow, platformdirs, pyarrow, pydantic, pydantic-core, ruamel-yaml, safetensors, scipy, timm, torch, torchvision, tqdm, transformers]
       outs:
         - results/${key}/concepts
         - results/${key}/provenance/concepts.json
@@ -1416,10 +1286,25 @@ stages:
         - src/visaudit/data/__init__.py
         - src/visaudit/data/class_names.py
         - src/visaudit/data/datasets/__init__.py
+        - src/visaudit/data/datasets/broden.py
+        - src/visaudit/data/datasets/catalogue.py
+        - src/visaudit/data/datasets/coco.py
+        - src/visaudit/data/datasets/cub.py
+        - src/visaudit/data/datasets/dog_attributes.json
+        - src/visaudit/data/datasets/dogs.py
+        - src/visaudit/data/datasets/eurosat.py
+        - src/visaudit/data/datasets/find.py
+        - src/visaudit/data/datasets/imagenette.py
+        - src/visaudit/data/datasets/rival10.py
         - src/visaudit/data/images.py
         - src/visaudit/data/imageset.py
+        - src/visaudit/data/labelled.py
+        - src/visaudit/data/npz.py
+        - src/visaudit/data/photos.py
         - src/visaudit/data/prepared.py
+        - src/visaudit/data/probe_sets.py
         - src/visaudit/data/regions.py
+        - src/visaudit/data/tables.py
         - src/visaudit/data/text.py
         - src/visaudit/data/words/__init__.py
         - src/visaudit/data/words/artefacts.txt
@@ -1451,23 +1336,21 @@ stages:
         - src/visaudit/pipeline/stages/concepts/analyse.py
         - src/visaudit/pipeline/study.py
         - src/visaudit/pipeline/tasks.py
-        - src/visaudit/plotting/__init__.py
-        - src/visaudit/plotting/style.py
-        - src/visaudit/plotting/tables.py
         - src/visaudit/progress.py
         - src/visaudit/settings.py
         - src/visaudit/stats
         - src/visaudit/store
         - src/visaudit/studies/__init__.py
         - src/visaudit/studies/concepts/__init__.py
-        - src/visaudit/studies/concepts/case.py
-        - src/visaudit/studies/concepts/figures/__init__.py
-        - src/visaudit/studies/concepts/figures/saved.py
-        - src/visaudit/studies/concepts/figures/verdict.py
+        - src/visaudit/studies/concepts/arrays.py
+        - src/visaudit/studies/concepts/direction_examples.py
         - src/visaudit/studies/concepts/inputs.py
         - src/visaudit/studies/concepts/method
+        - src/visaudit/studies/concepts/result.py
+        - src/visaudit/studies/concepts/run.py
         - src/visaudit/studies/concepts/settings.py
-        - src/visaudit/studies/concepts/showcase.py
+        - src/visaudit/studies/concepts/verdict.py
+        - src/visaudit/studies/result.py
 
   # Draw the concepts study's figures from its saved results.
   plot_concepts:
@@ -1475,24 +1358,17 @@ stages:
     do:
       cmd: ${pipeline} stage plot_concepts ${key}
       params:
-        - pins.yaml: [anthropic, beautifulsoup4, matplotlib, numpy, openai, pandas, pillow, platformdirs, pyarrow, pydantic, pydantic-core, ruamel-yaml, safetensors, scipy]
+        - pins.yaml: [beautifulsoup4, matplotlib, numpy, pandas, pillow, platformdirs, pyarrow, pydantic, ruamel-yaml, safetensors, scipy]
       outs:
         - figures/${key}/concepts: {cache: false}
       deps:
         - results/${key}/concepts
         - src/visaudit/__init__.py
-        - src/visaudit/agents/__init__.py
-        - src/visaudit/agents/budget.py
-        - src/visaudit/agents/connection.py
-        - src/visaudit/agents/messages.py
         - src/visaudit/arrays.py
         - src/visaudit/data/__init__.py
         - src/visaudit/data/datasets/__init__.py
-        - src/visaudit/data/images.py
-        - src/visaudit/data/imageset.py
         - src/visaudit/data/text.py
         - src/visaudit/errors.py
-        - src/visaudit/findings.py
         - src/visaudit/models/__init__.py
         - src/visaudit/models/settings.py
         - src/visaudit/pipeline/__init__.py
@@ -1501,7 +1377,7 @@ stages:
         - src/visaudit/pipeline/params.py
         - src/visaudit/pipeline/run.py
         - src/visaudit/pipeline/stages/__init__.py
-        - src/visaudit/pipeline/stages/figures.py
+        - src/visaudit/pipeline/stages/plot.py
         - src/visaudit/pipeline/study.py
         - src/visaudit/plotting
         - src/visaudit/settings.py
@@ -1516,33 +1392,10 @@ stages:
         - src/visaudit/studies/concepts/__init__.py
         - src/visaudit/studies/concepts/figures
         - src/visaudit/studies/concepts/method/__init__.py
-        - src/visaudit/studies/concepts/method/results.py
-        - src/visaudit/studies/explain/__init__.py
-        - src/visaudit/studies/explain/figures
-        - src/visaudit/studies/explain/settings.py
-        - src/visaudit/studies/find/__init__.py
-        - src/visaudit/studies/find/figures
-        - src/visaudit/studies/find/method/__init__.py
-        - src/visaudit/studies/find/method/attempts.py
-        - src/visaudit/studies/find/method/probe.py
-        - src/visaudit/studies/find/published.py
-        - src/visaudit/studies/find/result.py
-        - src/visaudit/studies/find/settings.py
-        - src/visaudit/studies/leakage/__init__.py
-        - src/visaudit/studies/leakage/figures
-        - src/visaudit/studies/leakage/method/__init__.py
-        - src/visaudit/studies/leakage/method/results.py
-        - src/visaudit/studies/leakage/result.py
-        - src/visaudit/studies/leakage/sentences.py
-        - src/visaudit/studies/leakage/settings.py
-        - src/visaudit/studies/reliance/__init__.py
-        - src/visaudit/studies/reliance/figures/__init__.py
-        - src/visaudit/studies/reliance/figures/all.py
-        - src/visaudit/studies/reliance/figures/methods.py
-        - src/visaudit/studies/reliance/figures/rates.py
-        - src/visaudit/studies/reliance/figures/real.py
-        - src/visaudit/studies/reliance/figures/recovery.py
-        - src/visaudit/studies/reliance/figures/systems.py
+        - src/visaudit/studies/concepts/method/estimates.py
+        - src/visaudit/studies/concepts/result.py
+        - src/visaudit/studies/concepts/settings.py
+        - src/visaudit/studies/concepts/verdict.py
         - src/visaudit/studies/result.py
 
   # Judge the published claims, and write the page that shows every figure.
@@ -1622,6 +1475,7 @@ stages:
         - src/visaudit/studies/leakage/settings.py
         - src/visaudit/studies/reliance/__init__.py
         - src/visaudit/studies/reliance/claims.py
+        - src/visaudit/studies/reliance/page.html
         - src/visaudit/studies/reliance/settings.py
         - src/visaudit/studies/reliance/systems.py
         - src/visaudit/studies/reliance/systems.toml
@@ -1634,7 +1488,7 @@ stages:
       cmd: ${pipeline} stage check ${key}
       params:
         - profiles.${key}.check
-        - pins.yaml: [anthropic, beautifulsoup4, numpy, openai, pandas, pillow, platformdirs, pyarrow, pydantic, ruamel-yaml, safetensors, scipy]
+        - pins.yaml: [anthropic, beautifulsoup4, numpy, openai, pandas, pillow, platformdirs, pyarrow, pydantic, pydantic-core, ruamel-yaml, safetensors, scipy]
       outs:
         - results/${key}/check
       deps:
@@ -1647,6 +1501,7 @@ stages:
         - results/${key}/concepts
         - src/visaudit/__init__.py
         - src/visaudit/agents/__init__.py
+        - src/visaudit/agents/budget.py
         - src/visaudit/agents/connection.py
         - src/visaudit/agents/messages.py
         - src/visaudit/arrays.py
@@ -1681,6 +1536,8 @@ stages:
         - src/visaudit/pipeline/stages/reliance/check.py
         - src/visaudit/pipeline/study.py
         - src/visaudit/settings.py
+        - src/visaudit/stats/__init__.py
+        - src/visaudit/stats/inference.py
         - src/visaudit/store/__init__.py
         - src/visaudit/store/atomic.py
         - src/visaudit/store/cache.py
@@ -1688,22 +1545,35 @@ stages:
         - src/visaudit/store/formats.py
         - src/visaudit/studies/__init__.py
         - src/visaudit/studies/concepts/__init__.py
+        - src/visaudit/studies/concepts/method/__init__.py
+        - src/visaudit/studies/concepts/method/estimates.py
+        - src/visaudit/studies/concepts/result.py
         - src/visaudit/studies/concepts/settings.py
+        - src/visaudit/studies/concepts/verdict.py
         - src/visaudit/studies/explain/__init__.py
         - src/visaudit/studies/explain/method/__init__.py
         - src/visaudit/studies/explain/method/behaviours.py
         - src/visaudit/studies/explain/settings.py
         - src/visaudit/studies/find/__init__.py
+        - src/visaudit/studies/find/method/__init__.py
+        - src/visaudit/studies/find/method/attempts.py
+        - src/visaudit/studies/find/method/probe.py
+        - src/visaudit/studies/find/result.py
         - src/visaudit/studies/find/settings.py
         - src/visaudit/studies/leakage/__init__.py
+        - src/visaudit/studies/leakage/method/__init__.py
+        - src/visaudit/studies/leakage/method/results.py
+        - src/visaudit/studies/leakage/result.py
+        - src/visaudit/studies/leakage/sentences.py
         - src/visaudit/studies/leakage/settings.py
         - src/visaudit/studies/reliance/__init__.py
         - src/visaudit/studies/reliance/method/__init__.py
         - src/visaudit/studies/reliance/method/backends.py
-        - src/visaudit/studies/reliance/method/duplicates.py
         - src/visaudit/studies/reliance/method/pool.py
         - src/visaudit/studies/reliance/method/records.py
         - src/visaudit/studies/reliance/method/recovery.py
+        - src/visaudit/studies/reliance/page.html
         - src/visaudit/studies/reliance/settings.py
         - src/visaudit/studies/reliance/systems.py
         - src/visaudit/studies/reliance/systems.toml
+        - src/visaudit/studies/result.py

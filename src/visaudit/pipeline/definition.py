@@ -111,7 +111,7 @@ def _study_stages(name: str, study: Study) -> Iterator[tuple[str, StageDefinitio
         yield stage.name, experiment
     plot = StageDefinition(
         f"Draw the {name} study's figures from its saved results.",
-        f"{_STAGES}.figures",
+        f"{_STAGES}.plot",
         "plot",
         inputs=[f"{_RESULTS}/{stage}" for stage in study.plotted],
         outputs=[f"{_FIGURES}/{name}"],

@@ -1,7 +1,7 @@
 """The parts of `params.yaml`'s schema that studies share. Each study's section is in `stages/NAME/__init__.py`."""
 
 from collections.abc import Collection, Iterable, Mapping
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Literal, Self, TypeVar
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
 
@@ -152,10 +152,6 @@ class Profile(Settings):
     seed: NonNegativeInt
     encoder: EncoderParams
     check: CheckParams | None
-
-    if TYPE_CHECKING:
-
-        def __getattr__(self, study: str) -> Any: ...
 
     def sections(self) -> dict[str, StudyParams]:
         """Return each study's section, by the study's name."""

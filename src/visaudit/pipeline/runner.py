@@ -12,6 +12,7 @@ from visaudit.pipeline.repository import Repository, open_repository
 from visaudit.pipeline.run import Run
 from visaudit.pipeline.scenes import scenes_are_pinned
 from visaudit.pipeline.sources import Sources
+from visaudit.pipeline.stages.plot import redraw_one
 from visaudit.pipeline.study import studies
 from visaudit.progress import announce
 
@@ -65,8 +66,6 @@ def reproduce(run: Run, stages: Sequence[str]) -> int:
 
 def redraw(run: Run, figure: str | None) -> None:
     """Draw one figure, named as STUDY/NAME, or else everything, and start no experiment."""
-    from visaudit.pipeline.stages.figures import redraw_one
-
     with holding_checkout(run.root):
         if figure:
             print("Redrew", ", ".join(str(file.relative_to(run.root)) for file in redraw_one(run, figure)))

@@ -83,8 +83,8 @@ def copy_files(folder: Path, out: Path, without: Sequence[str] = ()) -> None:
 
 
 def resume_path(run: Run, stage: str, *decided_by: str) -> Path:
-    """Return a place for unfinished training, which a kill leaves intact.
+    """Return a place for unfinished work, which a kill leaves intact.
 
-    Its name holds a hash of the stage's code and of `decided_by`, so that training never resumes after a change.
+    Its name holds a hash of the stage's code and of `decided_by`, so that work never resumes after a change.
     """
     return run.log(stage) / content_key(Graph.of(run).code_hash(stage), *decided_by)[:16]

@@ -7,6 +7,7 @@ from visaudit.data.prepared import read_image_set
 from visaudit.models.classifiers import load_classifier
 from visaudit.models.lazy_encoder import LazyEncoder
 from visaudit.pipeline.run import Run
+from visaudit.pipeline.stages.concepts import ConceptsParams
 from visaudit.pipeline.tasks import CachedTask, copy_files, run_tasks
 from visaudit.studies.concepts.run import run as run_concepts
 from visaudit.studies.concepts.settings import ConceptsCase
@@ -42,6 +43,6 @@ def concepts_tasks(run: Run) -> list[CachedTask]:
 
     return [
         CachedTask(name, [case, encoder, seed], files(case), partial(work, case))
-        for name, case in run.params.concepts.cases.items()
+        for name, case in run.params.section(ConceptsParams).cases.items()
         if all(file.exists() for file in files(case))
     ]

@@ -6,6 +6,7 @@ from visaudit.errors import InputError
 from visaudit.models.classifiers import load_classifier
 from visaudit.models.encoders import Encoder
 from visaudit.pipeline.run import Run
+from visaudit.pipeline.stages.explain import ExplainParams
 from visaudit.store.cache import VectorCache
 from visaudit.store.formats import EMBEDDINGS, WORDS
 from visaudit.studies.explain.inputs import classifier_arrays, encoder_arrays
@@ -13,7 +14,7 @@ from visaudit.studies.explain.inputs import classifier_arrays, encoder_arrays
 
 def embed_explain(run: Run) -> None:
     """Save each classifier's features and head, with the embeddings of its images and of the words."""
-    params, cache = run.params.explain, VectorCache()
+    params, cache = run.params.section(ExplainParams), VectorCache()
     encoder = Encoder(run.params.encoder.model, cache, run.params.encoder.image_size)
     words = WORDS.read_json(run.results / "data" / "explain" / "words.json")["words"]
     with run.output("embed_explain") as out:

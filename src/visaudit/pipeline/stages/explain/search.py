@@ -4,6 +4,7 @@ from functools import lru_cache, partial
 from pathlib import Path
 
 from visaudit.pipeline.run import Run
+from visaudit.pipeline.stages.explain import ExplainParams
 from visaudit.pipeline.tasks import CachedTask, run_tasks
 from visaudit.store.formats import EMBEDDINGS
 from visaudit.studies.explain.method.behaviours import Behaviour
@@ -22,7 +23,7 @@ def explain(run: Run) -> None:
 
 def explain_tasks(run: Run) -> list[CachedTask]:
     """Return a task for each classifier and behaviour."""
-    settings, seed = run.params.explain.study, run.params.seed
+    settings, seed = run.params.section(ExplainParams).study, run.params.seed
 
     def embeddings(name: str) -> Path:
         return run.results / "embed_explain" / f"{name}.safetensors"
@@ -44,6 +45,6 @@ def explain_tasks(run: Run) -> list[CachedTask]:
             [embeddings(name)],
             partial(work, name, behaviour),
         )
-        for name, explained in run.params.explain.cases.items()
+        for name, explained in run.params.section(ExplainParams).cases.items()
         for behaviour in explained.behaviours
     ]

@@ -6,6 +6,7 @@ from pathlib import Path
 from visaudit.data.prepared import read_image_set
 from visaudit.models.bottleneck import load_bottleneck
 from visaudit.pipeline.run import Run
+from visaudit.pipeline.stages.leakage import LeakageParams
 from visaudit.pipeline.tasks import CachedTask, copy_files, run_tasks
 from visaudit.store.formats import EMBEDDINGS
 from visaudit.studies.leakage.embedding import embed_bottleneck, embed_checkpoints
@@ -25,7 +26,7 @@ def embed_leakage(run: Run) -> None:
 
 def embed_leakage_tasks(run: Run) -> list[CachedTask]:
     """Return a task for the final model, and one for each checkpoint."""
-    name, folder = run.params.leakage.dataset, TrainingFolder(run.results / "train_leakage")
+    name, folder = run.params.section(LeakageParams).dataset, TrainingFolder(run.results / "train_leakage")
     inputs = [run.dataset_file("leakage", name), folder.path]
     images = cache(lambda: read_image_set(inputs[0]))
 

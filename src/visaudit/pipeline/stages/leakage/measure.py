@@ -6,6 +6,7 @@ from pathlib import Path
 
 from visaudit.data.prepared import read_image_set
 from visaudit.pipeline.run import Run
+from visaudit.pipeline.stages.leakage import LeakageParams
 from visaudit.pipeline.tasks import CachedTask, copy_files, run_tasks
 from visaudit.store.atomic import write_files
 from visaudit.store.formats import EMBEDDINGS, Embedded
@@ -26,7 +27,7 @@ def leakage(run: Run) -> None:
 
 def leakage_tasks(run: Run) -> list[CachedTask]:
     """Return a task for the probes, the verdict, each checkpoint and the planted cases."""
-    params, seed, settings = run.params.leakage, run.params.seed, run.params.leakage.study
+    params, seed, settings = run.params.section(LeakageParams), run.params.seed, run.params.section(LeakageParams).study
     final_file, epochs_file = (run.results / "embed_leakage" / f"{name}.safetensors" for name in ("features", "epochs"))
     final, epochs = (Embedded(*EMBEDDINGS.read_arrays(file)) for file in (final_file, epochs_file))
     dataset = run.dataset_file("leakage", params.dataset)

@@ -8,6 +8,7 @@ from pathlib import Path
 from visaudit.data.prepared import read_image_set
 from visaudit.models.settings import NetworkSettings, Variant
 from visaudit.pipeline.run import Run
+from visaudit.pipeline.stages.leakage import LeakageParams
 from visaudit.pipeline.tasks import CachedTask, resume_path, run_tasks
 from visaudit.store.files import tree_hash
 from visaudit.studies.leakage.result import VariantsResult
@@ -22,12 +23,12 @@ def leakage_variants(run: Run) -> None:
     sources = {name: source for part in parts for name, source in part.sources.items()}
     runs = tuple(variant_run for part in parts for variant_run in part.runs)
     with run.output("leakage_variants") as out:
-        replace(parts[0], sources=sources, seeds=run.params.leakage.variants.seeds, runs=runs).save(out)
+        replace(parts[0], sources=sources, seeds=run.params.section(LeakageParams).variants.seeds, runs=runs).save(out)
 
 
 def leakage_variants_tasks(run: Run) -> list[CachedTask]:
     """Return a task for each dataset, seed and family of variants."""
-    params = run.params.leakage
+    params = run.params.section(LeakageParams)
     # The number of seeds is left out, so that adding a seed repeats none of the others.
     decided_by = [
         params.bottleneck.model_dump_json(include=set(NetworkSettings.model_fields)),

@@ -11,7 +11,7 @@ from visaudit.errors import unknown_name
 from visaudit.models.lazy_encoder import LazyEncoder
 from visaudit.models.settings import EncoderSettings
 from visaudit.pipeline.run import Run
-from visaudit.pipeline.stages.reliance import PLANTED, audit_of
+from visaudit.pipeline.stages.reliance import PLANTED, RelianceParams, audit_of
 from visaudit.pipeline.stages.reliance.embed import trained_scorer
 from visaudit.pipeline.tasks import CachedTask, copy_files, run_tasks
 from visaudit.store.atomic import write_files
@@ -36,7 +36,7 @@ def reliance(run: Run) -> None:
 
     The reasoner is always the one that needs no language model, since there are a thousand runs to make.
     """
-    folders, params = run_tasks(run, "reliance", reliance_tasks(run)).values(), run.params.reliance
+    folders, params = run_tasks(run, "reliance", reliance_tasks(run)).values(), run.params.section(RelianceParams)
     details = {} if PLANTED in run.skipped() else EMBEDDINGS.read_arrays(_pool_file(run))[1]
     details |= {"concept": params.concept, "level": params.agent.level}
     with run.output("reliance") as out:
@@ -47,7 +47,7 @@ def reliance(run: Run) -> None:
 
 def reliance_tasks(run: Run) -> list[CachedTask]:
     """Return a task for each classifier, and one for each batch of planted trials."""
-    params, encoder, skipped = run.params.reliance, run.params.encoder, run.skipped()
+    params, encoder, skipped = run.params.section(RelianceParams), run.params.encoder, run.skipped()
 
     @cache
     def setup() -> RunSetup:
@@ -86,7 +86,10 @@ def _pool_file(run: Run) -> Path:
 
 
 def _audit(run: Run, name: str, setup: RunSetup, out: Path) -> None:
-    concept, pool_name = run.params.reliance.concept, run.params.reliance.audits[name].pool
+    concept, pool_name = (
+        run.params.section(RelianceParams).concept,
+        run.params.section(RelianceParams).audits[name].pool,
+    )
     images = read_image_set(run.dataset_file("reliance", pool_name))
     inputs = setup.inputs(concept, images.samples, scorer=trained_scorer(run, name), name=name)
     result = study.run(inputs, setup.settings, run.params.seed)
@@ -96,7 +99,11 @@ def _audit(run: Run, name: str, setup: RunSetup, out: Path) -> None:
 
 
 def _planted_batches(run: Run) -> Iterator[tuple[str, _Work]]:
-    params, seed, (arrays, details) = run.params.reliance, run.params.seed, EMBEDDINGS.read_arrays(_pool_file(run))
+    params, seed, (arrays, details) = (
+        run.params.section(RelianceParams),
+        run.params.seed,
+        EMBEDDINGS.read_arrays(_pool_file(run)),
+    )
     known = details["attribute_words"]
     if unknown := [name for pair in params.planted.pairs for name in pair if name not in known]:
         raise unknown_name("attribute", unknown[0], known)

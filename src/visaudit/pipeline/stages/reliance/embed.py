@@ -11,7 +11,7 @@ from visaudit.errors import InputError
 from visaudit.models.classifiers import load_classifier
 from visaudit.models.lazy_encoder import LazyEncoder
 from visaudit.pipeline.run import Run
-from visaudit.pipeline.stages.reliance import PLANTED
+from visaudit.pipeline.stages.reliance import PLANTED, RelianceParams
 from visaudit.store.formats import EMBEDDINGS
 from visaudit.store.journal import Journal
 from visaudit.studies.reliance.backends import load_benchmark_models
@@ -29,7 +29,7 @@ def embed_reliance(run: Run) -> None:
 
 
 def _embed_pool(run: Run, out: Path) -> None:
-    params = run.params.reliance
+    params = run.params.section(RelianceParams)
     images = read_image_set(run.dataset_file("reliance", params.planted_in.pool))
     if not images.attribute_words:
         raise InputError(
@@ -60,4 +60,6 @@ def _embed_pool(run: Run, out: Path) -> None:
 def trained_scorer(run: Run, name: str) -> Scorer:
     """Return the scorer of a classifier that the pipeline trained, for the class that its audit is about."""
     classifier = load_classifier(run.results / "train_reliance" / f"{name}.safetensors")
-    return class_scorer(classifier, class_outputs([run.params.reliance.audits[name].target], classifier.aliases))
+    return class_scorer(
+        classifier, class_outputs([run.params.section(RelianceParams).audits[name].target], classifier.aliases)
+    )

@@ -8,6 +8,7 @@ from typing import get_args
 from visaudit.data.prepared import read_image_set
 from visaudit.models.settings import EncoderSettings
 from visaudit.pipeline.run import Run
+from visaudit.pipeline.stages.reliance import RelianceParams
 from visaudit.pipeline.tasks import CachedTask, copy_files, run_tasks
 from visaudit.store.atomic import write_files
 from visaudit.store.cache import content_key
@@ -31,7 +32,7 @@ def reliance_systems(run: Run) -> None:
 
 def reliance_systems_tasks(run: Run) -> list[CachedTask]:
     """Return a task for each system at each discount, and one for each real model on each concept."""
-    params, encoder, seed = run.params.reliance.systems, run.params.encoder, run.params.seed
+    params, encoder, seed = run.params.section(RelianceParams).systems, run.params.encoder, run.params.seed
     if params is None:
         return []
     files = {name: run.dataset_file("reliance", name) for name in params.photos if run.has_dataset("reliance", name)}
