@@ -28,9 +28,9 @@ def plot_recovery(out: Files, subjects: pd.DataFrame, details: Mapping[str, Any]
     overall = rates(runs, ["subjects", "discount"], "hit")
     numbers = pd.concat([overall.replace("\n", " ", regex=True), singles])[["attribute", *overall.columns]]
     shuffling = (
-        "Here the scores were shuffled first, which takes away the model's rows reliances."
+        "Here the scores were shuffled first, which takes away the model's own reliances."
         if shuffled_first
-        else "The model's rows reliances remain. An unbiased subject is the same scores, shuffled."
+        else "The model's own reliances remain. An unbiased subject is the same scores, shuffled."
     )
     note = (
         f"{_planting(details)} {shuffling} One attribute is recovered if the top "
