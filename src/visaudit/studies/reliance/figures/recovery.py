@@ -89,5 +89,5 @@ def plot_limits(out: Files, subjects: pd.DataFrame, details: Mapping[str, Any]) 
 def _planting(details: Mapping[str, Any]) -> str:
     return (
         f"A planted subject is the score of {details['base']} for '{details['concept']}', multiplied by 1 − α in "
-        "images that the dataset's rows labels or captions say lack the attribute."
+        "images that the dataset's own labels or captions say lack the attribute."
     )
