@@ -84,7 +84,9 @@ def _dogs(root, rng):
 
 def _rival10(root, _):
     photos = {"train": range(3), "test": range(3, 5)}
-    urls = {part: [f"/n{c}/{n}.JPEG" for c in range(len(_RIVAL10)) for n in own] for part, own in photos.items()}
+    urls = {
+        part: [f"/n{c}/{n}.JPEG" for c in range(len(_RIVAL10)) for n in numbers] for part, numbers in photos.items()
+    }
     write_images(root, [f"{part}/ordinary/{url[1:].replace('/', '_')}" for part in urls for url in urls[part]])
     _json(root / "meta/train_test_split_by_url.json", urls)
     _json(root / "meta/wnid_to_class.json", {f"n{c}": name for c, name in enumerate(_RIVAL10)})

@@ -77,7 +77,7 @@ def test_the_reliance_function_agrees_with_its_command(photos, tiny_encoder, tmp
     assert result.data == {
         k: v for k, v in json.loads((tmp_path / "out/findings.json").read_text()).items() if "format" not in k
     }
-    assert np.array_equal(result.findings["effect"], [own["effect"] for own in result.data["findings"]])
+    assert np.array_equal(result.findings["effect"], [finding["effect"] for finding in result.data["findings"]])
 
 
 def test_the_wheel_holds_every_file_of_the_package(tmp_path):

@@ -58,13 +58,13 @@ def test_every_commands_reader_sees_the_same_photos_classes_and_split(tmp_path, 
     assert [sample.name for sample in list_photos(tmp_path)] == sorted(expected)
 
 
-def test_every_commands_reader_follows_a_table_and_says_what_it_leaves_out(tmp_path, capsys):
+def test_a_reader_of_classes_follows_a_table_and_says_what_it_leaves_out(tmp_path, capsys):
     write_images(tmp_path, ["1.png", "2.png"])
     (tmp_path / "labels.csv").write_text("file,class\n2.png,cat")
-    for samples in (load_photos(tmp_path)[0].samples, load_dataset_folder(tmp_path).samples, list_photos(tmp_path)):
+    for samples in (load_photos(tmp_path)[0].samples, load_dataset_folder(tmp_path).samples):
         assert [sample.name for sample in samples] == ["2.png"]
-    assert capsys.readouterr().err.count("left out: 1") == 2
-    (tmp_path / "labels.csv").write_text("file,weight\n2.png,3")
+    assert capsys.readouterr().err.count("left out: 1") == 1
+    # `reliance run` needs no classes. Its stored logs hold a score for every photo in the folder.
     assert len(list_photos(tmp_path)) == 2
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from visaudit.pipeline.params import CheckParams
 from visaudit.pipeline.stages.check import run_checks
-from visaudit.store.formats import write_result
+from visaudit.store.formats import result_bytes
 from visaudit.studies.concepts.result import CONCEPTS
 from visaudit.studies.find.result import FIND_SUMMARY
 from visaudit.studies.leakage.result import LEAKAGE
@@ -83,7 +83,8 @@ def test_each_check_fails_on_its_own_fault(tmp_path, table, row, change, failure
     FIND_SUMMARY.write_json(tmp_path / "find/numeric/summary.json", tables.pop("find")[0])
     CONCEPTS.write_json(tmp_path / "concepts/withheld/concepts.json", {"tables": ["elude_directions"]})
     for name, rows in tables.items():
-        write_result(tmp_path, name, rows, words | {"classifiers": {"shortcut": words, "control": words}})
+        details = words | {"classifiers": {"shortcut": words, "control": words}}
+        (tmp_path / f"{name}.parquet").write_bytes(result_bytes(rows, details))
     params = CheckParams(
         shortcut_classifier="shortcut",
         control_classifier="control",

@@ -2,12 +2,10 @@
 
 import base64
 import html
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
@@ -18,6 +16,8 @@ from visaudit.store.atomic import write_files
 
 @dataclass(frozen=True)
 class Figure:
+    """A figure, which a notebook shows. `png` is the content of its PNG file."""
+
     png: bytes = field(repr=False)
 
     def _repr_png_(self) -> bytes:
@@ -26,7 +26,13 @@ class Figure:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Result:
-    """`summary` is in plain words, `tables` holds pandas frames, and `data` is the command's JSON file."""
+    """The outcome of an audit or a study. A notebook shows it as its report, or as its summary and first figure.
+
+    Attributes:
+        summary: The outcome in plain words, as the command prints it.
+        tables: Data frames by name. The function that returned the result lists them.
+        data: The content of the JSON file that the command writes.
+    """
 
     summary: str
     tables: Mapping[str, pd.DataFrame]
@@ -35,21 +41,37 @@ class Result:
 
     @property
     def findings(self) -> pd.DataFrame:
-        """Strongest first, and empty where nothing was found."""
+        """The table of findings, strongest first. It is empty if nothing was found."""
         return self.tables["findings"]
 
     @property
     def figures(self) -> list[str]:
+        """The names of the figures that `figure` can return."""
         return sorted(Path(name).stem for name in self._files if name.endswith(".png"))
 
     def figure(self, name: str) -> Figure:
+        """Return one figure.
+
+        Args:
+            name: One of `figures`.
+
+        Raises:
+            InputError: If there is no figure of that name.
+        """
         for file, content in self._files.items():
             if Path(file).name == f"{name}.png":
                 return Figure(content)
         raise unknown_name("figure", name, self.figures)
 
     def save(self, folder: str | PathLike[str]) -> None:
-        """Write the files that the command would."""
+        """Write the files that the command would.
+
+        Args:
+            folder: Where to write them. It is made if need be, and other files in it are left alone.
+
+        Raises:
+            InputError: If the folder cannot be written to.
+        """
         write_files(Path(folder), self._files)
 
     def __repr__(self) -> str:
@@ -64,18 +86,5 @@ class Result:
         return (
             f'<pre style="white-space: pre-wrap">{html.escape(self.summary)}</pre>'
             + ("" if self.findings.empty else self.findings.to_html(index=False, max_rows=10, max_cols=10))
-            + "".join(f'<img style="max-width: 100%" alt="" src="data:image/png;base64,{own}">' for own in pictures)
+            + "".join(f'<img style="max-width: 100%" alt="" src="data:image/png;base64,{png}">' for png in pictures)
         )
-
-
-def gather(folder: Path, summary: str, tables: Mapping[str, pd.DataFrame], data: Mapping[str, Any]) -> Result:
-    files = {
-        path.relative_to(folder).as_posix(): path.read_bytes() for path in sorted(folder.rglob("*")) if path.is_file()
-    }
-    return Result(summary.rpartition("\nWritten to ")[0] or summary, tables, data, files)
-
-
-@contextmanager
-def scratch_folder() -> Iterator[Path]:
-    with TemporaryDirectory(prefix="visaudit-") as folder:
-        yield Path(folder)

@@ -174,4 +174,5 @@ class AuditResult(StudyResult):
     def load(cls, folder: Path) -> Self:
         """Read an audit's `report.json`."""
         data = _FORMAT.read_json(folder / _FILE)
-        return cls(**data | {"findings": [Finding.from_record(record) for record in data["findings"]]})
+        data["findings"] = [Finding.from_record(record) for record in data["findings"]]
+        return cls(**data)

@@ -12,16 +12,22 @@ CHECK_FAILED, BAD_INPUT, FOUND, INTERRUPTED = 1, 2, 3, 130
 
 
 class Outcome(NamedTuple):
+    """What a command prints, and the status that it exits with."""
+
     text: str
     status: int = 0
 
 
 class Parser(argparse.ArgumentParser):
+    """A parser whose complaints are one line, like those about any other bad input."""
+
     def error(self, message: str) -> NoReturn:
+        """Raise the complaint, in place of printing the usage and exiting."""
         raise InputError(f"{message}. See '{self.prog} --help'")
 
 
 def run_command(command: Callable[[], int | None]) -> int:
+    """Run a command and return its exit status. An expected failure prints one line, and no traceback."""
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     try:
         return command() or 0

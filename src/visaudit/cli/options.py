@@ -29,6 +29,7 @@ class AddOption:
         return replace(self, settings=settings)
 
     def __call__(self, *names: str, help: str, **options: Any) -> None:
+        """Add one option. Its help ends with its default."""
         action = self.parser.add_argument(*names, help=help, **options)
         fields = [kind.model_fields[action.dest] for kind in self.settings if action.dest in kind.model_fields]
         # argparse would add to the default of an option that can be repeated, so its settings supply that later.

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -60,12 +59,10 @@ def load_dataset_folder(folder: Path, fewest: int = 1) -> ImageSet:
 
 
 def list_photos(folder: Path) -> list[Sample]:
-    """Return the photos that `load_photos` finds, if any, without their classes and sorted by name."""
+    """Return every photo in a folder, sorted by name, for a command that needs no classes and so reads no table."""
     _require_folder(folder)
     photos = _from_folders(folder, image_files(folder))
-    with suppress(InputError):  # No class is needed, so a table that gives none is no fault.
-        photos = load_dataset_folder(folder)
-    return sorted((Sample(s.name, s.source, crop=s.crop) for s in photos.samples), key=lambda photo: photo.name)
+    return sorted((Sample(sample.name, sample.source) for sample in photos.samples), key=lambda photo: photo.name)
 
 
 def load_class_folders(root: Path, rename: Mapping[str, str] | None = None) -> ImageSet:

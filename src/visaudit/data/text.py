@@ -25,7 +25,9 @@ def read_text(path: Path, max_bytes: int | None = None) -> str:
     # This tries a byte-order mark and then these encodings, in order. Statistical detectors misread short files.
     decoded = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"])
     text = decoded.unicode_markup or ""
-    if text and (decoded.original_encoding not in _ENCODINGS or decoded.contains_replacement_characters or "\0" in text):
+    if text and (
+        decoded.original_encoding not in _ENCODINGS or decoded.contains_replacement_characters or "\0" in text
+    ):
         raise InputError(f"{path} is not a text file. Save it as plain text in UTF-8")
     return text
 

@@ -17,7 +17,7 @@ _AROUND_BOX = 1.4  # An ellipse this much larger than a box takes in its corners
 
 
 def region(image: Image.Image, boxes: Sequence[Box], grow: float = 1.0) -> Image.Image:
-    """A mask of the boxes, each grown by a factor; of the middle of the image if there are none."""
+    """Return a mask of the boxes, each grown by a factor, or of the middle of the image if there are none."""
     width, height = image.size
     margin = (1 - _CENTRAL_SHARE) / 2
     middle = Box("", margin * width, margin * height, _CENTRAL_SHARE * width, _CENTRAL_SHARE * height)
@@ -38,10 +38,12 @@ def recolour(image: Image.Image, boxes: Sequence[Box], colour: str) -> Image.Ima
 
 
 def swap_background(image: Image.Image, boxes: Sequence[Box], background: Image.Image) -> Image.Image:
+    """Put the object on another background."""
     return Image.composite(image, ImageOps.fit(background, image.size), region(image, boxes, grow=1.25))
 
 
 def blur_background(image: Image.Image, boxes: Sequence[Box]) -> Image.Image:
+    """Blur everything but the object."""
     return swap_background(image, boxes, blur(image, 3.0))
 
 
@@ -52,21 +54,23 @@ def mask(image: Image.Image, boxes: Sequence[Box], grow: float = _AROUND_BOX) ->
 
 
 def cover(image: Image.Image, masked: Sequence[Box], boxes: Sequence[Box]) -> float:
-    """The share of an object that masking would hide."""
+    """Return the share of an object that masking would hide."""
     hidden, whole = np.asarray(region(image, masked, _AROUND_BOX)) / 255, np.asarray(region(image, boxes))
     return float(np.average(hidden, weights=whole + 1e-6))
 
 
 def brightness(image: Image.Image, factor: float) -> Image.Image:
+    """Multiply the brightness by a factor."""
     return ImageEnhance.Brightness(image).enhance(factor)
 
 
 def saturation(image: Image.Image, factor: float) -> Image.Image:
+    """Multiply the saturation by a factor."""
     return ImageEnhance.Color(image).enhance(factor)
 
 
 def blur(image: Image.Image, percent: float) -> Image.Image:
-    """The radius is a percentage of the shorter side."""
+    """Blur the image, with a radius that is a percentage of the shorter side."""
     return image.filter(ImageFilter.GaussianBlur(percent / 100 * min(image.size)))
 
 

@@ -2,15 +2,15 @@
 
 import io
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 
 import matplotlib as mpl
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from visaudit.plotting.tables import put, write_csv
+from visaudit.plotting.tables import write_csv
 from visaudit.store.atomic import Files
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
@@ -40,9 +40,9 @@ _STYLE = {
 
 @contextmanager
 def figure(
-    out: Files | Path, name: str, numbers: pd.DataFrame, *, title: str, note: str, size: tuple[float, float]
+    out: Files, name: str, numbers: pd.DataFrame, *, title: str, note: str, size: tuple[float, float]
 ) -> Iterator[Figure]:
-    """Yield a figure to draw on; then write it as PNG and PDF, with its numbers beside it as CSV."""
+    """Yield a figure to draw on; then add it to `out` as PNG and PDF, with its numbers beside it as CSV."""
     with mpl.rc_context(_STYLE):  # type: ignore[arg-type]
         drawing = Figure(figsize=size, layout="constrained")
         drawing.suptitle(textwrap.fill(title, int(size[0] * 9)), x=0.01, ha="left", fontsize=12, fontweight="bold")
@@ -51,6 +51,18 @@ def figure(
         drawing.savefig(png := io.BytesIO(), format="png")
         drawing.set_layout_engine("none")  # Laying out takes most of the time, and once is enough.
         drawing.savefig(pdf := io.BytesIO(), format="pdf", metadata={"CreationDate": None})
-    put(out, f"{name}.png", png.getvalue())
-    put(out, f"{name}.pdf", pdf.getvalue())
+    out[f"{name}.png"] = png.getvalue()
+    out[f"{name}.pdf"] = pdf.getvalue()
     write_csv(out, name, numbers)
+
+
+def interval_bars(axes: Axes, rows: pd.DataFrame, colours: Sequence[str] | str, form: str) -> None:
+    """Draw a horizontal bar and its interval for each row, which has the columns `of`, `value`, `low` and `high`."""
+    whiskers = [(rows["value"] - rows["low"]).clip(lower=0), (rows["high"] - rows["value"]).clip(lower=0)]
+    axes.barh(range(len(rows)), rows["value"], xerr=whiskers, color=colours, ecolor=INK, height=0.65)
+    for place, (value, high) in enumerate(zip(rows["value"], rows["high"], strict=True)):
+        axes.annotate(form.format(value), (max(value, high, 0), place), (5, 0), textcoords="offset points", va="center")
+    axes.set_yticks(range(len(rows)), rows["of"])
+    axes.invert_yaxis()
+    axes.margins(x=0.17)
+    axes.grid(axis="x")

@@ -1,7 +1,6 @@
 """Tables as CSV, Markdown and LaTeX, in all of which a user's text stays text."""
 
 import re
-from pathlib import Path
 
 import pandas as pd
 
@@ -15,38 +14,34 @@ _LATEX = {
 }
 
 
-def put(out: Files | Path, name: str, content: bytes) -> None:
-    if isinstance(out, Path):
-        (out / name).write_bytes(content)
-    else:
-        out[name] = content
-
-
-def write_csv(out: Files | Path, name: str, table: pd.DataFrame) -> None:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+def write_csv(out: Files, name: str, table: pd.DataFrame) -> None:
+    """Add a table as `NAME.csv`. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
 
     def as_text(cell: object) -> object:
         return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
 
-    put(out, f"{name}.csv", table.map(as_text).to_csv(index=False, float_format="%.4g", lineterminator="\n").encode())
+    out[f"{name}.csv"] = table.map(as_text).to_csv(index=False, float_format="%.4g", lineterminator="\n").encode()
 
 
-def write_for_papers(out: Files | Path, name: str, table: pd.DataFrame) -> None:
-    put(out, f"{name}.md", f"{markdown_table(table)}\n".encode())
+def write_for_papers(out: Files, name: str, table: pd.DataFrame) -> None:
+    """Add a table as `NAME.md` and `NAME.tex`."""
+    out[f"{name}.md"] = f"{markdown_table(table)}\n".encode()
     header, *body = (
         " & ".join(cell.translate(str.maketrans(_LATEX)) for cell in row) + r" \\" for row in _cells(table)
     )
     columns = "".join("r" if pd.api.types.is_numeric_dtype(kind) else "l" for kind in table.dtypes)
     lines = [rf"\begin{{tabular}}{{{columns}}}", r"\hline", header, r"\hline", *body, r"\hline", r"\end{tabular}"]
-    put(out, f"{name}.tex", ("\n".join(lines) + "\n").encode())
+    out[f"{name}.tex"] = ("\n".join(lines) + "\n").encode()
 
 
 def markdown_table(table: pd.DataFrame) -> str:
+    """Return a table as Markdown."""
     header, *body = (f"| {' | '.join(map(markdown_text, row))} |" for row in _cells(table))
     return "\n".join([header, "|---" * table.shape[1] + "|", *body])
 
 
 def markdown_text(text: str) -> str:
+    """Return text on one line, with everything escaped that Markdown would take for markup."""
     return re.sub(r"([\\`*_\[\]<>|&$~])", r"\\\1", " ".join(text.split()))
 
 

@@ -1,4 +1,4 @@
-"""The formats that one part of visaudit writes and another part, or a user, reads."""
+"""The formats that several studies or stages share. Each study defines its other formats in its `result.py`."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -10,16 +10,7 @@ from numpy.typing import NDArray
 
 from visaudit.store.files import Format
 
-AUDIT = Format("audit")
-CONCEPTS = Format("concepts")
 EMBEDDINGS = Format("embeddings")
-EXPLANATIONS = Format("explanations")
-EXPLANATION_SUMMARY = Format("explanation-summary")
-FIND_SUMMARY = Format("find-summary")
-FINDINGS = Format("findings")
-LEAKAGE = Format("leakage")
-TRAJECTORY = Format("leakage-trajectory")
-VARIANTS = Format("leakage-variants")
 WORDS = Format("words")
 CHECKS = Format("checks")
 PROVENANCE = Format("provenance")
@@ -53,16 +44,13 @@ def result_frame(rows: Sequence[Row]) -> pd.DataFrame:
     return pa.Table.from_pylist(list(rows)).to_pandas()
 
 
-def write_result(folder: Path, name: str, rows: Sequence[Row], details: Mapping[str, Any] | None = None) -> None:
-    _RESULT_TABLE.write_table(folder / f"{name}.parquet", pa.Table.from_pylist(list(rows)), details)
-
-
 def read_result(folder: Path, name: str) -> ResultTable:
+    """Read the table `NAME.parquet` of a study as a data frame."""
     table, details = _RESULT_TABLE.read_table(folder / f"{name}.parquet")
     return ResultTable(table.to_pandas(), details)
 
 
 def read_rows(folder: Path, name: str) -> tuple[list[Row], dict[str, Any]]:
-    """The rows as they were written, which pandas would change where some are empty."""
+    """Read the same table's rows as they were written, which pandas would change where some are empty."""
     table, details = _RESULT_TABLE.read_table(folder / f"{name}.parquet")
     return table.to_pylist(), details

@@ -10,8 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 from PIL import Image
 
-from visaudit.plotting.bars import interval_bars
-from visaudit.plotting.style import BLUE, CONTROL, GREEN, INK, ORANGE, PHOTOS, SKY, VERMILION
+from visaudit.plotting.style import BLUE, CONTROL, GREEN, INK, ORANGE, PHOTOS, SKY, VERMILION, interval_bars
 from visaudit.studies.concepts.figures.common import FigureWriter, band, doubling_axis, estimate_table, fidelity_axis
 from visaudit.studies.concepts.result import ConceptsResult
 from visaudit.studies.concepts.verdict import near_words, readable

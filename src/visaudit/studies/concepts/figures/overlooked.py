@@ -4,8 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.ticker import PercentFormatter
 
-from visaudit.plotting.bars import interval_bars
-from visaudit.plotting.style import BLUE, CONTROL, INK, ORANGE, SKY, VERMILION
+from visaudit.plotting.style import BLUE, CONTROL, INK, ORANGE, SKY, VERMILION, interval_bars
 from visaudit.studies.concepts.figures.common import FigureWriter, band, doubling_axis, estimate_table, fidelity_axis
 from visaudit.studies.concepts.method.estimates import HUMAN_LIMIT
 from visaudit.studies.concepts.result import ConceptsResult

@@ -5,8 +5,7 @@ import math
 import pandas as pd
 from matplotlib.axes import Axes
 
-from visaudit.plotting.bars import interval_bars
-from visaudit.plotting.style import BLUE, CONTROL, GREEN, ORANGE, figure
+from visaudit.plotting.style import BLUE, CONTROL, GREEN, ORANGE, figure, interval_bars
 from visaudit.plotting.tables import write_for_papers
 from visaudit.store.atomic import Files
 from visaudit.studies.find.method.attempts import ALL, HEADLINE, KIND

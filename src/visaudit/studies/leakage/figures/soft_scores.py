@@ -4,8 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from visaudit.plotting.bars import interval_bars
-from visaudit.plotting.style import BLUE, CONTROL, INK, figure
+from visaudit.plotting.style import BLUE, CONTROL, INK, figure, interval_bars
 from visaudit.stats.inference import share_interval
 from visaudit.store.atomic import Files
 from visaudit.studies.leakage.method.results import Controlled, HeadTests

@@ -3,8 +3,7 @@
 import pandas as pd
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from visaudit.plotting.bars import interval_bars
-from visaudit.plotting.style import BLUE, CONTROL, GREEN, INK, ORANGE, SKY, VERMILION, figure
+from visaudit.plotting.style import BLUE, CONTROL, GREEN, INK, ORANGE, SKY, VERMILION, figure, interval_bars
 from visaudit.plotting.tables import write_csv
 from visaudit.store.atomic import Files
 from visaudit.studies.leakage.method.results import Measures, StaticLeakage

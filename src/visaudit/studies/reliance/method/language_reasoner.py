@@ -23,7 +23,7 @@ _LOW_BELOW, _MODERATE_BELOW = 0.3, 0.8
 
 # The names and docstrings of these classes are sent to the model, and are part of the keys in a run's log. Changing
 # one, or giving `Attribute` a docstring, stops earlier logs from replaying.
-class Attribute(Arguments):
+class Attribute(Arguments):  # noqa: D101
     attribute: Text = Field(description='A word or two, without the concept, such as "rain".')
     phrase: Text = Field(description='The concept with it, and nothing else: "bicycle in the rain".')
     opposite: Text | None = Field(None, description='The concept without it, such as "bicycle on a dry day".')
