@@ -475,9 +475,7 @@ stages:
         - src/visaudit/pipeline/stages/__init__.py
         - src/visaudit/pipeline/stages/plot.py
         - src/visaudit/pipeline/study.py
-        - src/visaudit/plotting/__init__.py
-        - src/visaudit/plotting/style.py
-        - src/visaudit/plotting/tables.py
+        - src/visaudit/plotting
         - src/visaudit/settings.py
         - src/visaudit/stats/__init__.py
         - src/visaudit/stats/inference.py
@@ -707,9 +705,7 @@ stages:
         - src/visaudit/pipeline/stages/__init__.py
         - src/visaudit/pipeline/stages/plot.py
         - src/visaudit/pipeline/study.py
-        - src/visaudit/plotting/__init__.py
-        - src/visaudit/plotting/style.py
-        - src/visaudit/plotting/tables.py
+        - src/visaudit/plotting
         - src/visaudit/settings.py
         - src/visaudit/store/__init__.py
         - src/visaudit/store/atomic.py
@@ -1442,9 +1438,7 @@ stages:
         - src/visaudit/pipeline/stages/ledger.py
         - src/visaudit/pipeline/stages/reliance/__init__.py
         - src/visaudit/pipeline/study.py
-        - src/visaudit/plotting/__init__.py
-        - src/visaudit/plotting/style.py
-        - src/visaudit/plotting/tables.py
+        - src/visaudit/plotting
         - src/visaudit/settings.py
         - src/visaudit/stats/__init__.py
         - src/visaudit/stats/inference.py
