@@ -1,0 +1,99 @@
+"""Proposes the parts worth swapping, from the photos alone."""
+
+from itertools import groupby
+
+import numpy as np
+from scipy import ndimage
+
+from visaudit.arrays import Bools, Floats
+from visaudit.edits.composite import Pixels, stretched
+from visaudit.edits.detail import DEGRADATIONS, Degradation, central_crop, signature
+from visaudit.studies.shortcuts.method.parts import GRID, Box, Detail, Region
+from visaudit.studies.shortcuts.method.photos import Pair
+
+_STRIP, _FRAMES = 0.25, (0.07, 0.16)
+# For the mean of t² around a pixel, which is about 1 where the classes do not differ.
+_MARK_CORE, _MARK_EDGE = 7.0, 3.5
+_LARGEST_MARK, _LARGEST_HOLE = 0.45, 0.12
+_PIXEL_NOISE = 2.0  # In grey levels. It keeps t finite where all the photos are flat.
+_DETAIL_DIFFERS, _DETAIL_CLOSER, _DETAILS_TRIED = 3.0, 0.85, 3
+
+
+def edge_regions(needs_masks: bool) -> list[Region]:
+    """Return a strip along each edge, and a thin and a wide frame."""
+    far = 1 - _STRIP
+    strips = [Box(0, 0, 1, _STRIP), Box(0, far, 1, 1), Box(0, 0, _STRIP, 1), Box(far, 0, 1, 1)]
+    frames = [~Box(width, width, 1 - width, 1 - width).mask() for width in _FRAMES]
+    return [Region(mask, needs_masks) for mask in (*(strip.mask() for strip in strips), *frames)]
+
+
+def trimmed(region: Region) -> list[Region]:
+    """Return the region with two fifths cut from each of its sides in turn."""
+    left, top, right, bottom = box = region.box
+    across, down = 0.4 * (right - left), 0.4 * (bottom - top)
+    cuts = [{"left": left + across}, {"right": right - across}, {"top": top + down}, {"bottom": bottom - down}]
+    masks = (region.mask & box._replace(**cut).mask() for cut in cuts)
+    return [Region(mask, region.needs_masks, held=region.held) for mask in masks if mask.any()]
+
+
+def decoy(region: Region) -> Region:
+    """Return a region of the same size in the middle of the photo, to show whether the place matters at all."""
+    left, top, right, bottom = region.box
+    across, down = (np.sqrt(region.area),) * 2 if region.is_frame else (right - left, bottom - top)
+    return Region(Box((1 - across) / 2, (1 - down) / 2, (1 + across) / 2, (1 + down) / 2).mask(), needs_masks=False)
+
+
+def fixed_mark(pair: Pair) -> Region | None:
+    """Return the pixels where one class has a pattern that the other lacks, such as text or a border, if any.
+
+    The test is Welch's t on each pixel's difference from its surroundings. Objects do not line up from photo to photo
+    that exactly, so only something printed in one place stands out.
+    """
+    first, second = (np.stack([_fine_structure(photo.pixels) for photo in photos]) for photos in pair.photos)
+    variance = sum((images.var(axis=0, ddof=1) + _PIXEL_NOISE**2) / len(images) for images in (first, second))
+    t_squared = ((first.mean(axis=0) - second.mean(axis=0)) ** 2 / variance).mean(axis=-1)
+    evidence = ndimage.gaussian_filter(t_squared, 1.5) / (1 + 4 / pair.size)  # Few photos give t heavier tails.
+    mark = ndimage.binary_propagation(evidence > _MARK_CORE, mask=evidence > _MARK_EDGE)
+    mark = _with_small_holes_filled(ndimage.binary_dilation(mark, iterations=2))
+    return Region(mark, needs_masks=False, mark=True) if 0 < mark.mean() <= _LARGEST_MARK else None
+
+
+def detail_changes(pair: Pair) -> list[Detail]:
+    """Return the degradations that bring one class's detail closest to the other's, if the two differ in it."""
+    crops = [[central_crop(photo.pixels) for photo in photos] for photos in pair.photos]
+    natural = [np.stack([signature(crop) for crop in side]) for side in crops]
+    spread = np.sqrt(np.mean([side.var(axis=0, ddof=1) for side in natural], axis=0)) + 0.01
+    typical = [np.median(side, axis=0) for side in natural]
+    if np.abs((typical[0] - typical[1]) / spread).max() * np.sqrt(pair.size / 2) < _DETAIL_DIFFERS:
+        return []
+
+    def distance(signatures: Floats, target: Floats) -> float:
+        return float(np.linalg.norm((np.median(signatures, axis=0) - target) / spread))
+
+    found: list[Detail] = []
+    for side in (0, 1):
+        degraded = {edit: np.stack([signature(edit(crop)) for crop in crops[side]]) for edit in DEGRADATIONS}
+        degraded[Degradation()] = natural[side]
+        to_other = {edit: distance(values, typical[1 - side]) for edit, values in degraded.items()}
+        half = np.median(natural[side][1::2], axis=0)
+        to_half = {edit: distance(values[::2], half) for edit, values in degraded.items()}
+        best = []
+        for _, members in groupby(DEGRADATIONS, lambda edit: edit.family):
+            family = list(members)
+            edit, control = min(family, key=to_other.__getitem__), min(family, key=to_half.__getitem__)
+            if to_other[edit] < _DETAIL_CLOSER * to_other[Degradation()]:
+                differs = to_half[control] < _DETAIL_CLOSER * to_half[Degradation()] and control != edit
+                best.append(Detail(side, edit, control if differs else Degradation()))
+        found += sorted(best, key=lambda detail: to_other[detail.degradation])[:_DETAILS_TRIED]
+    return found
+
+
+def _fine_structure(pixels: Pixels) -> Floats:
+    values = stretched(pixels, (GRID, GRID)).astype(np.float32)
+    return values - ndimage.gaussian_filter(values, (3, 3, 0))
+
+
+def _with_small_holes_filled(mask: Bools) -> Bools:
+    """A patch of one colour shows only at its edge. The inside of a frame is a hole too, but a large one."""
+    gaps, _ = ndimage.label(~mask)
+    return mask | (np.bincount(gaps.ravel()) < _LARGEST_HOLE * mask.size)[gaps]
