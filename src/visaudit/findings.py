@@ -1,10 +1,13 @@
 """What a study has shown about a model, and how that is put into words."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, NamedTuple, Self
 
-Evidence = Literal["association", "paired edits", "generated pairs", "held-out accuracy"]
+Evidence = Literal["association", "paired edits", "generated pairs", "held-out accuracy", "swaps"]
+SwapKind = Literal["background", "region", "colour", "detail"]
+_LISTED = 5
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,63 @@ class Rows(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Shares:
+    """A share of the photos: when they have the other class's part, and when they have that of their class."""
+
+    swap: float
+    control: float
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    """The accuracy on two classes when a part goes with the class as usual, is no guide to it, and is reversed.
+
+    All three are measured on edited photos. Lost detail cannot be put back, and so cannot be reversed.
+    """
+
+    usual: float
+    absent: float
+    reversed: float | None
+
+
+@dataclass(frozen=True)
+class Swap:
+    """What the model did when the photos of one class were given a part from those of `other_class`.
+
+    Attributes:
+        flipped: The share of the predictions that changed.
+        called_other: The share that it called the other class.
+        called_right: The share that it still called their class.
+        both_ways: Whether the finding's effect is the mean of both directions.
+        floor: The effect that the finding's p-value is against.
+        box: A region's left, top, right and bottom, as fractions of the photo.
+        edit: The degradation that a swap of detail applied, in words.
+        measurements: How the two classes differ in colour or in detail.
+        also: Other pairs of classes in which the same cause was confirmed.
+    """
+
+    kind: SwapKind
+    other_class: str
+    flipped: float
+    called_other: Shares
+    called_right: Shares
+    accuracy: Accuracy
+    both_ways: bool
+    floor: float
+    box: tuple[float, ...] | None = None
+    edit: str | None = None
+    measurements: tuple[str, ...] = ()
+    also: tuple[str, ...] = ()
+
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any]) -> Self:
+        """Rebuild a swap from a finding's record."""
+        known = {name: _tuples(record[name]) for name in cls.__dataclass_fields__}
+        shares = {name: Shares(**record[name]) for name in ("called_other", "called_right")}
+        return cls(**known | shares | {"accuracy": Accuracy(**record["accuracy"])})
+
+
+@dataclass(frozen=True)
 class Finding:
     """An effect that was chosen on some images and confirmed on others.
 
@@ -58,6 +118,9 @@ class Finding:
     attribute is half of an AND or an OR, `among` names the images in which it matters and was measured. `synonyms`
     were merged with it, `ruled_out` come with it but explain less, and `inseparable` could not be told from it.
     An audit adds the `scope`, the `control`, the examples, and the words that stand out on each side (`marks_with`).
+
+    For a `swap`, the attribute is the part that was swapped, "with" is the swap and "without" is its control, and
+    `effect` is how far the probability moved towards the other class.
     """
 
     attribute: str
@@ -73,7 +136,7 @@ class Finding:
     synonyms: tuple[str, ...] = ()
     ruled_out: tuple[str, ...] = ()
     inseparable: tuple[str, ...] = ()
-    study: Literal["reliance", "leakage"] = "reliance"
+    study: Literal["reliance", "leakage", "shortcuts"] = "reliance"
     mean_with: float | None = None
     mean_without: float | None = None
     scope: Scope | None = None
@@ -82,7 +145,16 @@ class Finding:
     marks_without: tuple[str, ...] = ()
     examples_with: tuple[Example, ...] = ()
     examples_without: tuple[Example, ...] = ()
+    swap: Swap | None = None
     rows: Rows = field(default=Rows(), compare=False, repr=False)
+
+    @property
+    def id(self) -> str:
+        """A name that the same reliance also gets in another run, with other photos or after retraining."""
+        about = [self.scope.label, self.scope.scored_class] if self.scope else []
+        if self.swap and self.scope:  # Which direction is the stronger can change from run to run.
+            about = sorted([self.scope.label, self.swap.other_class])
+        return ":".join(re.sub(r"[\s:]+", "-", part) for part in (self.study, self.attribute, *dict.fromkeys(about)))
 
     @property
     def title(self) -> str:
@@ -93,25 +165,28 @@ class Finding:
 
     def record(self) -> dict[str, Any]:
         """Return the finding as it stands in `findings.json` and `report.json`."""
-        record = {name: value for name, value in asdict(self).items() if name not in ("rows", "scope")}
+        record = {name: value for name, value in asdict(self).items() if name not in ("rows", "scope", "swap")}
         record |= {name: [example._asdict() for example in record[name]] for name in _EXAMPLES}
         if scope := self.scope:
             where = {"class": scope.label, "scored_class": scope.scored_class, "kind": scope.kind}
             record |= where | {"subject": self.title}
         elif self.study == "leakage":
             record |= {"class": None, "subject": self.title}
-        return {"sentence": self.sentence(), **record}
+        return {"id": self.id, "sentence": self.sentence(), **record, **(asdict(self.swap) if self.swap else {})}
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> Self:
         """Rebuild a finding from `record`, which may be an earlier release's and lack some fields."""
         known = {name: _tuples(value) for name, value in record.items() if name in cls.__dataclass_fields__}
-        for name, kind in (("edits", PairedTest), ("control", Control)):
+        for name, part in (("edits", PairedTest), ("control", Control)):
             if known.get(name):
-                known[name] = kind(**{key: _tuples(value) for key, value in known[name].items()})
+                known[name] = part(**{key: _tuples(value) for key, value in known[name].items()})
         known |= {name: tuple(Example(**example) for example in record.get(name, ())) for name in _EXAMPLES}
         if "scored_class" in record:
-            known["scope"] = Scope(record["kind"], record["class"], record["scored_class"], record["subject"])
+            kind = "class" if record["evidence"] == "swaps" else record["kind"]
+            known["scope"] = Scope(kind, record["class"], record["scored_class"], record["subject"])
+        if record.get("evidence") == "swaps":
+            known["swap"] = Swap.from_record(record)
         if record.get("study") == "leakage":
             unrecorded = {"phrase": record["attribute"], "photos_with": 0, "photos_without": 0}
             known = unrecorded | {"evidence": "held-out accuracy"} | known
@@ -124,6 +199,8 @@ class Finding:
                 "The bottleneck's concept scores say more about the label than the true concepts do: "
                 f"{self.mean_with:.0%} accuracy with them, {self.mean_without:.0%} without."
             )
+        if self.swap and self.scope:
+            return self._swap_sentence(self.swap, self.scope)
         images, score, match = "photos", "score", self.phrase
         if self.scope:
             images = f"photos {'predicted as' if self.scope.kind == 'predicted' else 'of'} {self.scope.label}"
@@ -155,6 +232,8 @@ class Finding:
         """Say what kind of evidence this is, and which other attributes could be the cause."""
         if self.study == "leakage":
             return []
+        if self.swap and self.scope:
+            return self._swap_details(self.swap, self.scope)
         rivals = {
             "Also described as {}.": self.synonyms,
             "These come with it, but explain the scores less well: {}.": self.ruled_out,
@@ -170,11 +249,47 @@ class Finding:
         interval = points_interval(self.control.shuffled_interval)
         if self.study == "leakage":
             return f"Scores made leak-free by shuffling give {interval}, and the test {rerun}."
+        if self.swap:
+            return f"With swaps and controls exchanged at random, the effect is {interval}, and the test {rerun}."
         return f"Shuffled scores give {interval}, and the whole search on them {rerun}."
 
     def sentences(self) -> list[str]:
         """Say all of it: the finding, its precision and its evidence."""
         return [self.sentence(), self.precision_sentence(), *self.evidence_sentences()]
+
+    def _swap_sentence(self, swap: Swap, scope: Scope) -> str:
+        """Tell the outcome by the predictions where they changed, and otherwise by the probability."""
+        given = f"Give {scope.label} photos the {self.attribute} of {swap.other_class} photos"
+        instead = f"With that of other {scope.label} photos"
+        gained, lost = (
+            swap.called_other.swap - swap.called_other.control,
+            swap.called_right.control - swap.called_right.swap,
+        )
+        if gained >= max(lost, self.effect) / 2:
+            other = swap.called_other
+            return f"{given}, and {other.swap:.0%} are called {swap.other_class}. {instead}, {other.control:.0%}."
+        if lost >= self.effect / 2:
+            right = swap.called_right
+            return f"{given}, and {right.swap:.0%} are still called {scope.label}. {instead}, {right.control:.0%}."
+        chance = f"the probability of {scope.scored_class} is {self.mean_with:.0%}"
+        return f"{given}, and {chance}. {instead}, {self.mean_without:.0%}."
+
+    def _swap_details(self, swap: Swap, scope: Scope) -> list[str]:
+        named = {scope.label: self.marks_without, swap.other_class: self.marks_with}
+        details = [f"The backgrounds of {name} match {quoted(words)}." for name, words in named.items() if words]
+        if swap.measurements:
+            details.append(f"Typical values: {'; '.join(swap.measurements)}.")
+        if swap.edit:
+            details.append(f"The swap applied {swap.edit}, which best matches the detail of {swap.other_class}.")
+        accuracy = swap.accuracy
+        where_reversed = "" if accuracy.reversed is None else f", and {accuracy.reversed:.0%} where it is reversed"
+        details.append(
+            f"On edited photos of these two classes, accuracy is {accuracy.usual:.0%} as things are. Expect about "
+            f"{accuracy.absent:.0%} where this is no guide to the class{where_reversed}."
+        )
+        if swap.also:
+            details.append(f"The same was confirmed for {'; '.join(swap.also)}.")
+        return details
 
     def _evidence(self) -> str:
         edits = self.edits
@@ -215,6 +330,11 @@ def points_interval(interval: Sequence[float]) -> str:
 def quoted(words: Sequence[str]) -> str:
     """List words, each in quotation marks."""
     return ", ".join(f"'{word}'" for word in words)
+
+
+def listed(names: Sequence[str]) -> str:
+    """List the first few names in quotation marks, and count the rest."""
+    return quoted(names[:_LISTED]) + (f" and {len(names) - _LISTED:,} more" if len(names) > _LISTED else "")
 
 
 def _tuples(value: Any) -> Any:

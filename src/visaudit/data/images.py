@@ -5,9 +5,10 @@ import os
 import re
 import warnings
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError, features
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError, features
 
 from visaudit.errors import InputError, first_line
 
@@ -72,6 +73,21 @@ def _eight_bit(image: Image.Image) -> Image.Image:
         white = next((top for top in (1, 255) if values.max() <= top), 65535)
         return Image.fromarray(np.rint(values * (255 / white)).clip(0, 255).astype(np.uint8))
     return image
+
+
+class Header(NamedTuple):
+    """An image file's width and height when it is upright, and the name of its format."""
+
+    size: tuple[int, int]
+    format: str
+
+
+def image_header(data: bytes) -> Header:
+    """Read the header of an image that `decode_image` accepts, without decoding its pixels."""
+    with warnings.catch_warnings(action="ignore"):
+        image = Image.open(io.BytesIO(data), formats=_FORMATS)
+        on_its_side = image.getexif().get(ExifTags.Base.Orientation, 1) in (5, 6, 7, 8)
+    return Header(image.size[::-1] if on_its_side else image.size, str(image.format))
 
 
 def read_image_bytes(path: Path) -> bytes:

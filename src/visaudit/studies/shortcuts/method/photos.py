@@ -62,6 +62,10 @@ class Pair(NamedTuple):
         """Return the pair with at most `count` photos of each class."""
         return Pair((self.photos[0][:count], self.photos[1][:count]), self.outputs)
 
+    def after(self, count: int) -> "Pair":
+        """Return the pair without the first `count` photos of each class."""
+        return Pair((self.photos[0][count:], self.photos[1][count:]), self.outputs)
+
     def masked(self) -> "Pair":
         """Return the pair with only the photos that have a mask."""
         first, second = ([photo for photo in photos if photo.mask is not None] for photos in self.photos)
@@ -70,4 +74,4 @@ class Pair(NamedTuple):
     def split(self) -> tuple["Pair", "Pair"]:
         """Return the photos that choose a part, and those that confirm it. Confirming needs more."""
         count = int(np.clip(round(_CHOOSING_SHARE * self.size), MIN_PHOTOS // 2, _MOST_CHOOSING))
-        return self.first(count), Pair((self.photos[0][count:], self.photos[1][count:]), self.outputs)
+        return self.first(count), self.after(count)

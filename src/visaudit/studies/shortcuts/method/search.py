@@ -57,6 +57,15 @@ class Search:
                 chosen.append(rest)
         return [Choice(part, self._sides(part, trial)) for part in chosen if (trial := self.trials[part])]
 
+    def had_no_effect(self, kind: str) -> bool:
+        """Whether every part of a kind that `choose` tried stayed under the floor."""
+        return all(self._strength(part) <= self.floor for part in self.trials if part.kind == kind)
+
+    def ignored_mark(self) -> Region | None:
+        """Return the fixed mark that `choose` found in the pixels, if swapping it had no effect."""
+        marks = (part for part in self.trials if isinstance(part, Region) and part.mark)
+        return next((mark for mark in marks if self._strength(mark) <= self.floor), None)
+
     def _best_region(self, mark: Region | None, held: tuple[Part, ...], search: bool) -> Region | None:
         edges = [replace(region, held=held) for region in edge_regions(self.has_objects)] if search else []
         strongest = max(map(self._strength, [*edges, *filter(None, [mark])]), default=0.0)

@@ -1,0 +1,81 @@
+"""Simple measurements of photos, and which of them tell two classes apart."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import ndimage, stats
+
+from visaudit.edits.colour import LUMA, colour_spread
+from visaudit.edits.composite import Pixels
+
+# For each measurement, the kind of swap that would show whether the model uses it.
+KINDS = {
+    **dict.fromkeys(("brightness", "contrast", "saturation", "red over blue", "green over purple"), "colour"),
+    **dict.fromkeys(("sharpness", "noise", "size"), "detail"),
+    **dict.fromkeys(("aspect ratio", "format"), None),
+}
+_UNITS = {"size": " px", "sharpness": "", "aspect ratio": ""}
+_SEPARATES = 0.85  # The area under the ROC curve at which one measurement gives most photos' class away.
+
+Measurements = Mapping[str, float | str]
+
+
+class Difference(NamedTuple):
+    """A measurement's typical value in each class, and how well it tells them apart, from 0.5 to 1."""
+
+    name: str
+    typical: tuple[float | str, float | str]
+    auc: float
+    p_value: float
+
+    def describe(self, classes: Sequence[str]) -> str:
+        """Give both values with their unit."""
+        unit = _UNITS.get(self.name, " of 255")
+        first, second = (value if isinstance(value, str) else f"{value:.3g}{unit}" for value in self.typical)
+        return f"{self.name} {first} in {classes[0]} and {second} in {classes[1]}"
+
+
+def measure(pixels: Pixels) -> dict[str, float]:
+    """Return an image's measurements of colour and detail.
+
+    Sharpness is the size of changes between neighbouring pixels beside that of changes over four pixels. Noise is the
+    median size of what a smooth surface would not explain (Immerkær 1996).
+    """
+    values = pixels.astype(np.float32)
+    luma, (red, green, blue) = values @ LUMA, values.mean(axis=(0, 1))
+    near, far = (np.abs(luma[:, step:] - luma[:, :-step]).mean() for step in (1, min(4, luma.shape[1] - 1)))
+    residual = ndimage.convolve(luma, np.outer([1, -2, 1], [1, -2, 1]))
+    measured = {
+        "brightness": luma.mean(),
+        "contrast": luma.std(),
+        "saturation": colour_spread(values[::2, ::2].reshape(-1, 3)),
+        "red over blue": red - blue,
+        "green over purple": green - (red + blue) / 2,
+        "sharpness": near / max(far, 1e-3),
+        "noise": np.median(np.abs(residual)) / (6 * 0.6745),
+    }
+    return {name: float(value) for name, value in measured.items()}
+
+
+def differences(first: Sequence[Measurements], second: Sequence[Measurements]) -> list[Difference]:
+    """Compare two classes in every measurement by Mann and Whitney's test, and put the clearest first."""
+    found = []
+    for name in first[0]:
+        sides = [np.array([photo[name] for photo in photos]) for photos in (first, second)]
+        if sides[0].dtype.kind == "U":
+            commonest = [str(max(sorted(set(side)), key=list(side).count)) for side in sides]
+            typical: tuple[float | str, float | str] = (commonest[0], commonest[1])
+            sides = [(side == commonest[0]).astype(float) for side in sides]
+        else:
+            typical = (float(np.median(sides[0])), float(np.median(sides[1])))
+        if np.ptp(np.concatenate(sides)):
+            test = stats.mannwhitneyu(*sides)
+            auc = float(test.statistic) / (len(first) * len(second))
+            found.append(Difference(name, typical, max(auc, 1 - auc), min(1.0, float(test.pvalue) * len(KINDS))))
+    return sorted(found, key=lambda difference: -difference.auc)
+
+
+def separating(found: Sequence[Difference], level: float) -> list[Difference]:
+    """Return the differences that would give most photos' class away."""
+    return [difference for difference in found if difference.auc >= _SEPARATES and difference.p_value <= level]

@@ -1,0 +1,107 @@
+"""The result of the swap tests."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple, Self, TypedDict
+
+from visaudit.findings import Finding
+from visaudit.store.atomic import Files
+from visaudit.store.files import Format
+from visaudit.studies.result import StudyResult
+
+_FORMAT, _FILE = Format("shortcuts"), "shortcuts.json"
+
+
+class Effect(TypedDict):
+    """A change of probability, with its 95% interval."""
+
+    effect: float
+    interval: tuple[float, float]
+
+
+class Undecided(Effect):
+    """A part that was chosen, and that the held-out photos neither confirmed nor ruled out."""
+
+    kind: str
+    part: str
+
+
+class PairRecord(TypedDict):
+    """What was swapped between two classes. `photos` is the number of each that were used."""
+
+    classes: tuple[str, str]
+    photos: int
+    kinds: list[str]
+    undecided: list[Undecided]
+
+
+class ClassRecord(TypedDict):
+    """How far a class's probability follows its object, and how far the rest of the photo."""
+
+    name: str
+    other_class: str
+    photos: int
+    object: Effect
+    rest: Effect
+
+
+class MaskRecord(TypedDict):
+    """Where the object masks came from, how many were kept, and how many were dropped for each reason."""
+
+    method: str
+    kept: int
+    dropped: dict[str, int]
+
+
+class Shown(NamedTuple):
+    """An image for the page, with the model's likeliest output for it and that output's probability."""
+
+    jpeg: bytes
+    output: int
+    probability: float
+
+
+class Pictures(NamedTuple):
+    """A finding's triplets of photo, control and swap, and for a region, close-ups of it in each class."""
+
+    triplets: Sequence[tuple[Shown, Shown, Shown]]
+    close_ups: Mapping[str, Sequence[bytes]]
+
+
+@dataclass(frozen=True)
+class ShortcutsResult(StudyResult):
+    """The shortcuts that swaps confirmed, strongest first, and an account of what was and was not tested.
+
+    `notes` names what tells the classes apart in the data without being a finding. `pictures` is by finding id, and
+    is not stored.
+    """
+
+    findings: Sequence[Finding]
+    pairs: Sequence[PairRecord]
+    classes: Sequence[ClassRecord]
+    masks: MaskRecord
+    notes: Sequence[str]
+    left_out: Sequence[str]
+    pictures: Mapping[str, Pictures] = field(default_factory=dict, compare=False, repr=False)
+
+    def summary(self) -> str:
+        """Return the findings, and then what was left out."""
+        found = [finding.sentence() for finding in self.findings] or ["No swap moved the model."] * bool(self.pairs)
+        return "\n".join([*found, *self.left_out])
+
+    def data(self) -> dict[str, Any]:
+        """Return the content of `shortcuts.json`."""
+        stored = {name: value for name, value in vars(self).items() if name != "pictures"}
+        return json.loads(json.dumps(stored | {"findings": [finding.record() for finding in self.findings]}))
+
+    def files(self) -> Files:
+        """Return `shortcuts.json`."""
+        return {_FILE: _FORMAT.json_bytes(self.data())}
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        """Read `shortcuts.json`."""
+        data = _FORMAT.read_json(folder / _FILE)
+        return cls(**data | {"findings": [Finding.from_record(record) for record in data["findings"]]})

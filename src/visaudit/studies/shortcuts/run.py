@@ -1,0 +1,207 @@
+"""Runs the swap tests on each pair of classes, and gives each cause one finding."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from visaudit.data.imageset import ImageSet
+from visaudit.findings import Finding, listed, points, points_interval
+from visaudit.progress import progress_bar
+from visaudit.studies.shortcuts.inputs import (
+    ClassPhotos,
+    ShortcutInputs,
+    file_measurements,
+    working_pixels,
+    working_side,
+)
+from visaudit.studies.shortcuts.method.confirmation import Confirmation, Outcome, attributions
+from visaudit.studies.shortcuts.method.measurements import KINDS, Difference, differences, measure, separating
+from visaudit.studies.shortcuts.method.photos import FEWEST_IN_A_HALF, Pair, Photo
+from visaudit.studies.shortcuts.method.search import Choice, Search
+from visaudit.studies.shortcuts.method.trial import Estimate
+from visaudit.studies.shortcuts.pictures import pictures
+from visaudit.studies.shortcuts.result import ClassRecord, Effect, PairRecord, Pictures, ShortcutsResult, Undecided
+from visaudit.studies.shortcuts.settings import SwapSettings
+
+_SHARE_WITH_OBJECT = 0.5  # With fewer good masks than this, a class counts as having no object.
+
+
+def run(inputs: ShortcutInputs, settings: SwapSettings, seed: int) -> ShortcutsResult:
+    """Find the parts of the photos, other than the object, that decide between classes for this model."""
+    study = _Study(inputs, settings, np.random.default_rng(seed))
+    with progress_bar("Swapping parts", len(inputs.pairs), "pairs of classes") as bar:
+        for first, second in inputs.pairs:
+            study.test_pair((inputs.classes[first], inputs.classes[second]))
+            bar.update()
+    return study.result()
+
+
+@dataclass
+class _Study:
+    """Gathers the outcomes pair by pair, so that only two classes' photos are in memory at a time."""
+
+    inputs: ShortcutInputs
+    settings: SwapSettings
+    rng: np.random.Generator
+    findings: list[Finding] = field(default_factory=list)
+    pictures: dict[str, Pictures] = field(default_factory=dict)
+    pairs: list[PairRecord] = field(default_factory=list)
+    classes: dict[str, ClassRecord] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)
+    without_objects: dict[str, None] = field(default_factory=dict)
+    mask_methods: Counter[str] = field(default_factory=Counter)
+    mask_counts: dict[str, tuple[int, Counter[str]]] = field(default_factory=dict)
+
+    def test_pair(self, groups: tuple[ClassPhotos, ClassPhotos]) -> None:
+        settings, scorer, names = self.settings, self.inputs.scorer, (groups[0].name, groups[1].name)
+        available = min(settings.most_photos, *(len(group.samples) for group in groups))
+        count = min(settings.sample, available)
+        side = working_side([group.samples[:count] for group in groups], self.inputs.input_side)
+        pair = self._load(groups, count, side, segment=True)
+        choosing, held_out = pair.split()
+        has_objects = self._has_objects(pair, names)
+        search = Search(choosing, scorer, settings.floor, has_objects)
+        choices = search.choose()
+
+        if has_objects and (shares := attributions(held_out, scorer)):
+            for name, other, share in zip(names, names[::-1], shares, strict=True):
+                effects = {"object": _effect(share.object_effect), "rest": _effect(share.rest_effect)}
+                record = ClassRecord(name=name, other_class=other, photos=share.photos, **effects)  # type: ignore[typeddict-item]
+                self.classes.setdefault(name, record)
+        measured = differences(
+            *(
+                [
+                    measure(photo.pixels) | file_measurements(sample)
+                    for photo, sample in zip(photos, group.samples, strict=False)
+                ]
+                for photos, group in zip(pair.photos, groups, strict=True)
+            )
+        )
+        if choices and available > count:
+            pair = self._load(groups, available, side, segment=any(choice.part.needs_masks for choice in choices))
+            held_out = pair.after(choosing.size)
+        confirmation = Confirmation(held_out, names, scorer, measured, settings.floor, settings.level)
+        outcomes = confirmation.test(choices, self.rng)
+        for outcome in outcomes:
+            if outcome.confirmed:
+                self.findings.append(outcome.finding)
+                self.pictures[outcome.finding.id] = pictures(outcome, names, scorer)
+        kinds = [*["background"] * has_objects, "region", "colour", "detail"]
+        self.pairs.append(
+            PairRecord(classes=names, photos=pair.size, kinds=kinds, undecided=self._undecided(outcomes, names))
+        )
+        self._note_differences(measured, search, choices, names)
+
+    def result(self) -> ShortcutsResult:
+        findings = _one_for_each_cause(self.findings)
+        kept = sum(count for count, _ in self.mask_counts.values())
+        dropped = sum((reasons for _, reasons in self.mask_counts.values()), Counter[str]())
+        left_out = list(dict.fromkeys(self.left_out))
+        if self.without_objects:
+            left_out.append(
+                f"Backgrounds were not swapped for {listed(list(self.without_objects))}: no object was found in enough "
+                "of the photos. If they have one, give its masks or boxes with --masks."
+            )
+        return ShortcutsResult(
+            findings,
+            self.pairs,
+            list(self.classes.values()),
+            {"method": next(iter(self.mask_methods), ""), "kept": kept, "dropped": dict(dropped.most_common())},
+            self.notes,
+            left_out,
+            {finding.id: self.pictures[finding.id] for finding in findings},
+        )
+
+    def _load(self, groups: tuple[ClassPhotos, ClassPhotos], count: int, side: int, segment: bool) -> Pair:
+        def photos(index: int) -> list[Photo]:
+            group = groups[index]
+            samples = tuple(group.samples[:count])
+            masks = [None] * count
+            if segment:
+                found = self.inputs.find_masks(ImageSet(samples))
+                masks = list(found.masks)  # type: ignore[arg-type]
+                self.mask_methods[found.method] += 1
+                self.left_out += found.notes
+                self.mask_counts[group.name] = (count - sum(found.dropped.values()), Counter(found.dropped))
+            return [
+                Photo(sample.name, index, working_pixels(sample, side), mask)
+                for sample, mask in zip(samples, masks, strict=True)
+            ]
+
+        return Pair((photos(0), photos(1)), (groups[0].output, groups[1].output))
+
+    def _has_objects(self, pair: Pair, names: tuple[str, str]) -> bool:
+        parts = [(pair, _SHARE_WITH_OBJECT * pair.size), *((half, FEWEST_IN_A_HALF) for half in pair.split())]
+        lacking = [
+            name
+            for index, name in enumerate(names)
+            if any(len(part.masked().photos[index]) < least for part, least in parts)
+        ]
+        self.without_objects |= dict.fromkeys(lacking)
+        return not lacking
+
+    def _undecided(self, outcomes: Sequence[Outcome], names: tuple[str, str]) -> list[Undecided]:
+        """Return the parts whose held-out effect is above the floor but not surely so, and tell the user of each."""
+        undecided = []
+        for finding, confirmed, trial, *_ in outcomes:
+            if not confirmed and finding.effect > self.settings.floor:
+                kind, interval = trial.part.kind, finding.interval
+                undecided.append(Undecided(kind=kind, part=finding.attribute, effect=finding.effect, interval=interval))
+                self.left_out.append(
+                    f"Could not tell whether the model uses the {finding.attribute} to tell {names[0]} from {names[1]}: "
+                    f"swapping that moved it by {points(finding.effect)} points (95% interval "
+                    f"{points_interval(interval)}), which is not surely above {100 * self.settings.floor:g}. "
+                    "More photos would settle it."
+                )
+        return undecided
+
+    def _note_differences(
+        self, measured: Sequence[Difference], search: Search, choices: Sequence[Choice], names: tuple[str, str]
+    ) -> None:
+        """Note what gives the class away in the data, where no swap of it moved the model."""
+        ignored = {kind for kind in ("colour", "detail") if search.had_no_effect(kind)}
+        clear = separating(measured, self.settings.level)
+        if unused := [found.describe(names) for found in clear if KINDS[found.name] in ignored]:
+            self.notes.append(
+                f"The classes differ, and swaps show no sign that the model uses it: {'; '.join(unused)}."
+            )
+        if untested := [found.describe(names) for found in clear if KINDS[found.name] is None]:
+            self.notes.append(f"The classes' files differ in a way that no swap tests: {'; '.join(untested)}.")
+        if (mark := search.ignored_mark()) and not any(choice.part.kind == "region" for choice in choices):
+            self.notes.append(
+                f"A fixed pattern at the {mark.place()} tells {names[0]} from {names[1]}, and swaps show no sign that "
+                "the model uses it."
+            )
+
+
+def _effect(estimate: Estimate) -> Effect:
+    return Effect(effect=estimate.value, interval=estimate.interval)
+
+
+def _one_for_each_cause(findings: Sequence[Finding]) -> list[Finding]:
+    """Keep the strongest of the findings that share a cause, and list the others' pairs of classes with it."""
+    kept: list[Finding] = []
+    for finding in sorted(findings, key=lambda finding: -finding.effect):
+        for place, earlier in enumerate(kept):
+            if earlier.swap and _same_cause(earlier, finding):
+                kept[place] = replace(earlier, swap=replace(earlier.swap, also=(*earlier.swap.also, finding.title)))
+                break
+        else:
+            kept.append(finding)
+    return kept
+
+
+def _same_cause(first: Finding, second: Finding) -> bool:
+    """A mark is known by its place, and any other part by the class that two pairs have in common."""
+    assert first.swap and first.scope and second.swap and second.scope
+    if first.swap.kind != second.swap.kind:
+        return False
+    if first.swap.kind == "region":
+        return first.attribute == second.attribute
+    ends = [(finding.scope.label, finding.swap.other_class) for finding in (first, second)]  # type: ignore[union-attr]
+    if first.swap.kind == "background" and not (first.swap.both_ways or second.swap.both_ways):
+        return ends[0][0] == ends[1][0] or ends[0][1] == ends[1][1]
+    return bool(set(ends[0]) & set(ends[1]))
