@@ -151,7 +151,7 @@ class _Study:
                 kind, interval = trial.part.kind, finding.interval
                 undecided.append(Undecided(kind=kind, part=finding.attribute, effect=finding.effect, interval=interval))
                 self.left_out.append(
-                    f"Could not tell whether the model uses the {finding.attribute} to tell {names[0]} from {names[1]}: "
+                    f"Could not tell whether the {finding.attribute} decides between {names[0]} and {names[1]}: "
                     f"swapping that moved it by {points(finding.effect)} points (95% interval "
                     f"{points_interval(interval)}), which is not surely above {100 * self.settings.floor:g}. "
                     "More photos would settle it."
