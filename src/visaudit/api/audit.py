@@ -7,6 +7,7 @@ from visaudit.api.result import Result
 from visaudit.audit.report.page import draw
 from visaudit.audit.run import run
 from visaudit.audit.settings import AuditSettings
+from visaudit.edits.settings import Segmenter
 from visaudit.models.settings import ModelOptions
 
 _DEFAULTS = AuditSettings()
@@ -34,6 +35,9 @@ def audit(
     encoder: str = _DEFAULTS.encoder,
     encoder_size: int | None = None,
     seed: int = _DEFAULTS.seed,
+    swaps: bool = _DEFAULTS.swaps,
+    masks: FilePath | None = None,
+    segmenter: Segmenter = _DEFAULTS.segmenter,
 ) -> Result:
     """Find what a classifier relies on in a folder of photos, as `visaudit audit` does.
 
@@ -59,6 +63,10 @@ def audit(
         encoder: The image–text model that finds attributes in the photos.
         encoder_size: The image size to run it at. Smaller is faster, and sees less.
         seed: The seed of everything that is random.
+        swaps: Whether to swap backgrounds, regions, colour and detail between classes, which finds a shortcut that is
+            in every photo of a class.
+        masks: Where the objects are: a folder of mask images named as the photos are, or a COCO JSON file.
+        segmenter: What finds the objects that have no mask: "sam", "iem", which needs no weights, or "none".
 
     Returns:
         The findings, strongest first, with the tables `subjects`, `explanations`, `class_match` and `skipped_files`.

@@ -18,7 +18,10 @@ def illustrate(
 ) -> Illustrations:
     """Return every photo that the result names as an example, and the effects of erasing concepts in them."""
     names = {
-        example.file for finding in result.findings for example in (*finding.examples_with, *finding.examples_without)
+        example.file
+        for finding in result.findings
+        if not finding.swap
+        for example in (*finding.examples_with, *finding.examples_without)
     }
     for subject in result.subjects:
         names.update(subject["examples"], *(rule["examples"] for rule in subject["explanations"] or ()))
@@ -45,4 +48,4 @@ def illustrate(
         effects = explainer.ablation_effects(rows)
         class_names = [plan.class_names[output] for output in effects.classes]
         ablation = effects._replace(class_names=class_names, independent=outputs.model.independent)
-    return Illustrations([photo(row) for row in rows], ablation, figures)
+    return Illustrations([photo(row) for row in rows], ablation, figures, class_names=plan.class_names)

@@ -41,16 +41,17 @@ class ModelOutputs:
 
 
 def compute_outputs(
-    model: Classifier, encoder: Encoder, readable: ReadableImages, words: Sequence[Word]
+    model: Classifier, encoder: Encoder, readable: ReadableImages, words: Sequence[Word], swap_seconds: float | None
 ) -> ModelOutputs:
     """Say how long the networks will need, and then run them on the photos and the words."""
     images = readable.images
     scoring, embedding = model.image_pass(images, VectorCache()), encoder.image_pass(images)
     wording = encoder.text_pass([word.text for word in words], [TEMPLATE])
     seconds = scoring.seconds_left() + embedding.seconds_left() + wording.seconds_left()
+    swaps = "" if swap_seconds is None else f", the swap tests {duration(swap_seconds)} the first time"
     announce(
-        f"Auditing {len(images):,} photos. The networks need {duration(seconds)}, and the analysis under a minute "
-        "for every few thousand. Ctrl-C is safe: the same command goes on from there."
+        f"Auditing {len(images):,} photos. The networks need {duration(seconds)}{swaps}, and the analysis under a "
+        "minute for every few thousand. Ctrl-C is safe: the same command goes on from there."
     )
     features, embeddings = scoring.run(), unit_rows(embedding.run())
     wording.run()

@@ -69,12 +69,18 @@ class ClassSlice:
 
 
 class Plan(NamedTuple):
-    """What an audit will examine. `class_names` is in output order, and `notes` says what was left out."""
+    """What an audit will examine. `class_names` is in output order, and `notes` says what was left out.
+
+    `slices` are for the tests within a class. `classes` holds every class that has photos, and `chosen` those of them
+    that the user asked for, however few their photos are.
+    """
 
     matches: list[LabelMatch]
     class_names: list[str]
     slices: list[ClassSlice]
     notes: list[str]
+    classes: list[ClassSlice]
+    chosen: list[ClassSlice]
 
 
 def chosen_outputs(only: Sequence[str], labels: Sequence[str], aliases: Sequence[Sequence[str]]) -> set[int]:
@@ -111,17 +117,20 @@ def make_plan(
         rows = np.flatnonzero(unmatched & (predicted == output))
         classes.append(ClassSlice("predicted", names[output], rows, output, names[output]))
 
+    # Most mistakes first, since those have the most to explain; then the most photos.
+    classes.sort(
+        key=lambda group: (-int((predicted[group.rows] != group.output).sum()), -len(group.rows), group.output)
+    )
+    chosen = classes
     if only:
         outputs = chosen_outputs(only, [match.label for match in matches], aliases)
         outputs |= {match.output for match in matches if match.label in only and match.output is not None}
-        classes = [group for group in classes if group.output in outputs]
-    large = [group for group in classes if len(group.rows) >= MIN_PHOTOS]
-    # Most mistakes first, since those have the most to explain; then the most photos.
-    large.sort(key=lambda group: (-int((predicted[group.rows] != group.output).sum()), -len(group.rows), group.output))
-    wanted = {group.name for group in (classes if only else large)}
+        chosen = [group for group in classes if group.output in outputs]
+    large = [group for group in chosen if len(group.rows) >= MIN_PHOTOS]
+    wanted = {group.name for group in (chosen if only else large)}
     confusions = sorted((pair for pair in confusions if pair[1].name in wanted), key=lambda pair: -pair[0])
     slices = [*large[:most], *(confusion for _, confusion in confusions[:_CONFUSIONS])]
-    return Plan(matches, names, slices, _notes(classes, large, most))
+    return Plan(matches, names, slices, _notes(chosen, large, most), classes, chosen)
 
 
 def _match_labels(labels: Sequence[str | None], predicted: Ints, aliases: Sequence[Sequence[str]]) -> list[LabelMatch]:
@@ -163,7 +172,7 @@ def _notes(classes: list[ClassSlice], large: list[ClassSlice], most: int) -> lis
     notes = []
     if small := [group for group in classes if len(group.rows) < MIN_PHOTOS]:
         small.sort(key=lambda group: -len(group.rows))
-        notes.append(f"Too few photos to test, as {MIN_PHOTOS} are needed: {listed(small)}.")
+        notes.append(f"Too few photos to test within a class, as {MIN_PHOTOS} are needed: {listed(small)}.")
     if rest := large[most:]:
         notes.append(
             f"Beyond the limit of {most} classes: {listed(rest)}. Raise it with --max-classes, or choose with --class."

@@ -14,6 +14,7 @@ from visaudit.findings import Finding, quoted
 from visaudit.store.atomic import Files
 from visaudit.store.files import Format
 from visaudit.studies.result import StudyResult, frame
+from visaudit.studies.shortcuts.result import Pictures
 
 SUSPECT_AGREEMENT = 0.2  # A model that agrees with a label less often than this is probably set up wrongly.
 _FORMAT, _FILE = Format("audit"), "report.json"
@@ -82,11 +83,16 @@ class AblationEffects(NamedTuple):
 
 
 class Illustrations(NamedTuple):
-    """What the page shows beyond `report.json`. `figures` holds PNG files by their descriptions."""
+    """What the page shows beyond `report.json`. `figures` holds PNG files by their descriptions.
+
+    `swaps` is by finding id, and names the model's answers by their positions in `class_names`.
+    """
 
     photos: Sequence[Photo] = ()
     ablation: AblationEffects | None = None
     figures: Mapping[str, bytes] = {}
+    swaps: Mapping[str, Pictures] = {}
+    class_names: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -109,6 +115,7 @@ class AuditResult(StudyResult):
     images: Mapping[str, Any]
     settings: Mapping[str, Any]
     visaudit: str
+    swaps: Mapping[str, Any] | None = None
     illustrations: Illustrations = field(default=Illustrations(), compare=False, repr=False)
 
     @property
@@ -121,7 +128,14 @@ class AuditResult(StudyResult):
         """The outcome in two to four words."""
         if count := len(self.findings):
             return f"{count} finding{'s' * (count > 1)}"
+        if self.swaps and (not self.was_tested or any(pair["undecided"] for pair in self.swaps["pairs"])):
+            return "Could not tell"
         return "Nothing found" if self.was_tested else "Nothing could be tested"
+
+    @property
+    def experiments_first(self) -> list[Finding]:
+        """The findings as a reader sees them: those that swaps proved, and then the rest, each strongest first."""
+        return sorted(self.findings, key=lambda finding: finding.swap is None)
 
     def why_gate_cannot_pass(self) -> str | None:
         """Say why finding nothing must not count as a pass here, if there is a reason."""
@@ -134,13 +148,15 @@ class AuditResult(StudyResult):
     def summary(self) -> str:
         """Return the strongest findings, the match of labels to classes, and the warnings."""
         lines = [f"{self.headline} in {self.images['photos']:,} photos."]
-        lines += [f"{rank}. {finding.sentence()}" for rank, finding in enumerate(self.findings[:_LISTED], start=1)]
+        shown_first = self.experiments_first[:_LISTED]
+        lines += [f"{rank}. {finding.sentence()}" for rank, finding in enumerate(shown_first, start=1)]
         if (more := len(self.findings) - _LISTED) > 0:
             lines.append(f"... and {more} more.")
         if matches := [f"{match['label']} → {match['class'] or 'no match'}" for match in self.class_match]:
             lines.append(f"Labels: {', '.join(matches[:_LISTED_LABELS])}{', ...' * (len(matches) > _LISTED_LABELS)}")
         if concepts := self.concepts:
             lines.append(f"Concept explanations to doubt: {len(concepts['doubts'])}. {concepts['verdict'][0]}")
+        lines += [f"Note: {text}" for text in (self.swaps["notes"][:_LISTED] if self.swaps else ())]
         lines += [*(f"Warning: {text}" for text in self.warnings), *self.left_out]
         if files := [skipped["file"] for skipped in self.skipped_files]:
             shown = quoted(files[:_LISTED]) + ", ..." * (len(files) > _LISTED)

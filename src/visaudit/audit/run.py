@@ -17,6 +17,7 @@ from visaudit.audit.plan import Plan, chosen_outputs, make_plan
 from visaudit.audit.reliance import RelianceAudit
 from visaudit.audit.result import AuditResult, MatchRecord, SliceRecord
 from visaudit.audit.settings import AuditSettings
+from visaudit.audit.swaps import SwapAudit
 from visaudit.data.photos import MAX_AUDIT_PHOTOS, load_photos, printable
 from visaudit.data.words import audit_phrases, builtin_words, with_extra_words
 from visaudit.data.words.sources import read_word_list
@@ -42,6 +43,7 @@ def run(model: object, images: Path, options: ModelOptions, settings: AuditSetti
     data = ConceptData(settings.bottleneck_data) if settings.bottleneck_data else ConceptData(images, settings.labels)
     bottleneck = open_bottleneck(settings.bottleneck, data, settings.seed) if settings.bottleneck else None
     probes = open_probes(settings.probes, settings.seed)
+    swap_audit = SwapAudit(classifier, settings) if settings.swaps else None
     readable = readable_images(photos, VectorCache())
     if not len(readable.images):
         name, cause = next(iter(readable.faults.items()))
@@ -50,10 +52,14 @@ def run(model: object, images: Path, options: ModelOptions, settings: AuditSetti
         )
     encoder, phrases = LazyEncoder(settings.encoder, settings.encoder_size), with_extra_words(audit_phrases(), extra)
 
-    outputs = compute_outputs(classifier, encoder.encoder, readable, phrases)
+    swap_seconds = swap_audit.seconds_needed(readable.images) if swap_audit else None
+    outputs = compute_outputs(classifier, encoder.encoder, readable, phrases, swap_seconds)
     labels = [sample.label for sample in outputs.images.samples]
     plan = make_plan(labels, outputs.predicted, classifier.aliases, settings.only, settings.max_classes)
-    tests = len(plan.slices) + (bottleneck is not None)
+    if swap_audit:
+        swap_audit.choose_pairs(outputs, plan)
+    tests = len(plan.slices) + (bottleneck is not None) + (len(swap_audit.pairs) if swap_audit else 0)
+    swaps = swap_audit.run(encoder, tests) if swap_audit else None
     explainer, left_out = _explainer(outputs, encoder, extra, plan, settings.seed)
     reliance = RelianceAudit(outputs, encoder, phrases, settings, tests)
     slices, findings = _examine_slices(outputs, plan, reliance, explainer, settings)
@@ -61,11 +67,13 @@ def run(model: object, images: Path, options: ModelOptions, settings: AuditSetti
     concepts = audit_probes(classifier, probes, encoder, settings.level, settings.seed)
 
     alignment = explainer.alignment if explainer else None
-    files = {"labels", "words", "bottleneck", "bottleneck_data", "probes"}
+    files = {"labels", "masks", "words", "bottleneck", "bottleneck_data", "probes"}
     result = AuditResult(
-        findings=sorted([*findings, *leaks], key=lambda finding: -abs(finding.effect)),
+        findings=sorted(
+            [*(swaps.findings if swaps else ()), *findings, *leaks], key=lambda finding: -abs(finding.effect)
+        ),
         warnings=list(cautions(outputs, plan, slices, alignment)),
-        left_out=[*left_out, *concepts.left_out, *plan.notes, *notes],
+        left_out=[*left_out, *concepts.left_out, *plan.notes, *(swaps.left_out if swaps else ()), *notes],
         skipped_files=[{"file": name, "reason": cause} for name, cause in {**readable.faults, **probes.faults}.items()],
         class_match=_class_match(outputs, plan),
         subjects=slices,
@@ -83,8 +91,10 @@ def run(model: object, images: Path, options: ModelOptions, settings: AuditSetti
         images={"name": printable(images.resolve().name), "photos": len(outputs.images)},
         settings=settings.model_dump(exclude=files) | {"tests": tests},
         visaudit=version("visaudit"),
+        swaps=swaps.account() if swaps and swaps.pairs else None,
     )
-    return replace(result, illustrations=illustrate(result, outputs, plan, explainer, concepts.figures))
+    shown = illustrate(result, outputs, plan, explainer, concepts.figures)
+    return replace(result, illustrations=shown._replace(swaps=swaps.pictures) if swaps else shown)
 
 
 def _explainer(

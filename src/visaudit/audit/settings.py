@@ -5,6 +5,7 @@ from typing import Annotated
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
+from visaudit.edits.settings import MaskSettings, Segmenter
 from visaudit.models.settings import DEFAULT_ENCODER
 from visaudit.settings import DEFAULT_SEED, Settings
 
@@ -18,6 +19,9 @@ class AuditSettings(Settings):
     level: float = Field(default=0.01, ge=0.001, le=0.5)  # For all the findings together.
     min_effect: NonNegativeFloat = 0.05  # Even a model that is always right wavers in the third decimal.
     pairs: NonNegativeInt = 0
+    swaps: bool = True
+    masks: Path | None = None
+    segmenter: Segmenter = MaskSettings().segmenter
     words: Annotated[tuple[str, ...], Field(max_length=10_000)] | Path | None = None
     bottleneck: Path | None = None
     bottleneck_data: Path | None = None

@@ -17,7 +17,7 @@ MOST_CONCEPTS = 32  # More than people can weigh at once.
 
 def draw(result: AuditResult) -> Files:
     """Return `report.html`, which holds its styles, script and photos."""
-    photos, ablation, figures = result.illustrations
+    photos, ablation, figures, swap_pictures, class_names = result.illustrations
     environment = Environment(
         loader=PackageLoader("visaudit.audit.report", "."),
         autoescape=True,
@@ -31,18 +31,21 @@ def draw(result: AuditResult) -> Files:
         "percent": "{:.0%}".format,
         "quoted": quoted,
         "rule": _rule_sentence,
+        "jpeg_url": _jpeg_url,
     }
+    environment.globals |= {"swap_pictures": swap_pictures, "class_names": class_names}
     data = {
         "photos": [{"name": photo.name, "label": photo.label, "top": photo.top} for photo in photos],
         "ablation": ablation and _packed(ablation, result, photos),
     }
-    sources = {
-        photo.name: {"index": index, "url": f"data:image/jpeg;base64,{base64.b64encode(photo.jpeg).decode()}"}
-        for index, photo in enumerate(photos)
-    }
+    sources = {photo.name: {"index": index, "url": _jpeg_url(photo.jpeg)} for index, photo in enumerate(photos)}
     drawn = {about: f"data:image/png;base64,{base64.b64encode(png).decode()}" for about, png in figures.items()}
     template = environment.get_template("page.html")
     return {"report.html": template.render(report=result, photos=sources, data=data, figures=drawn).encode()}
+
+
+def _jpeg_url(jpeg: bytes) -> str:
+    return f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"
 
 
 def _rule_sentence(rule: Mapping[str, Any]) -> str:

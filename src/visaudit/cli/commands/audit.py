@@ -2,6 +2,7 @@
 
 import argparse
 from pathlib import Path
+from typing import get_args
 
 from visaudit.audit.settings import AuditSettings
 from visaudit.cli.exits import FOUND, Outcome
@@ -15,6 +16,7 @@ from visaudit.cli.options import (
     model_options,
     use_device,
 )
+from visaudit.edits.settings import Segmenter
 from visaudit.errors import InputError
 from visaudit.store.atomic import require_writable_folder, write_files
 
@@ -33,6 +35,9 @@ def add_commands(commands: Commands) -> None:
     add("--words", type=Path, metavar="FILE", help="attributes to try besides the built-in ones")
     add("--level", type=float, metavar="P", help="chance of any false finding in the whole report")
     add("--min-effect", type=float, metavar="X", help="smallest change of probability worth reporting")
+    add("--no-swaps", action="store_true", help="leave out the swap tests, and compare photos only within a class")
+    add("--masks", type=Path, metavar="PATH", help="the objects, for swaps: a folder of mask images, or COCO JSON")
+    add("--segmenter", choices=get_args(Segmenter), help="finds objects that have no mask; iem needs no weights")
     add("--pairs", type=at_least(0), metavar="N", help="also test each finding on so many edited photos")
     add("--bottleneck", type=Path, metavar="FILE", help="audit leakage too: a checkpoint, or arrays as .npz")
     add("--bottleneck-data", type=Path, metavar="DIR", help="a checkpoint's labelled images, if not --images")
@@ -41,7 +46,7 @@ def add_commands(commands: Commands) -> None:
 
 
 def _audit(options: argparse.Namespace) -> Outcome:
-    model, settings = model_options(options), AuditSettings.from_flags(vars(options))
+    model, settings = model_options(options), AuditSettings.from_flags(vars(options) | {"swaps": not options.no_swaps})
     use_device(options.device)
 
     require_writable_folder(options.out)

@@ -67,6 +67,13 @@ def named_things() -> frozenset[str]:
     return frozenset(word.text for word in builtin_words() if not word.frame.startswith("{word}"))
 
 
+@cache
+def surroundings() -> tuple[str, ...]:
+    """Return the built-in places and things that can be around an object."""
+    frames = ("{concept} in", "{concept} on", "{concept} at", "{concept} with")
+    return tuple(word.text for word in builtin_words() if word.frame.startswith(frames))
+
+
 def _read(name: str) -> tuple[Word, ...]:
     words: list[Word] = []
     frame = ""

@@ -13,6 +13,7 @@ from visaudit.studies.shortcuts.method.trial import donors
 from visaudit.studies.shortcuts.result import Pictures, Shown
 
 _SIDE, _CLOSE_UPS, _CLOSE_UP_MARGIN = 288, 4, 0.04
+_BACKGROUNDS = 12
 _OUTLINE = (255, 214, 0)
 
 
@@ -36,7 +37,12 @@ def pictures(outcome: Outcome, names: tuple[str, str], scorer: Scorer) -> Pictur
         for name, photos in zip(names, pair.photos, strict=True)
         if isinstance(part, Region)
     }
-    return Pictures(triplets, close_ups)
+    backgrounds = {
+        name: [photo.background for photo in photos[:_BACKGROUNDS]]
+        for name, photos in zip(names, pair.photos, strict=True)
+        if part.kind == "background"
+    }
+    return Pictures(triplets, close_ups, backgrounds)
 
 
 def _outlined(pixels: Pixels, region: Region) -> Pixels:

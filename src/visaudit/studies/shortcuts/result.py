@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Self, TypedDict
 
+from visaudit.edits.composite import Pixels
 from visaudit.findings import Finding
 from visaudit.store.atomic import Files
 from visaudit.store.files import Format
@@ -64,10 +65,11 @@ class Shown(NamedTuple):
 
 
 class Pictures(NamedTuple):
-    """A finding's triplets of photo, control and swap, and for a region, close-ups of it in each class."""
+    """A finding's triplets of photo, control and swap, and by class, close-ups of a region or bare backgrounds."""
 
     triplets: Sequence[tuple[Shown, Shown, Shown]]
     close_ups: Mapping[str, Sequence[bytes]]
+    backgrounds: Mapping[str, Sequence[Pixels]]
 
 
 @dataclass(frozen=True)
@@ -82,6 +84,7 @@ class ShortcutsResult(StudyResult):
     pairs: Sequence[PairRecord]
     classes: Sequence[ClassRecord]
     masks: MaskRecord
+    floor: float
     notes: Sequence[str]
     left_out: Sequence[str]
     pictures: Mapping[str, Pictures] = field(default_factory=dict, compare=False, repr=False)
@@ -95,6 +98,10 @@ class ShortcutsResult(StudyResult):
         """Return the content of `shortcuts.json`."""
         stored = {name: value for name, value in vars(self).items() if name != "pictures"}
         return json.loads(json.dumps(stored | {"findings": [finding.record() for finding in self.findings]}))
+
+    def account(self) -> dict[str, Any]:
+        """Return what was tested and noted, for a report that lists the findings and omissions itself."""
+        return {name: value for name, value in self.data().items() if name not in ("findings", "left_out")}
 
     def files(self) -> Files:
         """Return `shortcuts.json`."""

@@ -110,6 +110,7 @@ class _Study:
             self.pairs,
             list(self.classes.values()),
             {"method": next(iter(self.mask_methods), ""), "kept": kept, "dropped": dict(dropped.most_common())},
+            self.settings.floor,
             self.notes,
             left_out,
             {finding.id: self.pictures[finding.id] for finding in findings},

@@ -17,5 +17,5 @@ class SwapSettings(Settings):
 
     level: float = Field(default=0.01, gt=0, le=0.5)
     floor: float = Field(default=0.15, ge=0, lt=1)
-    sample: int = Field(default=40, ge=10)
-    most_photos: int = Field(default=100, ge=10)
+    sample: int = Field(default=40, ge=12)
+    most_photos: int = Field(default=100, ge=12)

@@ -13,9 +13,9 @@ from visaudit.edits.composite import Pixels, filled, grown, weights
 # A function from images to the probability of each of the model's classes.
 Scorer = Callable[[Sequence[Pixels]], Floats]
 
-MIN_PHOTOS = 10
+MIN_PHOTOS = 12
 FEWEST_IN_A_HALF = 4
-_CHOOSING_SHARE, _MOST_CHOOSING = 0.35, 16
+_CHOOSING_SHARE, _FEWEST_CHOOSING, _MOST_CHOOSING = 0.35, 5, 16
 # A donor's object is removed with a wide margin, since any of it that stayed would pass for its background.
 _KEPT_MARGIN, _REMOVED_MARGIN = 0.01, 0.05
 
@@ -73,5 +73,5 @@ class Pair(NamedTuple):
 
     def split(self) -> tuple["Pair", "Pair"]:
         """Return the photos that choose a part, and those that confirm it. Confirming needs more."""
-        count = int(np.clip(round(_CHOOSING_SHARE * self.size), MIN_PHOTOS // 2, _MOST_CHOOSING))
+        count = int(np.clip(round(_CHOOSING_SHARE * self.size), _FEWEST_CHOOSING, _MOST_CHOOSING))
         return self.first(count), self.after(count)

@@ -1,0 +1,125 @@
+"""The swap tests of an audit: which classes they compare, on which photos, and what they call a background."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from visaudit.arrays import Floats
+from visaudit.audit.outputs import ModelOutputs
+from visaudit.audit.plan import ClassSlice, Plan
+from visaudit.audit.settings import AuditSettings
+from visaudit.data.imageset import ImageSet
+from visaudit.data.words import surroundings
+from visaudit.device import choose_device
+from visaudit.edits.masks import MaskFinder
+from visaudit.edits.settings import MaskSettings
+from visaudit.findings import Finding, listed
+from visaudit.models.classifiers import Classifier
+from visaudit.models.lazy_encoder import LazyEncoder
+from visaudit.store.cache import VectorCache
+from visaudit.studies.reliance.method.duplicates import duplicate_groups
+from visaudit.studies.shortcuts.inputs import ClassPhotos, ShortcutInputs, classifier_scorer, edited_sample
+from visaudit.studies.shortcuts.method.pairs import class_pairs
+from visaudit.studies.shortcuts.method.photos import MIN_PHOTOS
+from visaudit.studies.shortcuts.result import Pictures, ShortcutsResult
+from visaudit.studies.shortcuts.run import run
+from visaudit.studies.shortcuts.settings import SwapSettings
+
+_SWAPS = SwapSettings()
+_CANDIDATES = 3 * _SWAPS.most_photos  # Enough to leave a full sample once near-copies are dropped.
+_PASSES_PER_PHOTO, _TIMED_PHOTOS = 10, 4
+_CPU_SECONDS_PER_MASK = {"sam": 0.8, "iem": 0.1, "none": 0.0}  # On two cores. A GPU is about ten times as fast.
+_PLAINLY_SHOWN, _NAMES = 25, 3
+
+
+class SwapAudit:
+    """Plans and runs the swap tests. It is made before the slow passes, so that a bad `masks` is refused at once."""
+
+    def __init__(self, classifier: Classifier, settings: AuditSettings) -> None:
+        self._classifier, self._settings = classifier, settings
+        self._masks = MaskFinder(MaskSettings(segmenter=settings.segmenter, masks=settings.masks), VectorCache())
+        self._classes: list[ClassPhotos] = []
+        self._left_out: list[str] = []
+        self.pairs: list[tuple[int, int]] = []
+
+    def seconds_needed(self, images: ImageSet) -> float:
+        """Estimate the time with an empty cache, from the number of classes and one timed batch."""
+        classes = min(len(self._settings.only) or len(images.class_names) or 2, self._settings.max_classes)
+        photos = min(len(images), max(2, classes) * _SWAPS.sample)
+        runner, started = self._classifier.runner(), time.perf_counter()
+        with torch.inference_mode():
+            timed = len(self._classifier.batch_features(runner, list(images.samples[:_TIMED_PHOTOS])).cpu())
+        per_pass = (time.perf_counter() - started) / timed
+        per_mask = _CPU_SECONDS_PER_MASK[self._settings.segmenter] / (1 if choose_device().type == "cpu" else 10)
+        return photos * (per_mask + _PASSES_PER_PHOTO * per_pass)
+
+    def choose_pairs(self, outputs: ModelOutputs, plan: Plan) -> None:
+        """Pair up the audited classes. A class that is audited alone is compared with its nearest rival."""
+        rng = np.random.default_rng([self._settings.seed, 2])
+        chosen = _one_for_each_output([group for group in plan.chosen if len(group.rows) >= MIN_PHOTOS])
+        chosen = chosen[: self._settings.max_classes]
+        if len(chosen) == 1:
+            rivals = [g for g in plan.classes if len(g.rows) >= MIN_PHOTOS and g.output != chosen[0].output]
+            if rivals:
+                chosen.append(rivals[int(_mean_log_probabilities(outputs, chosen[0], rivals).argmax())])
+        photos = [(group, _distinct_photos(outputs, group, rng)) for group in chosen]
+        enough = [(group, distinct) for group, distinct in photos if len(distinct.samples) >= MIN_PHOTOS]
+        if len(enough) < 2:
+            why = f"they compare two classes, and need {MIN_PHOTOS} distinct photos of each"
+            self._left_out.append(f"Swap tests were left out: {why}.")
+            return
+        if copies := [group.title for group, distinct in photos if len(distinct.samples) < MIN_PHOTOS]:
+            self._left_out.append(f"No swaps were tried for {listed(copies)}: too many photos are near-copies.")
+        groups, self._classes = [group for group, _ in enough], [distinct for _, distinct in enough]
+        self.pairs = class_pairs(np.array([_mean_log_probabilities(outputs, group, groups) for group in groups]))
+
+    def run(self, encoder: LazyEncoder, tests: int) -> ShortcutsResult:
+        """Test each pair, as one of `tests` that share the audit's level."""
+        first = [group.samples[0].open() for group in self._classes[:1]]
+        side = min(self._classifier.runner().batch(first).shape[-2:]) if first else 0
+        scorer = classifier_scorer(self._classifier, VectorCache())
+        inputs = ShortcutInputs(self._classes, self.pairs, scorer, side, self._masks.find)
+        floor = max(_SWAPS.floor, min(self._settings.min_effect, 0.99))
+        result = run(inputs, SwapSettings(level=self._settings.level / max(tests, 1), floor=floor), self._settings.seed)
+        findings = [
+            replace(_named(finding, result.pictures[finding.id], encoder), p_value=min(1.0, finding.p_value * tests))
+            for finding in result.findings
+        ]
+        return replace(result, findings=findings, left_out=[*result.left_out, *self._left_out])
+
+
+def _one_for_each_output(groups: Sequence[ClassSlice]) -> list[ClassSlice]:
+    """Labels that the model takes for one class cannot be swapped with each other."""
+    return [group for place, group in enumerate(groups) if all(group.output != g.output for g in groups[:place])]
+
+
+def _mean_log_probabilities(outputs: ModelOutputs, group: ClassSlice, others: Sequence[ClassSlice]) -> Floats:
+    chances = outputs.probabilities(group.rows, np.array([other.output for other in others]))
+    return np.log(chances.clip(1e-12)).mean(axis=0)
+
+
+def _distinct_photos(outputs: ModelOutputs, group: ClassSlice, rng: np.random.Generator) -> ClassPhotos:
+    rows = rng.permutation(group.rows)[:_CANDIDATES]
+    _, firsts = np.unique(duplicate_groups(outputs.embeddings[rows], outputs.thumbnails[rows]), return_index=True)
+    return ClassPhotos(group.name, group.output, [outputs.images.samples[row] for row in rows[np.sort(firsts)]])
+
+
+def _named(finding: Finding, pictures: Pictures, encoder: LazyEncoder) -> Finding:
+    """Add the words that each class's backgrounds plainly match, and match better than the other class's do."""
+    if not (pictures.backgrounds and finding.scope and finding.swap):
+        return finding
+    words = surroundings()
+    texts = encoder.texts(words)
+    first, second = (
+        (encoder.images([edited_sample(pixels) for pixels in pictures.backgrounds[name]]) @ texts.T).mean(axis=0)
+        for name in (finding.scope.label, finding.swap.other_class)
+    )
+
+    def marks(match: Floats, other: Floats) -> tuple[str, ...]:
+        shown = [index for index in np.argsort(-match, kind="stable")[:_PLAINLY_SHOWN] if match[index] > other[index]]
+        return tuple(words[index] for index in sorted(shown, key=lambda index: other[index] - match[index])[:_NAMES])
+
+    return replace(finding, marks_with=marks(second, first), marks_without=marks(first, second))
