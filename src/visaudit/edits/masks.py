@@ -18,7 +18,7 @@ from visaudit.edits.mask_checks import Segmentation, given_mask_fault, segmentat
 from visaudit.edits.prompts import best_outline, outline_within, prompt_boxes, saliency
 from visaudit.edits.settings import MaskSettings
 from visaudit.errors import InputError, first_line
-from visaudit.models.inference import Pass
+from visaudit.models.inference import CachedPass
 from visaudit.models.segmenter import SAM_SIDE, BoxSegmenter, PatchEncoder
 from visaudit.store.cache import VectorCache, content_key
 
@@ -120,7 +120,7 @@ class MaskFinder:
             if (known.boxes and self._segmenter == "sam" if known else self._segmenter != "none")
         }
 
-    def _pass(self, requests: Mapping[int, _Request]) -> Pass[_Request]:
+    def _pass(self, requests: Mapping[int, _Request]) -> CachedPass[_Request]:
         sam = self._segmenter == "sam"
 
         def compute(batch: list[_Request]) -> torch.Tensor:
@@ -132,7 +132,7 @@ class MaskFinder:
 
         # The networks' names stand for their weights, so that a run that finds every mask cached loads neither.
         key = content_key("object masks", _METHOD_VERSION, *([SAM_MODEL, SALIENCY_MODEL] if sam else ["iem"]))
-        return Pass(list(requests.values()), _Request.key, compute, key, self._cache, "Finding objects", large=True)
+        return CachedPass(list(requests.values()), _Request.key, compute, key, self._cache, "Finding objects", large=True)
 
     def _with_fallback(self, work: Callable[[], _Value]) -> _Value:
         try:

@@ -13,7 +13,7 @@ from torch.nn import functional
 
 from visaudit.arrays import Floats
 from visaudit.device import choose_device
-from visaudit.models.fast_linear import speed_up_linear_layers
+from visaudit.models.inference import speed_up_linear_layers
 from visaudit.models.loading import loading
 
 PATCH_GRID = 16
