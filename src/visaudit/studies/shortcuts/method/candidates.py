@@ -36,13 +36,6 @@ def trimmed(region: Region) -> list[Region]:
     return [Region(mask, region.needs_masks, held=region.held) for mask in masks if mask.any()]
 
 
-def decoy(region: Region) -> Region:
-    """Return a region of the same size in the middle of the photo, to show whether the place matters at all."""
-    left, top, right, bottom = region.box
-    across, down = (np.sqrt(region.area),) * 2 if region.is_frame else (right - left, bottom - top)
-    return Region(Box((1 - across) / 2, (1 - down) / 2, (1 + across) / 2, (1 + down) / 2).mask(), needs_masks=False)
-
-
 def fixed_mark(pair: Pair) -> Region | None:
     """Return the pixels where one class has a pattern that the other lacks, such as text or a border, if any.
 

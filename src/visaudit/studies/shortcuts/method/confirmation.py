@@ -1,6 +1,7 @@
 """Tests the chosen parts on photos that took no part in choosing them, and states what the model did."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -62,12 +63,18 @@ class Confirmation(NamedTuple):
         exchanged = rng.choice([-1.0, 1.0], (_SIGN_FLIPS, len(effects))) * effects
         low, high = np.quantile(exchanged.mean(axis=1), [0.025, 0.975]).tolist()
         found_by_chance = tests * Estimate.of(exchanged[0]).p_value(self.floor) <= self.level
+        p_value = estimate.p_value(self.floor)
+        # With no object to leave out, a region can be a piece of the scene like any other. It must beat its decoy too.
+        if isinstance(part, Region) and not (part.mark or part.needs_masks):
+            decoy = run_trial(replace(part, decoy=True), trial.pair, self.scorer)
+            assert decoy is not None
+            p_value = max(p_value, Estimate.of(effects - decoy.effects(choice.sides)).p_value(self.floor))
         finding = Finding(
             attribute=_name(part),
             phrase=_name(part),
             effect=estimate.value,
             interval=estimate.interval,
-            p_value=min(1.0, tests * estimate.p_value(self.floor)),
+            p_value=min(1.0, tests * p_value),
             photos_with=len(effects) * len(choice.sides),
             photos_without=len(effects) * len(choice.sides),
             evidence="swaps",

@@ -8,12 +8,13 @@ import numpy as np
 
 from visaudit.arrays import Bools
 from visaudit.edits.colour import ColourTransfer, Palette
-from visaudit.edits.composite import Pixels, blend, stretched, weights
+from visaudit.edits.composite import Pixels, blend, filled, grown, stretched, weights
 from visaudit.edits.detail import Degradation
 from visaudit.findings import SwapKind
 from visaudit.studies.shortcuts.method.photos import Pair, Photo
 
 GRID = 128  # Regions are square masks of this side, stretched over the photo.
+_MARGIN = 0.03
 
 
 class Part(Protocol):
@@ -68,6 +69,7 @@ class Region:
     """A fixed place in the photo, wherever the object does not lie.
 
     A `mark` is a pattern that the pixels themselves show there in one class. It is swapped even over the object.
+    A `decoy` takes what lies beside the region in the donor, to show whether the place matters or any would do.
     """
 
     kind: ClassVar[SwapKind] = "region"
@@ -75,6 +77,7 @@ class Region:
     mask: Bools
     needs_masks: bool
     mark: bool = False
+    decoy: bool = False
     held: tuple[Part, ...] = ()
 
     @cached_property
@@ -105,6 +108,14 @@ class Region:
             return f"{row} {column} corner"
         return f"{row or column} edge" if row or column else "centre"
 
+    def erased(self, photo: Photo) -> Photo:
+        """Return the photo with this region filled in from its surroundings."""
+        return replace(photo, pixels=filled(photo.pixels, weights(self._with_margin, photo.pixels.shape) > 0.5))
+
+    @cached_property
+    def _with_margin(self) -> Bools:
+        return grown(self.mask, _MARGIN)
+
     def swap(self, recipient: Photo, donor: Photo) -> Pixels:
         """Return the recipient with the donor's pixels in this region."""
         if self.mark:
@@ -112,6 +123,8 @@ class Region:
             return blend(recipient.pixels, stretched(donor.pixels, shape), weights(self.mask, shape))
         if not self.needs_masks:
             recipient, donor = replace(recipient, mask=None), replace(donor, mask=None)
+        if self.decoy:
+            donor = self.erased(replace(donor, pixels=donor.background, mask=None))
         return _paste(recipient, donor, self.mask, self.held)
 
 

@@ -5,16 +5,17 @@ the background. So the narrow parts are tried first, and the background is then 
 """
 
 from dataclasses import dataclass, field, replace
+from statistics import fmean
 from typing import NamedTuple
 
-from visaudit.studies.shortcuts.method.candidates import decoy, detail_changes, edge_regions, fixed_mark, trimmed
+from visaudit.studies.shortcuts.method.candidates import detail_changes, edge_regions, fixed_mark, trimmed
 from visaudit.studies.shortcuts.method.parts import Background, Colour, Part, Region
 from visaudit.studies.shortcuts.method.photos import Pair, Scorer
 from visaudit.studies.shortcuts.method.trial import Sides, Trial, run_trial
 
-_NEARLY_AS_STRONG = 0.8  # A smaller region is preferred if it keeps this share of the effect.
-_EXPLAINS_BACKGROUND = 0.7  # Colour or detail with less than this share of the background's effect is part of that.
-_CONCENTRATED = 1.5  # A region must have this many times the effect of the rest of the background.
+_NEARLY_AS_STRONG = 0.85  # A smaller region is preferred if it keeps this share of the effect.
+_EXPLAINS = 0.7  # A part with this share of a wider part's effect explains it.
+_CONCENTRATED = 1.5  # A region must have this many times the effect of its decoy, and of the rest of the background.
 _TRIMS, _TRIMMING_PHOTOS = 4, 8
 
 
@@ -41,19 +42,18 @@ class Search:
         whole = self._strength(background) if self.has_objects else 0.0
         mark = fixed_mark(self.pair)
         marked = self._strength(mark) if mark else 0.0
-        least = max(self.floor, _EXPLAINS_BACKGROUND * max(whole, marked))
-        overall = [Colour.fit(self.pair), max(detail_changes(self.pair), key=self._strength, default=None)]
-        chosen: list[Part] = [part for part in overall if part and self._strength(part) > least]
+        least = max(self.floor, _EXPLAINS * max(whole, marked))
+        chosen = self._colour_and_detail(self.pair, least)
 
         # Regions lie in the background, so there is none to find where that has no effect.
-        region = self._best_region(mark, tuple(chosen), search=not self.has_objects or whole > self.floor)
-        if region:
-            # A border darkens the photo and sharpens its edges, which is no further cause.
-            least = _EXPLAINS_BACKGROUND * self._strength(region)
-            chosen = [region, *(part for part in chosen if self._strength(part) > least)]
+        if region := self._best_region(mark, tuple(chosen), search=not self.has_objects or whole > self.floor):
+            # A border also darkens the photo and sharpens its edges, which is no further cause.
+            first, second = ([region.erased(photo) for photo in photos] for photos in self.pair.photos)
+            erased = Pair((first, second), self.pair.outputs)
+            chosen = [region, *(self._colour_and_detail(erased, least) if chosen else ())]
         if whole > self.floor:
             rest = Background(tuple(chosen)) if chosen else background
-            if self._strength(rest) > max(self.floor, (1 - _EXPLAINS_BACKGROUND) * whole * bool(chosen)):
+            if self._strength(rest) > max(self.floor, (1 - _EXPLAINS) * whole):
                 chosen.append(rest)
         return [Choice(part, self._sides(part, trial)) for part in chosen if (trial := self.trials[part])]
 
@@ -66,42 +66,50 @@ class Search:
         marks = (part for part in self.trials if isinstance(part, Region) and part.mark)
         return next((mark for mark in marks if self._strength(mark) <= self.floor), None)
 
+    def _colour_and_detail(self, measured_on: Pair, least: float) -> list[Part]:
+        candidates = [Colour.fit(measured_on), max(detail_changes(measured_on), key=self._strength, default=None)]
+        return [part for part in candidates if part and self._strength(part) > least]
+
     def _best_region(self, mark: Region | None, held: tuple[Part, ...], search: bool) -> Region | None:
         edges = [replace(region, held=held) for region in edge_regions(self.has_objects)] if search else []
-        strongest = max(map(self._strength, [*edges, *filter(None, [mark])]), default=0.0)
-        least = max(self.floor, _NEARLY_AS_STRONG * strongest)
-        if mark and self._strength(mark) > least:
-            return mark
-        for region in sorted(edges, key=lambda region: region.area):
-            if self._strength(region) > least and self._is_concentrated(region):
-                tight = self._tightened(region)
-                return tight if self._strength(tight) > least else region
-        return mark if mark and self._strength(mark) > self.floor else None
+        marks = [mark] if mark else []
+        candidates = [region for region in (*marks, *edges) if self._strength(region) > self.floor]
+        least = _NEARLY_AS_STRONG * max(map(self._both_ways, candidates), default=0.0)
+        for region in sorted(candidates, key=lambda region: (not region.mark, region.area)):
+            if self._both_ways(region) >= least and (region.mark or self._is_concentrated(region)):
+                tight = region if region.mark or region.is_frame else self._tightened(region)
+                return tight if self._both_ways(tight) >= _NEARLY_AS_STRONG * least else region
+        return mark if mark in candidates else None
 
     def _is_concentrated(self, region: Region) -> bool:
         """Whether the effect is in this region, and not in any piece of the background or of the scene."""
-        if self.has_objects:
-            return self._strength(region) > _CONCENTRATED * self._strength(Background((*region.held, region)))
-        return self._strength(region) - self._strength(replace(decoy(region), held=region.held)) > self.floor
+        rivals: list[Part] = [replace(region, decoy=True), *[Background((*region.held, region))] * self.has_objects]
+        return all(self._both_ways(region) > _CONCENTRATED * self._both_ways(rival) for rival in rivals)
 
     def _tightened(self, region: Region) -> Region:
-        few = replace(self, pair=(self.pair.masked() if self.has_objects else self.pair).first(_TRIMMING_PHOTOS))
-        few.trials = {}
-        least = _NEARLY_AS_STRONG * few._strength(region)
-        for _ in range(0 if region.is_frame else _TRIMS):
-            smaller = max(trimmed(region), key=few._strength)
-            if few._strength(smaller) < least:
+        photos = (self.pair.masked() if self.has_objects else self.pair).first(_TRIMMING_PHOTOS)
+        few = replace(self, pair=photos, trials={})
+        least = _NEARLY_AS_STRONG * few._both_ways(region)
+        for _ in range(_TRIMS):
+            smaller = max(trimmed(region), key=few._both_ways)
+            if few._both_ways(smaller) < least:
                 break
             region = smaller
         return region
 
     def _strength(self, part: Part) -> float:
+        """Return the larger direction's effect, since a mark may matter only when it is removed."""
+        return max(self._effects(part))
+
+    def _both_ways(self, part: Part) -> float:
+        """Return the mean of the directions. Adding a piece of a mark can suffice, but removing it takes the whole."""
+        return fmean(self._effects(part))
+
+    def _effects(self, part: Part) -> list[float]:
         if part not in self.trials:
             self.trials[part] = run_trial(part, self.pair, self.scorer)
         trial = self.trials[part]
-        if trial is None:
-            return 0.0
-        return max(trial.estimate((side,)).value for side in _valid_sides(part))
+        return [trial.estimate((side,)).value if trial else 0.0 for side in _valid_sides(part)]
 
     def _sides(self, part: Part, trial: Trial) -> Sides:
         return valid if len(valid := _valid_sides(part)) == 1 else trial.surest(self.floor)

@@ -27,7 +27,7 @@ class Estimate(NamedTuple):
         # Sharing could also lower the variance. That is not counted on, since it is estimated from few values.
         shared = max(0.0, float(centred @ np.roll(centred, 1)))
         variance = (float(centred @ centred) + 2 * shared) / (len(values) - 1)
-        return cls(float(values.mean()), max(np.sqrt(variance / len(values)), 1e-6), len(values) - 1)
+        return cls(float(values.mean()), max(float(np.sqrt(variance / len(values))), 1e-6), len(values) - 1)
 
     @property
     def interval(self) -> tuple[float, float]:
