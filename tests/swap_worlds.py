@@ -10,9 +10,9 @@ from visaudit.studies.shortcuts.inputs import ClassPhotos, ShortcutInputs, edite
 
 SIDE = 48
 _ROWS, _COLUMNS = np.indices((SIDE, SIDE))
-DISC = np.hypot(_ROWS - 23.5, _COLUMNS - 23.5) < 11
+DISC = np.hypot(_ROWS - 23.5, _COLUMNS - 23.5) < 8
 PATCH = (_ROWS >= 2) & (_ROWS < 10) & (_COLUMNS >= 38) & (_COLUMNS < 46)
-_INNER, _OUTER = ndimage.binary_erosion(DISC, iterations=4), ~ndimage.binary_dilation(DISC, iterations=4)
+_INNER, _OUTER = ndimage.binary_erosion(DISC, iterations=2), ~ndimage.binary_dilation(DISC, iterations=4)
 
 
 def photo(label, mark, rng):

@@ -1,14 +1,13 @@
 """Tests the chosen parts on photos that took no part in choosing them, and states what the model did."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from visaudit.findings import Accuracy, Control, Example, Finding, Scope, Shares, Swap
 from visaudit.studies.shortcuts.method.measurements import KINDS, Difference
-from visaudit.studies.shortcuts.method.parts import Background, Detail, Part, Region
+from visaudit.studies.shortcuts.method.parts import Background, Detail, Part, Region, decoy_of
 from visaudit.studies.shortcuts.method.photos import Pair, Scorer
 from visaudit.studies.shortcuts.method.search import Choice
 from visaudit.studies.shortcuts.method.trial import Estimate, Trial, run_trial
@@ -64,11 +63,9 @@ class Confirmation(NamedTuple):
         low, high = np.quantile(exchanged.mean(axis=1), [0.025, 0.975]).tolist()
         found_by_chance = tests * Estimate.of(exchanged[0]).p_value(self.floor) <= self.level
         p_value = estimate.p_value(self.floor)
-        # With no object to leave out, a region can be a piece of the scene like any other. It must beat its decoy too.
-        if isinstance(part, Region) and not (part.mark or part.needs_masks):
-            decoy = run_trial(replace(part, decoy=True), trial.pair, self.scorer)
-            assert decoy is not None
-            p_value = max(p_value, Estimate.of(effects - decoy.effects(choice.sides)).p_value(self.floor))
+        if (decoy := decoy_of(part)) and (against := run_trial(decoy, trial.pair, self.scorer)):
+            beyond = effects - against.effects(choice.sides if len(decoy.recipients) == 2 else decoy.recipients)
+            p_value = max(p_value, Estimate.of(beyond).p_value(self.floor))
         finding = Finding(
             attribute=_name(part),
             phrase=_name(part),

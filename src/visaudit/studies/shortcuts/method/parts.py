@@ -177,6 +177,17 @@ class Detail:
         return (self.control if donor.side == self.side else self.degradation)(recipient.pixels)
 
 
+def decoy_of(part: Part) -> Part | None:
+    """Return a swap that would have the same effect if the model did not really use this part, where one is needed.
+
+    With no object to leave out, a region can be a piece of the scene like any other, so its decoy takes a neighbouring
+    piece. A degradation can merely damage a photo, so its decoy degrades the other class, which should then lose too.
+    """
+    if isinstance(part, Region) and not (part.mark or part.needs_masks):
+        return replace(part, decoy=True)
+    return replace(part, side=1 - part.side) if isinstance(part, Detail) else None
+
+
 def _paste(recipient: Photo, donor: Photo, where: Bools, held: tuple[Part, ...]) -> Pixels:
     shape = recipient.pixels.shape
     cover = weights(where, shape) * recipient.outside_object

@@ -9,12 +9,13 @@ from statistics import fmean
 from typing import NamedTuple
 
 from visaudit.studies.shortcuts.method.candidates import detail_changes, edge_regions, fixed_mark, trimmed
-from visaudit.studies.shortcuts.method.parts import Background, Colour, Part, Region
+from visaudit.studies.shortcuts.method.parts import Background, Colour, Part, Region, decoy_of
 from visaudit.studies.shortcuts.method.photos import Pair, Scorer
 from visaudit.studies.shortcuts.method.trial import Sides, Trial, run_trial
 
 _NEARLY_AS_STRONG = 0.85  # A smaller region is preferred if it keeps this share of the effect.
-_EXPLAINS = 0.7  # A part with this share of a wider part's effect explains it.
+_PART_OF = 0.5  # Colour or detail with less than this share of the background's effect is counted as part of that.
+_LEFT_OVER = 0.3  # The background is a further cause if it keeps this share of its effect with the others held.
 _CONCENTRATED = 1.5  # A region must have this many times the effect of its decoy, and of the rest of the background.
 _TRIMS, _TRIMMING_PHOTOS = 4, 8
 
@@ -42,7 +43,7 @@ class Search:
         whole = self._strength(background) if self.has_objects else 0.0
         mark = fixed_mark(self.pair)
         marked = self._strength(mark) if mark else 0.0
-        least = max(self.floor, _EXPLAINS * max(whole, marked))
+        least = max(self.floor, _PART_OF * max(whole, marked))
         chosen = self._colour_and_detail(self.pair, least)
 
         # Regions lie in the background, so there is none to find where that has no effect.
@@ -53,7 +54,7 @@ class Search:
             chosen = [region, *(self._colour_and_detail(erased, least) if chosen else ())]
         if whole > self.floor:
             rest = Background(tuple(chosen)) if chosen else background
-            if self._strength(rest) > max(self.floor, (1 - _EXPLAINS) * whole):
+            if self._strength(rest) > max(self.floor, _LEFT_OVER * whole):
                 chosen.append(rest)
         return [Choice(part, self._sides(part, trial)) for part in chosen if (trial := self.trials[part])]
 
@@ -68,7 +69,11 @@ class Search:
 
     def _colour_and_detail(self, measured_on: Pair, least: float) -> list[Part]:
         candidates = [Colour.fit(measured_on), max(detail_changes(measured_on), key=self._strength, default=None)]
-        return [part for part in candidates if part and self._strength(part) > least]
+        strong = [part for part in candidates if part and self._strength(part) > least]
+        return [part for part in strong if self._strength(part) - self._decoy_strength(part) > self.floor]
+
+    def _decoy_strength(self, part: Part) -> float:
+        return self._strength(decoy) if (decoy := decoy_of(part)) else 0.0
 
     def _best_region(self, mark: Region | None, held: tuple[Part, ...], search: bool) -> Region | None:
         edges = [replace(region, held=held) for region in edge_regions(self.has_objects)] if search else []
