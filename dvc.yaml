@@ -200,7 +200,8 @@ stages:
         - src/visaudit/data/words/phrases.txt
         - src/visaudit/data/words/words.txt
         - src/visaudit/device.py
-        - src/visaudit/edits
+        - src/visaudit/edits/__init__.py
+        - src/visaudit/edits/plain.py
         - src/visaudit/errors.py
         - src/visaudit/findings.py
         - src/visaudit/models/__init__.py
@@ -291,7 +292,8 @@ stages:
         - src/visaudit/data/text.py
         - src/visaudit/data/words
         - src/visaudit/device.py
-        - src/visaudit/edits
+        - src/visaudit/edits/__init__.py
+        - src/visaudit/edits/plain.py
         - src/visaudit/errors.py
         - src/visaudit/findings.py
         - src/visaudit/models/__init__.py
@@ -385,7 +387,8 @@ stages:
         - src/visaudit/data/text.py
         - src/visaudit/data/words
         - src/visaudit/device.py
-        - src/visaudit/edits
+        - src/visaudit/edits/__init__.py
+        - src/visaudit/edits/plain.py
         - src/visaudit/errors.py
         - src/visaudit/findings.py
         - src/visaudit/models/__init__.py

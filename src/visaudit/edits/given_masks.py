@@ -19,8 +19,8 @@ from visaudit.errors import InputError
 
 # A box as (left, top, right, bottom), in shares of the photo's width and height.
 Corners = tuple[float, float, float, float]
-_MOST_LABELS = 32
-_CLEAR_SHARE = 0.85
+_FEW_LABELS, _MOST_LABELS = 8, 32
+_CLEAR_SHARE = 0.9
 
 
 class GivenObject(NamedTuple):
@@ -105,13 +105,14 @@ def read_mask(path: Path) -> Bools:
     if image.mode == "P" and (colours := np.asarray(image.convert("RGB")).max(axis=2)).any():
         levels = colours
     levels = np.nan_to_num(levels.astype(np.float32))
-    values = np.unique(levels)
+    values, counts = np.unique(levels, return_counts=True)
+    soft_edged = len(values) > _FEW_LABELS and counts[-1] == counts[1:].max()
     exact = stored.format != "JPEG" and len(values) <= _MOST_LABELS and (values == values.round()).all()
-    if len(values) == 1 or (exact and values[0] == 0):
+    if len(values) == 1 or (exact and values[0] == 0 and not soft_edged):
         return levels > 0
     # Compression and soft edges leave most pixels near black or near the brightest value.
     shares = levels / values[-1]
-    if not exact and shares.min() < 0.1 and np.mean((shares < 0.2) | (shares > 0.7)) >= _CLEAR_SHARE:
+    if shares.min() < 0.1 and np.mean((shares < 0.25) | (shares > 0.7)) >= _CLEAR_SHARE:
         return shares > 0.5
     listed = ", ".join(f"{value:g}" for value in values[:4]) + ", ..." * (len(values) > 4)
     raise InputError(

@@ -65,15 +65,15 @@ def climb(images: Floats, starts: Bools, steps: int = STEPS) -> Bools:
     masks = starts.copy()
     earlier, moving = masks.copy(), np.arange(len(images))
     for step in range(steps):
+        moving = moving[masks[moving].any(axis=(1, 2)) & ~masks[moving].all(axis=(1, 2))]  # It needs two sides.
+        if not len(moving):
+            break
         before = masks[moving]
         after = _move_boundary(before, gradient(images[moving], before))
         # Most masks end by flipping between two states, so the one due at the last step is known early.
         flipping = (after == earlier[moving]).all(axis=(1, 2)) & ((steps - step) % 2 == 1)
-        one_sided = after.all(axis=(1, 2)) | ~after.any(axis=(1, 2))
         earlier[moving], masks[moving] = before, after
-        moving = moving[~(flipping | one_sided | (after == before).all(axis=(1, 2)))]
-        if not len(moving):
-            break
+        moving = moving[~(flipping | (after == before).all(axis=(1, 2)))]
     return np.stack([~mask if border_share(mask) > 0.5 else mask for mask in masks])
 
 
@@ -84,14 +84,14 @@ def gradient(images: Floats, masks: Bools) -> Floats:
 
 
 def _unlike_border(image: Floats) -> Bools:
-    """Return the largest central patch of the image whose colours are rare near its edge."""
+    """Return the largest central patch of the image whose colours are rare near its edge, which may be empty."""
     side = image.shape[-1]
     ring = centred_square(side, 1 / side) & ~centred_square(side, 2 / side)
     distances = cdist(image.reshape(len(image), -1).T, image[:, ring].T[::4])
     rarity = ndimage.gaussian_filter(np.partition(distances, 2)[:, 2].reshape(side, side), 1)
     prior = central_weights(side) ** 2
     patch = heaviest_piece(rarity * prior > 0.3 * np.quantile(rarity * prior, 0.99), rarity * prior**2)
-    return ndimage.binary_fill_holes(patch) if 0 < patch.mean() < 0.9 else centred_square(side, _START_MARGIN)
+    return ndimage.binary_fill_holes(patch)
 
 
 def _agreement(image: Floats, first: Bools, second: Bools) -> float:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -14,7 +15,7 @@ from visaudit.data.imageset import ImageSet, Sample
 from visaudit.device import choose_device
 from visaudit.edits import iem
 from visaudit.edits.given_masks import Corners, GivenMasks, GivenObject
-from visaudit.edits.mask_checks import Segmentation, given_mask_fault, segmentation_fault
+from visaudit.edits.mask_checks import FIXED_MARK, Segmentation, fixed_marks, given_mask_fault, segmentation_fault
 from visaudit.edits.prompts import best_outline, outline_within, prompt_boxes, saliency
 from visaudit.edits.settings import MaskSettings
 from visaudit.errors import InputError, first_line
@@ -65,7 +66,7 @@ class _NetworkUnavailableError(Exception):
 
 
 class MaskFinder:
-    """Finds the object in each photo. It refuses a bad `settings.masks` at once, and loads networks only when needed."""
+    """Finds each photo's object. It refuses a bad `settings.masks` at once, and loads networks only when needed."""
 
     def __init__(self, settings: MaskSettings, cache: VectorCache) -> None:
         self._segmenter, self._path, self._cache = settings.segmenter, settings.masks, cache
@@ -100,7 +101,13 @@ class MaskFinder:
             return dict(zip(requests, map(_from_row, self._pass(requests).run()), strict=True)) if requests else {}
 
         found = self._with_fallback(segment)
-        return [self._checked(known, found.get(row)) for row, known in enumerate(given)]
+        checked = [self._checked(known, found.get(row)) for row, known in enumerate(given)]
+        rows = [row for row in found if not given[row]]
+        # A dropped mask counts as empty, or one that covers a whole photo would seem to share every mark.
+        kept = [checked[row].mask & (checked[row].fault is None) for row in rows]
+        for row in compress(rows, fixed_marks(kept, [images.samples[row].label for row in rows])):
+            checked[row] = checked[row]._replace(fault=FIXED_MARK)
+        return checked
 
     def _checked(self, given: GivenObject | None, found: Segmentation | None) -> CheckedMask:
         if given and found and not given_mask_fault(found.mask):
@@ -132,7 +139,9 @@ class MaskFinder:
 
         # The networks' names stand for their weights, so that a run that finds every mask cached loads neither.
         key = content_key("object masks", _METHOD_VERSION, *([SAM_MODEL, SALIENCY_MODEL] if sam else ["iem"]))
-        return CachedPass(list(requests.values()), _Request.key, compute, key, self._cache, "Finding objects", large=True)
+        return CachedPass(
+            list(requests.values()), _Request.key, compute, key, self._cache, "Finding objects", large=True
+        )
 
     def _with_fallback(self, work: Callable[[], _Value]) -> _Value:
         try:
