@@ -170,6 +170,14 @@ class Detail:
         """The one side that the degradation is for."""
         return (self.side,)
 
+    def on_other_side(self) -> Self:
+        """Return the same degradation, for the class that seems to have it already."""
+        return replace(self, side=1 - self.side)
+
+    def degraded(self, photo: Photo) -> Photo:
+        """Return a photo with the degradation, if it is of the class that lacks it."""
+        return replace(photo, pixels=self.degradation(photo.pixels)) if photo.side == self.side else photo
+
     def swap(self, recipient: Photo, donor: Photo) -> Pixels:
         """Return the recipient with the typical detail of the donor's class, if it can be given that."""
         if recipient.side != self.side:
@@ -185,7 +193,7 @@ def decoy_of(part: Part) -> Part | None:
     """
     if isinstance(part, Region) and not (part.mark or part.needs_masks):
         return replace(part, decoy=True)
-    return replace(part, side=1 - part.side) if isinstance(part, Detail) else None
+    return part.on_other_side() if isinstance(part, Detail) else None
 
 
 def _paste(recipient: Photo, donor: Photo, where: Bools, held: tuple[Part, ...]) -> Pixels:

@@ -66,6 +66,10 @@ class Pair(NamedTuple):
         """Return the pair without the first `count` photos of each class."""
         return Pair((self.photos[0][count:], self.photos[1][count:]), self.outputs)
 
+    def edited(self, edit: Callable[[Photo], Photo]) -> "Pair":
+        """Return the pair with every photo edited."""
+        return Pair((list(map(edit, self.photos[0])), list(map(edit, self.photos[1]))), self.outputs)
+
     def masked(self) -> "Pair":
         """Return the pair with only the photos that have a mask."""
         first, second = ([photo for photo in photos if photo.mask is not None] for photos in self.photos)

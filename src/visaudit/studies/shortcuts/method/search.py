@@ -9,14 +9,14 @@ from statistics import fmean
 from typing import NamedTuple
 
 from visaudit.studies.shortcuts.method.candidates import detail_changes, edge_regions, fixed_mark, trimmed
-from visaudit.studies.shortcuts.method.parts import Background, Colour, Part, Region, decoy_of
+from visaudit.studies.shortcuts.method.parts import Background, Colour, Part, Region
 from visaudit.studies.shortcuts.method.photos import Pair, Scorer
 from visaudit.studies.shortcuts.method.trial import Sides, Trial, run_trial
 
 _NEARLY_AS_STRONG = 0.85  # A smaller region is preferred if it keeps this share of the effect.
 _PART_OF = 0.5  # Colour or detail with less than this share of the background's effect is counted as part of that.
 _LEFT_OVER = 0.3  # The background is a further cause if it keeps this share of its effect with the others held.
-_CONCENTRATED = 1.5  # A region must have this many times the effect of its decoy, and of the rest of the background.
+_CONCENTRATED = 2.0  # A region must have this many times the effect of its decoy, and of the rest of the background.
 _TRIMS, _TRIMMING_PHOTOS = 4, 8
 
 
@@ -49,9 +49,7 @@ class Search:
         # Regions lie in the background, so there is none to find where that has no effect.
         if region := self._best_region(mark, tuple(chosen), search=not self.has_objects or whole > self.floor):
             # A border also darkens the photo and sharpens its edges, which is no further cause.
-            first, second = ([region.erased(photo) for photo in photos] for photos in self.pair.photos)
-            erased = Pair((first, second), self.pair.outputs)
-            chosen = [region, *(self._colour_and_detail(erased, least) if chosen else ())]
+            chosen = [region, *(self._colour_and_detail(self.pair.edited(region.erased), least) if chosen else ())]
         if whole > self.floor:
             rest = Background(tuple(chosen)) if chosen else background
             if self._strength(rest) > max(self.floor, _LEFT_OVER * whole):
@@ -68,12 +66,15 @@ class Search:
         return next((mark for mark in marks if self._strength(mark) <= self.floor), None)
 
     def _colour_and_detail(self, measured_on: Pair, least: float) -> list[Part]:
-        candidates = [Colour.fit(measured_on), max(detail_changes(measured_on), key=self._strength, default=None)]
-        strong = [part for part in candidates if part and self._strength(part) > least]
-        return [part for part in strong if self._strength(part) - self._decoy_strength(part) > self.floor]
-
-    def _decoy_strength(self, part: Part) -> float:
-        return self._strength(decoy) if (decoy := decoy_of(part)) else 0.0
+        chosen: list[Part] = []
+        detail = max(detail_changes(measured_on), key=self._strength, default=None)
+        if detail and self._strength(detail) > least:
+            if self._strength(detail) - self._strength(detail.on_other_side()) > self.floor:
+                chosen.append(detail)
+                # Noise and blur also change a photo's range of colours, which is no further cause.
+                measured_on = measured_on.edited(detail.degraded)
+        colour = Colour.fit(measured_on)
+        return chosen + [colour] * (self._strength(colour) > least)
 
     def _best_region(self, mark: Region | None, held: tuple[Part, ...], search: bool) -> Region | None:
         edges = [replace(region, held=held) for region in edge_regions(self.has_objects)] if search else []
