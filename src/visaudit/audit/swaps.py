@@ -82,8 +82,8 @@ class SwapAudit:
         side = min(self._classifier.runner().batch(first).shape[-2:]) if first else 0
         scorer = classifier_scorer(self._classifier, VectorCache())
         inputs = ShortcutInputs(self._classes, self.pairs, scorer, side, self._masks.find)
-        floor = max(_SWAPS.floor, min(self._settings.min_effect, 0.99))
-        result = run(inputs, SwapSettings(level=self._settings.level / max(tests, 1), floor=floor), self._settings.seed)
+        level, least = self._settings.level / max(tests, 1), max(_SWAPS.min_effect, self._settings.min_effect)
+        result = run(inputs, SwapSettings(level=level, min_effect=least), self._settings.seed)
         findings = [
             replace(_named(finding, result.pictures[finding.id], encoder), p_value=min(1.0, finding.p_value * tests))
             for finding in result.findings

@@ -32,7 +32,8 @@ def test_a_model_that_uses_a_mark_gets_that_one_finding_and_a_sound_one_none(mar
     sound = run(world(mark, scorer(object_logit)), SETTINGS, 0)
     assert sound.findings == [] and not sound.pairs[0]["undecided"]
     assert all(row["object"]["effect"] > 0.8 and abs(row["rest"]["effect"]) < 0.02 for row in sound.classes)
-    assert bool(sound.notes) == (mark != "background")
+    noted = {"background": "", "region": "top right corner", "colour": "red over blue", "detail": "noise"}
+    assert noted[mark] in " ".join(sound.notes)
 
 
 def test_a_region_is_boxed_and_named_and_is_found_where_there_is_no_object():
@@ -55,7 +56,7 @@ def test_a_scene_that_decides_the_class_everywhere_is_no_region():
 def test_an_effect_that_is_sure_but_small_is_no_finding():
     inputs = world("region", scorer(lambda pixels: 0.05 * MARK_LOGITS["region"](pixels)))
     assert run(inputs, SETTINGS, 0).findings == []
-    (finding,) = run(inputs, SwapSettings(floor=0.01), 0).findings
+    (finding,) = run(inputs, SwapSettings(floor=0.01, min_effect=0.01), 0).findings
     assert 0.05 < finding.effect < 0.15
 
 

@@ -63,7 +63,7 @@ class _Study:
         pair = self._load(groups, count, side, segment=True)
         choosing, held_out = pair.split()
         has_objects = self._has_objects(pair, names)
-        search = Search(choosing, scorer, settings.floor, has_objects)
+        search = Search(choosing, scorer, settings.min_effect, has_objects)
         choices = search.choose()
 
         if has_objects and (shares := attributions(held_out, scorer)):
@@ -86,7 +86,7 @@ class _Study:
         confirmation = Confirmation(held_out, names, scorer, measured, settings.floor, settings.level)
         outcomes = confirmation.test(choices, self.rng)
         for outcome in outcomes:
-            if outcome.confirmed:
+            if outcome.confirmed and outcome.finding.effect > settings.min_effect:
                 self.findings.append(outcome.finding)
                 self.pictures[outcome.finding.id] = pictures(outcome, names, scorer)
         kinds = [*["background"] * has_objects, "region", "colour", "detail"]
@@ -145,10 +145,10 @@ class _Study:
         return not lacking
 
     def _undecided(self, outcomes: Sequence[Outcome], names: tuple[str, str]) -> list[Undecided]:
-        """Return the parts whose held-out effect is above the floor but not surely so, and tell the user of each."""
+        """Return the parts whose held-out effect is large enough but not sure, and tell the user of each."""
         undecided = []
         for finding, confirmed, trial, *_ in outcomes:
-            if not confirmed and finding.effect > self.settings.floor:
+            if not confirmed and finding.effect > self.settings.min_effect:
                 kind, interval = trial.part.kind, finding.interval
                 undecided.append(Undecided(kind=kind, part=finding.attribute, effect=finding.effect, interval=interval))
                 self.left_out.append(

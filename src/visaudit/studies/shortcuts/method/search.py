@@ -68,11 +68,11 @@ class Search:
     def _colour_and_detail(self, measured_on: Pair, least: float) -> list[Part]:
         chosen: list[Part] = []
         detail = max(detail_changes(measured_on), key=self._strength, default=None)
-        if detail and self._strength(detail) > least:
-            if self._strength(detail) - self._strength(detail.on_other_side()) > self.floor:
-                chosen.append(detail)
-                # Noise and blur also change a photo's range of colours, which is no further cause.
-                measured_on = measured_on.edited(detail.degraded)
+        strong = detail and self._strength(detail) > least
+        if detail and strong and self._strength(detail) - self._strength(detail.on_other_side()) > self.floor:
+            chosen.append(detail)
+            # Noise and blur also change a photo's range of colours, which is no further cause.
+            measured_on = measured_on.edited(detail.degraded)
         colour = Colour.fit(measured_on)
         return chosen + [colour] * (self._strength(colour) > least)
 
