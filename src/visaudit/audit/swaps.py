@@ -20,7 +20,7 @@ from visaudit.findings import Finding, listed
 from visaudit.models.classifiers import Classifier
 from visaudit.models.lazy_encoder import LazyEncoder
 from visaudit.store.cache import VectorCache
-from visaudit.studies.reliance.method.duplicates import duplicate_groups
+from visaudit.studies.reliance.method.pool import duplicate_groups
 from visaudit.studies.shortcuts.inputs import ClassPhotos, ShortcutInputs, classifier_scorer, edited_sample
 from visaudit.studies.shortcuts.method.pairs import class_pairs
 from visaudit.studies.shortcuts.method.photos import MIN_PHOTOS
