@@ -87,6 +87,8 @@ bench: setup ## Time the fast paths beside plain implementations
 	@$(in_venv) python benchmarks/reliance.py
 	@$(in_venv) python benchmarks/concepts.py
 	@$(in_venv) python benchmarks/audit.py "$${VISAUDIT_TEST_DATA:-../shared}/data/imagenette"
+	@$(in_venv) python benchmarks/swaps.py "$${VISAUDIT_TEST_DATA:-../shared}/data/imagenette"
+	@$(in_venv) python benchmarks/masks.py "$${VISAUDIT_TEST_DATA:-../shared}/data"
 
 lock: setup ## Rewrite the lock file after a change to pyproject.toml
 	@$(in_venv) uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \

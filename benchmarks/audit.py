@@ -1,4 +1,4 @@
-"""What `visaudit audit` adds to its two network passes on 1,000 photos, and its memory at 10,000.
+"""What `visaudit audit --no-swaps` adds to its network passes on 1,000 photos, and its memory at 10,000.
 
 Each run is a process of its own, with only the vocabulary in its cache, and includes importing and loading the models.
 """
@@ -60,7 +60,7 @@ def main(source: Path) -> None:
         print(f"Skipping the audit's benchmark: it needs Imagenette in {source}")
         return
     with TemporaryDirectory() as scratch:
-        folder, audit = Path(scratch), (AUDIT, "audit", "--model", MODEL, "--out", "out", "--images")
+        folder, audit = Path(scratch), (AUDIT, "audit", "--model", MODEL, "--no-swaps", "--out", "out", "--images")
         copy_photos(files, 1_000, folder / "photos")
         copy_photos(files, 10_000, folder / "many")
         measured(folder, "words", WORDS)
