@@ -31,6 +31,10 @@ stages:
         - profiles.${key}.find.official
         - profiles.${key}.concepts.datasets
         - profiles.${key}.concepts.selections
+        - profiles.${key}.shortcuts.datasets
+        - profiles.${key}.shortcuts.pairs
+        - profiles.${key}.shortcuts.cases
+        - profiles.${key}.shortcuts.nulls.cases
         - pins.yaml: [anthropic, beautifulsoup4, filelock, numpy, openai, pandas, pillow, platformdirs, pyarrow, pydantic, requests, ruamel-yaml, safetensors, tqdm]
       outs:
         - results/${key}/data/reliance
@@ -38,6 +42,7 @@ stages:
         - results/${key}/data/leakage
         - results/${key}/data/find
         - results/${key}/data/concepts
+        - results/${key}/data/shortcuts
         - results/${key}/provenance/data.json
       deps:
         - subsets
@@ -58,6 +63,8 @@ stages:
         - src/visaudit/data/tables.py
         - src/visaudit/data/text.py
         - src/visaudit/data/words
+        - src/visaudit/edits/__init__.py
+        - src/visaudit/edits/settings.py
         - src/visaudit/errors.py
         - src/visaudit/models/__init__.py
         - src/visaudit/models/settings.py
@@ -76,6 +83,7 @@ stages:
         - src/visaudit/pipeline/stages/find/data.py
         - src/visaudit/pipeline/stages/leakage/__init__.py
         - src/visaudit/pipeline/stages/reliance/__init__.py
+        - src/visaudit/pipeline/stages/shortcuts/__init__.py
         - src/visaudit/pipeline/study.py
         - src/visaudit/progress.py
         - src/visaudit/settings.py
@@ -103,6 +111,9 @@ stages:
         - src/visaudit/studies/reliance/settings.py
         - src/visaudit/studies/reliance/systems.py
         - src/visaudit/studies/reliance/systems.toml
+        - src/visaudit/studies/shortcuts/__init__.py
+        - src/visaudit/studies/shortcuts/benchmark/__init__.py
+        - src/visaudit/studies/shortcuts/benchmark/settings.py
 
   # Train the classifiers that the reliance study examines.
   train_reliance:
@@ -1397,6 +1408,419 @@ stages:
         - src/visaudit/studies/concepts/verdict.py
         - src/visaudit/studies/result.py
 
+  # Choose the photos of each pair of classes, and find their objects.
+  segment_shortcuts:
+    foreach: ${profiles}
+    do:
+      cmd: ${pipeline} stage segment_shortcuts ${key}
+      params:
+        - profiles.${key}.seed
+        - profiles.${key}.shortcuts.pairs
+        - pins.yaml: [beautifulsoup4, numpy, pandas, pillow, platformdirs, pyarrow, pydantic, pydantic-core, ruamel-yaml, safetensors, scipy, torch, tqdm, transformers]
+      outs:
+        - results/${key}/segment_shortcuts
+        - results/${key}/provenance/segment_shortcuts.json
+      deps:
+        - results/${key}/data/shortcuts
+        - src/visaudit/__init__.py
+        - src/visaudit/arrays.py
+        - src/visaudit/data/__init__.py
+        - src/visaudit/data/datasets/__init__.py
+        - src/visaudit/data/images.py
+        - src/visaudit/data/imageset.py
+        - src/visaudit/data/prepared.py
+        - src/visaudit/data/regions.py
+        - src/visaudit/data/text.py
+        - src/visaudit/device.py
+        - src/visaudit/edits/__init__.py
+        - src/visaudit/edits/composite.py
+        - src/visaudit/edits/given_masks.py
+        - src/visaudit/edits/iem.py
+        - src/visaudit/edits/mask_checks.py
+        - src/visaudit/edits/masks.py
+        - src/visaudit/edits/prompts.py
+        - src/visaudit/edits/settings.py
+        - src/visaudit/errors.py
+        - src/visaudit/models/__init__.py
+        - src/visaudit/models/inference.py
+        - src/visaudit/models/loading.py
+        - src/visaudit/models/segmenter.py
+        - src/visaudit/models/settings.py
+        - src/visaudit/pipeline/__init__.py
+        - src/visaudit/pipeline/graph.py
+        - src/visaudit/pipeline/load_params.py
+        - src/visaudit/pipeline/params.py
+        - src/visaudit/pipeline/run.py
+        - src/visaudit/pipeline/stages/__init__.py
+        - src/visaudit/pipeline/stages/shortcuts/__init__.py
+        - src/visaudit/pipeline/stages/shortcuts/segment.py
+        - src/visaudit/pipeline/study.py
+        - src/visaudit/pipeline/tasks.py
+        - src/visaudit/progress.py
+        - src/visaudit/settings.py
+        - src/visaudit/store/__init__.py
+        - src/visaudit/store/atomic.py
+        - src/visaudit/store/cache.py
+        - src/visaudit/store/files.py
+        - src/visaudit/store/formats.py
+        - src/visaudit/studies/__init__.py
+        - src/visaudit/studies/shortcuts/__init__.py
+        - src/visaudit/studies/shortcuts/benchmark/__init__.py
+        - src/visaudit/studies/shortcuts/benchmark/photos.py
+        - src/visaudit/studies/shortcuts/benchmark/settings.py
+
+  # Train each shortcut model and its twin, and measure their worst groups.
+  train_shortcuts:
+    foreach: ${profiles}
+    do:
+      cmd: ${pipeline} stage train_shortcuts ${key}
+      params:
+        - profiles.${key}.seed
+        - profiles.${key}.shortcuts.pairs
+        - profiles.${key}.shortcuts.training
+        - profiles.${key}.shortcuts.cases
+        - profiles.${key}.shortcuts.audit
+        - profiles.${key}.shortcuts.nulls
+        - pins.yaml: [beautifulsoup4, numpy, pandas, pillow, platformdirs, pyarrow, pydantic, pydantic-core, ruamel-yaml, safetensors, scipy, timm, torch, torchvision, tqdm, transformers]
+      outs:
+        - results/${key}/train_shortcuts
+        - results/${key}/provenance/train_shortcuts.json
+      deps:
+        - results/${key}/data/shortcuts
+        - results/${key}/segment_shortcuts
+        - src/visaudit/__init__.py
+        - src/visaudit/arrays.py
+        - src/visaudit/data/__init__.py
+        - src/visaudit/data/class_names.py
+        - src/visaudit/data/datasets/__init__.py
+        - src/visaudit/data/images.py
+        - src/visaudit/data/imageset.py
+        - src/visaudit/data/regions.py
+        - src/visaudit/data/text.py
+        - src/visaudit/device.py
+        - src/visaudit/edits/__init__.py
+        - src/visaudit/edits/composite.py
+        - src/visaudit/edits/given_masks.py
+        - src/visaudit/edits/iem.py
+        - src/visaudit/edits/mask_checks.py
+        - src/visaudit/edits/masks.py
+        - src/visaudit/edits/prompts.py
+        - src/visaudit/edits/settings.py
+        - src/visaudit/errors.py
+        - src/visaudit/findings.py
+        - src/visaudit/models/__init__.py
+        - src/visaudit/models/classifiers.py
+        - src/visaudit/models/head_search.py
+        - src/visaudit/models/inference.py
+        - src/visaudit/models/loading.py
+        - src/visaudit/models/runner.py
+        - src/visaudit/models/segmenter.py
+        - src/visaudit/models/settings.py
+        - src/visaudit/models/sources
+        - src/visaudit/models/training.py
+        - src/visaudit/models/training_state.py
+        - src/visaudit/models/weights.py
+        - src/visaudit/pipeline/__init__.py
+        - src/visaudit/pipeline/graph.py
+        - src/visaudit/pipeline/load_params.py
+        - src/visaudit/pipeline/params.py
+        - src/visaudit/pipeline/run.py
+        - src/visaudit/pipeline/stages/__init__.py
+        - src/visaudit/pipeline/stages/shortcuts/__init__.py
+        - src/visaudit/pipeline/stages/shortcuts/stored.py
+        - src/visaudit/pipeline/stages/shortcuts/train.py
+        - src/visaudit/pipeline/study.py
+        - src/visaudit/pipeline/tasks.py
+        - src/visaudit/progress.py
+        - src/visaudit/settings.py
+        - src/visaudit/stats/__init__.py
+        - src/visaudit/stats/regression.py
+        - src/visaudit/store/__init__.py
+        - src/visaudit/store/atomic.py
+        - src/visaudit/store/cache.py
+        - src/visaudit/store/files.py
+        - src/visaudit/store/formats.py
+        - src/visaudit/studies/__init__.py
+        - src/visaudit/studies/shortcuts/__init__.py
+        - src/visaudit/studies/shortcuts/benchmark/__init__.py
+        - src/visaudit/studies/shortcuts/benchmark/cases.py
+        - src/visaudit/studies/shortcuts/benchmark/held_out_marks.py
+        - src/visaudit/studies/shortcuts/benchmark/marks.py
+        - src/visaudit/studies/shortcuts/benchmark/networks.py
+        - src/visaudit/studies/shortcuts/benchmark/photos.py
+        - src/visaudit/studies/shortcuts/benchmark/records.py
+        - src/visaudit/studies/shortcuts/benchmark/settings.py
+        - src/visaudit/studies/shortcuts/benchmark/training.py
+
+  # Run the swap tests on the shortcut models, on their twins, and with shuffled labels.
+  shortcuts:
+    foreach: ${profiles}
+    do:
+      cmd: ${pipeline} stage shortcuts ${key}
+      params:
+        - profiles.${key}.seed
+        - profiles.${key}.shortcuts.pairs
+        - profiles.${key}.shortcuts.training
+        - profiles.${key}.shortcuts.cases
+        - profiles.${key}.shortcuts.audit
+        - profiles.${key}.shortcuts.more_photos
+        - profiles.${key}.shortcuts.nulls
+        - pins.yaml: [beautifulsoup4, numpy, pandas, pillow, platformdirs, pyarrow, pydantic, pydantic-core, ruamel-yaml, safetensors, scipy, timm, torch, torchvision, tqdm, transformers]
+      outs:
+        - results/${key}/shortcuts
+        - results/${key}/provenance/shortcuts.json
+      deps:
+        - results/${key}/data/shortcuts
+        - results/${key}/segment_shortcuts
+        - results/${key}/train_shortcuts
+        - src/visaudit/__init__.py
+        - src/visaudit/arrays.py
+        - src/visaudit/data/__init__.py
+        - src/visaudit/data/class_names.py
+        - src/visaudit/data/datasets/__init__.py
+        - src/visaudit/data/images.py
+        - src/visaudit/data/imageset.py
+        - src/visaudit/data/regions.py
+        - src/visaudit/data/text.py
+        - src/visaudit/device.py
+        - src/visaudit/edits/__init__.py
+        - src/visaudit/edits/colour.py
+        - src/visaudit/edits/composite.py
+        - src/visaudit/edits/detail.py
+        - src/visaudit/edits/given_masks.py
+        - src/visaudit/edits/iem.py
+        - src/visaudit/edits/mask_checks.py
+        - src/visaudit/edits/masks.py
+        - src/visaudit/edits/prompts.py
+        - src/visaudit/edits/settings.py
+        - src/visaudit/errors.py
+        - src/visaudit/findings.py
+        - src/visaudit/models/__init__.py
+        - src/visaudit/models/classifiers.py
+        - src/visaudit/models/head_search.py
+        - src/visaudit/models/inference.py
+        - src/visaudit/models/loading.py
+        - src/visaudit/models/runner.py
+        - src/visaudit/models/segmenter.py
+        - src/visaudit/models/settings.py
+        - src/visaudit/models/sources
+        - src/visaudit/models/training.py
+        - src/visaudit/models/training_state.py
+        - src/visaudit/models/weights.py
+        - src/visaudit/pipeline/__init__.py
+        - src/visaudit/pipeline/graph.py
+        - src/visaudit/pipeline/load_params.py
+        - src/visaudit/pipeline/params.py
+        - src/visaudit/pipeline/run.py
+        - src/visaudit/pipeline/stages/__init__.py
+        - src/visaudit/pipeline/stages/shortcuts/__init__.py
+        - src/visaudit/pipeline/stages/shortcuts/audit.py
+        - src/visaudit/pipeline/stages/shortcuts/stored.py
+        - src/visaudit/pipeline/study.py
+        - src/visaudit/pipeline/tasks.py
+        - src/visaudit/progress.py
+        - src/visaudit/settings.py
+        - src/visaudit/stats/__init__.py
+        - src/visaudit/stats/regression.py
+        - src/visaudit/store/__init__.py
+        - src/visaudit/store/atomic.py
+        - src/visaudit/store/cache.py
+        - src/visaudit/store/files.py
+        - src/visaudit/store/formats.py
+        - src/visaudit/studies/__init__.py
+        - src/visaudit/studies/result.py
+        - src/visaudit/studies/shortcuts/__init__.py
+        - src/visaudit/studies/shortcuts/benchmark/__init__.py
+        - src/visaudit/studies/shortcuts/benchmark/audits.py
+        - src/visaudit/studies/shortcuts/benchmark/cases.py
+        - src/visaudit/studies/shortcuts/benchmark/held_out_marks.py
+        - src/visaudit/studies/shortcuts/benchmark/marks.py
+        - src/visaudit/studies/shortcuts/benchmark/networks.py
+        - src/visaudit/studies/shortcuts/benchmark/photos.py
+        - src/visaudit/studies/shortcuts/benchmark/records.py
+        - src/visaudit/studies/shortcuts/benchmark/result.py
+        - src/visaudit/studies/shortcuts/benchmark/settings.py
+        - src/visaudit/studies/shortcuts/inputs.py
+        - src/visaudit/studies/shortcuts/method/__init__.py
+        - src/visaudit/studies/shortcuts/method/candidates.py
+        - src/visaudit/studies/shortcuts/method/confirmation.py
+        - src/visaudit/studies/shortcuts/method/measurements.py
+        - src/visaudit/studies/shortcuts/method/parts.py
+        - src/visaudit/studies/shortcuts/method/photos.py
+        - src/visaudit/studies/shortcuts/method/search.py
+        - src/visaudit/studies/shortcuts/method/trial.py
+        - src/visaudit/studies/shortcuts/pictures.py
+        - src/visaudit/studies/shortcuts/result.py
+        - src/visaudit/studies/shortcuts/run.py
+        - src/visaudit/studies/shortcuts/settings.py
+
+  # Run the within-class audit, B2T's score, Domino and cleanlab's check on the same models.
+  shortcuts_baselines:
+    foreach: ${profiles}
+    do:
+      cmd: ${pipeline} stage shortcuts_baselines ${key}
+      params:
+        - profiles.${key}.seed
+        - profiles.${key}.shortcuts.pairs
+        - profiles.${key}.shortcuts.training
+        - profiles.${key}.shortcuts.cases
+        - profiles.${key}.shortcuts.audit
+        - profiles.${key}.encoder
+        - profiles.${key}.shortcuts.baselines
+        - pins.yaml: [anthropic, beautifulsoup4, diffusers, numpy, open-clip-torch, openai, pandas, pillow, platformdirs, pyarrow, pydantic, pydantic-core, ruamel-yaml, safetensors, scipy, timm, torch, torchvision, tqdm, transformers]
+      outs:
+        - results/${key}/shortcuts_baselines
+        - results/${key}/provenance/shortcuts_baselines.json
+      deps:
+        - results/${key}/data/shortcuts
+        - results/${key}/segment_shortcuts
+        - results/${key}/train_shortcuts
+        - src/visaudit/__init__.py
+        - src/visaudit/agents
+        - src/visaudit/arrays.py
+        - src/visaudit/audit/__init__.py
+        - src/visaudit/audit/outputs.py
+        - src/visaudit/audit/plan.py
+        - src/visaudit/audit/reliance.py
+        - src/visaudit/audit/result.py
+        - src/visaudit/audit/settings.py
+        - src/visaudit/data/__init__.py
+        - src/visaudit/data/class_names.py
+        - src/visaudit/data/datasets/__init__.py
+        - src/visaudit/data/datasets/broden.py
+        - src/visaudit/data/datasets/catalogue.py
+        - src/visaudit/data/datasets/coco.py
+        - src/visaudit/data/datasets/cub.py
+        - src/visaudit/data/datasets/dog_attributes.json
+        - src/visaudit/data/datasets/dogs.py
+        - src/visaudit/data/datasets/eurosat.py
+        - src/visaudit/data/datasets/find.py
+        - src/visaudit/data/datasets/imagenette.py
+        - src/visaudit/data/datasets/rival10.py
+        - src/visaudit/data/images.py
+        - src/visaudit/data/imageset.py
+        - src/visaudit/data/labelled.py
+        - src/visaudit/data/photos.py
+        - src/visaudit/data/regions.py
+        - src/visaudit/data/tables.py
+        - src/visaudit/data/text.py
+        - src/visaudit/data/words
+        - src/visaudit/device.py
+        - src/visaudit/edits/__init__.py
+        - src/visaudit/edits/composite.py
+        - src/visaudit/edits/plain.py
+        - src/visaudit/edits/settings.py
+        - src/visaudit/errors.py
+        - src/visaudit/findings.py
+        - src/visaudit/models/__init__.py
+        - src/visaudit/models/classifiers.py
+        - src/visaudit/models/detectors.py
+        - src/visaudit/models/diffusion.py
+        - src/visaudit/models/encoders.py
+        - src/visaudit/models/head_search.py
+        - src/visaudit/models/inference.py
+        - src/visaudit/models/language_models.py
+        - src/visaudit/models/lazy_encoder.py
+        - src/visaudit/models/loading.py
+        - src/visaudit/models/replay.py
+        - src/visaudit/models/runner.py
+        - src/visaudit/models/settings.py
+        - src/visaudit/models/sources
+        - src/visaudit/models/thumbnails.py
+        - src/visaudit/models/training.py
+        - src/visaudit/models/training_state.py
+        - src/visaudit/models/weights.py
+        - src/visaudit/pipeline/__init__.py
+        - src/visaudit/pipeline/graph.py
+        - src/visaudit/pipeline/load_params.py
+        - src/visaudit/pipeline/params.py
+        - src/visaudit/pipeline/run.py
+        - src/visaudit/pipeline/stages/__init__.py
+        - src/visaudit/pipeline/stages/shortcuts/__init__.py
+        - src/visaudit/pipeline/stages/shortcuts/baselines.py
+        - src/visaudit/pipeline/stages/shortcuts/comparison.py
+        - src/visaudit/pipeline/stages/shortcuts/stored.py
+        - src/visaudit/pipeline/study.py
+        - src/visaudit/pipeline/tasks.py
+        - src/visaudit/progress.py
+        - src/visaudit/settings.py
+        - src/visaudit/stats/__init__.py
+        - src/visaudit/stats/inference.py
+        - src/visaudit/stats/measures.py
+        - src/visaudit/stats/regression.py
+        - src/visaudit/store
+        - src/visaudit/studies/__init__.py
+        - src/visaudit/studies/reliance/__init__.py
+        - src/visaudit/studies/reliance/backends.py
+        - src/visaudit/studies/reliance/inputs.py
+        - src/visaudit/studies/reliance/method
+        - src/visaudit/studies/reliance/page.html
+        - src/visaudit/studies/reliance/result.py
+        - src/visaudit/studies/reliance/run.py
+        - src/visaudit/studies/reliance/scorers.py
+        - src/visaudit/studies/reliance/settings.py
+        - src/visaudit/studies/reliance/systems.py
+        - src/visaudit/studies/reliance/systems.toml
+        - src/visaudit/studies/result.py
+        - src/visaudit/studies/shortcuts/__init__.py
+        - src/visaudit/studies/shortcuts/benchmark/__init__.py
+        - src/visaudit/studies/shortcuts/benchmark/baselines.py
+        - src/visaudit/studies/shortcuts/benchmark/cases.py
+        - src/visaudit/studies/shortcuts/benchmark/held_out_marks.py
+        - src/visaudit/studies/shortcuts/benchmark/marks.py
+        - src/visaudit/studies/shortcuts/benchmark/networks.py
+        - src/visaudit/studies/shortcuts/benchmark/photos.py
+        - src/visaudit/studies/shortcuts/benchmark/records.py
+        - src/visaudit/studies/shortcuts/benchmark/result.py
+        - src/visaudit/studies/shortcuts/benchmark/settings.py
+        - src/visaudit/studies/shortcuts/result.py
+
+  # Draw the shortcuts study's figures from its saved results.
+  plot_shortcuts:
+    foreach: ${profiles}
+    do:
+      cmd: ${pipeline} stage plot_shortcuts ${key}
+      params:
+        - pins.yaml: [beautifulsoup4, matplotlib, numpy, pandas, platformdirs, pyarrow, pydantic, ruamel-yaml, safetensors, scipy]
+      outs:
+        - figures/${key}/shortcuts: {cache: false}
+      deps:
+        - results/${key}/shortcuts
+        - results/${key}/shortcuts_baselines
+        - src/visaudit/__init__.py
+        - src/visaudit/arrays.py
+        - src/visaudit/data/__init__.py
+        - src/visaudit/data/datasets/__init__.py
+        - src/visaudit/data/text.py
+        - src/visaudit/errors.py
+        - src/visaudit/findings.py
+        - src/visaudit/models/__init__.py
+        - src/visaudit/models/settings.py
+        - src/visaudit/pipeline/__init__.py
+        - src/visaudit/pipeline/graph.py
+        - src/visaudit/pipeline/load_params.py
+        - src/visaudit/pipeline/params.py
+        - src/visaudit/pipeline/run.py
+        - src/visaudit/pipeline/stages/__init__.py
+        - src/visaudit/pipeline/stages/plot.py
+        - src/visaudit/pipeline/study.py
+        - src/visaudit/plotting
+        - src/visaudit/settings.py
+        - src/visaudit/stats/__init__.py
+        - src/visaudit/stats/inference.py
+        - src/visaudit/store/__init__.py
+        - src/visaudit/store/atomic.py
+        - src/visaudit/store/cache.py
+        - src/visaudit/store/files.py
+        - src/visaudit/store/formats.py
+        - src/visaudit/studies/__init__.py
+        - src/visaudit/studies/result.py
+        - src/visaudit/studies/shortcuts/__init__.py
+        - src/visaudit/studies/shortcuts/benchmark/__init__.py
+        - src/visaudit/studies/shortcuts/benchmark/records.py
+        - src/visaudit/studies/shortcuts/benchmark/result.py
+        - src/visaudit/studies/shortcuts/figures
+
   # Judge the published claims, and write the page that shows every figure.
   figures:
     foreach: ${profiles}
@@ -1414,6 +1838,7 @@ stages:
         - figures/${key}/leakage
         - figures/${key}/find
         - figures/${key}/concepts
+        - figures/${key}/shortcuts
         - src/visaudit/__init__.py
         - src/visaudit/agents/__init__.py
         - src/visaudit/agents/budget.py
@@ -1425,6 +1850,8 @@ stages:
         - src/visaudit/data/images.py
         - src/visaudit/data/imageset.py
         - src/visaudit/data/text.py
+        - src/visaudit/edits/__init__.py
+        - src/visaudit/edits/settings.py
         - src/visaudit/errors.py
         - src/visaudit/ledger
         - src/visaudit/models/__init__.py
@@ -1440,6 +1867,7 @@ stages:
         - src/visaudit/pipeline/stages/leakage/__init__.py
         - src/visaudit/pipeline/stages/ledger.py
         - src/visaudit/pipeline/stages/reliance/__init__.py
+        - src/visaudit/pipeline/stages/shortcuts/__init__.py
         - src/visaudit/pipeline/study.py
         - src/visaudit/plotting
         - src/visaudit/settings.py
@@ -1477,6 +1905,10 @@ stages:
         - src/visaudit/studies/reliance/systems.py
         - src/visaudit/studies/reliance/systems.toml
         - src/visaudit/studies/result.py
+        - src/visaudit/studies/shortcuts/__init__.py
+        - src/visaudit/studies/shortcuts/benchmark/__init__.py
+        - src/visaudit/studies/shortcuts/benchmark/settings.py
+        - src/visaudit/studies/shortcuts/claims.py
 
   # Fail if a study misses what was planted, or finds something in a control.
   check:
@@ -1496,6 +1928,8 @@ stages:
         - results/${key}/leakage_variants
         - results/${key}/find
         - results/${key}/concepts
+        - results/${key}/shortcuts
+        - results/${key}/shortcuts_baselines
         - src/visaudit/__init__.py
         - src/visaudit/agents/__init__.py
         - src/visaudit/agents/budget.py
@@ -1511,6 +1945,8 @@ stages:
         - src/visaudit/data/words/artefacts.txt
         - src/visaudit/data/words/phrases.txt
         - src/visaudit/data/words/words.txt
+        - src/visaudit/edits/__init__.py
+        - src/visaudit/edits/settings.py
         - src/visaudit/errors.py
         - src/visaudit/findings.py
         - src/visaudit/models/__init__.py
@@ -1531,6 +1967,8 @@ stages:
         - src/visaudit/pipeline/stages/leakage/check.py
         - src/visaudit/pipeline/stages/reliance/__init__.py
         - src/visaudit/pipeline/stages/reliance/check.py
+        - src/visaudit/pipeline/stages/shortcuts/__init__.py
+        - src/visaudit/pipeline/stages/shortcuts/check.py
         - src/visaudit/pipeline/study.py
         - src/visaudit/settings.py
         - src/visaudit/stats/__init__.py
@@ -1574,3 +2012,8 @@ stages:
         - src/visaudit/studies/reliance/systems.py
         - src/visaudit/studies/reliance/systems.toml
         - src/visaudit/studies/result.py
+        - src/visaudit/studies/shortcuts/__init__.py
+        - src/visaudit/studies/shortcuts/benchmark/__init__.py
+        - src/visaudit/studies/shortcuts/benchmark/records.py
+        - src/visaudit/studies/shortcuts/benchmark/result.py
+        - src/visaudit/studies/shortcuts/benchmark/settings.py

@@ -115,6 +115,33 @@ profiles:
           analyses: [elude]
           withhold: [beach, city, grass, night, snow]
           directions: 2
+    shortcuts:
+      datasets:
+        clean: {format: scenes, path: clean}
+      pairs:
+        # Arbitrary groups, since one shape against another is too easy to need a shortcut.
+        scenes:
+          dataset: clean
+          classes: {first group: [car, house, airplane], second group: [bus, sailboat, hot air balloon]}
+          size: 48
+          audit: 40
+          train: 60
+          test: 30
+          segmenter: iem
+      training:
+        network: {model: "timm:resnet18.a1_in1k"}
+        schedule: &whole_on_marks {epochs: 6, optimiser: adamw, learning_rate: 0.001, batch_size: 16, decay: cosine}
+      cases:
+        - {pair: scenes, marks: [text, vignette]}
+      audit: {photos: 40}
+      more_photos: [20]
+      nulls:
+        audits: 4
+        cases: [{pair: scenes, mark: patch, training: whole}]
+        training: &tiny_network
+          network: {model: "timm:test_resnet", pretrained: false, image_size: 32}
+          schedule: {epochs: 10, optimiser: adamw, learning_rate: 0.003, batch_size: 16, decay: cosine}
+      baselines: null  # The encoder would double this study's time.
     check:
       withheld_case: withheld
       shortcut_classifier: shortcut
@@ -359,13 +386,55 @@ profiles:
           groups: [2, 8]
         captions: {classifier: imagenet, probes: [coco_captions, dog_captions], analyses: [dependence]}
         objects: {classifier: ten_classes, probes: [without_cars, with_cars], analyses: [explanations, dependence]}
+    shortcuts:
+      datasets: &shortcut_datasets
+        cub: {format: cub, path: cub, classes: 35}
+        eurosat: {format: folders, path: eurosat, train_per_class: 240, test_per_class: 60}
+        # These two need a manual download.
+        leaves: {format: folders, path: leaves, optional: true}
+        places: {format: folders, path: places, optional: true}
+      # The classes were chosen by the gap in worst groups alone. With easier ones, a model takes no shortcut.
+      pairs:
+        birds: &birds
+          dataset: cub
+          classes:
+            catbird or towhee: [Spotted Catbird, Gray Catbird, Eastern Towhee, Bobolink]
+            finch or bunting: [Gray crowned Rosy Finch, Purple Finch, Lazuli Bunting, Rusty Blackbird]
+          backgrounds: {dataset: places, classes: {land: [forest], water: [sea]}}
+        # Masks beyond the first 40 are asked for only where those show an object.
+        eurosat: &tiles {dataset: eurosat, classes: {highway: [Highway], river: [River]}, size: 64, segmented: 40}
+        leaves: &leaves
+          dataset: leaves
+          classes:
+            leaf with scab or rot: [Apple___Apple_scab, Apple___Black_rot]
+            other leaf: [Apple___Cedar_apple_rust, Apple___healthy]
+          size: 64
+          segmenter: iem
+      training: {network: {model: "timm:resnet18.a1_in1k"}, schedule: *whole_on_marks}
+      cases:
+        - {pair: birds, marks: [background, text], segment_marked: true}
+        - {pair: birds, marks: [ruler, border, cast, noise, low_resolution, held_out_1, held_out_3, held_out_4]}
+        - {pair: birds, marks: [background, ruler, low_resolution], correlation: 0.9}
+        - {pair: birds, marks: [patch], training: whole}
+        - {pair: eurosat, marks: [text, vignette, cast, noise, blur, held_out_2, held_out_3, held_out_4, held_out_5]}
+        - {pair: eurosat, marks: [vignette, noise, held_out_5], correlation: 0.9}
+        - {pair: eurosat, marks: [patch, cast, held_out_1], training: whole}
+        - {pair: leaves, marks: [patch, ruler, border, blur, low_resolution, held_out_1, held_out_2, held_out_5]}
+        - {pair: leaves, marks: [patch, border, blur, held_out_2], correlation: 0.9}
+      audit: {photos: 40}
+      more_photos: [12, 20, 100]
+      nulls: &shuffled_labels
+        audits: 300
+        cases: [{pair: birds, mark: patch, training: whole}, {pair: eurosat, mark: cast, training: whole}]
+        training: *tiny_network
+      baselines: {encoder_size: 96}
     check: null
 
   paper:
     only_by_name: true
     needs:
       # The agent's 20 GB, dollars and minutes are the published ones. The other sizes are our estimates.
-      gpu_gigabytes: {reliance: 20, explain: 8, leakage: 16, find: 30, concepts: 4}
+      gpu_gigabytes: {reliance: 20, explain: 8, leakage: 16, find: 30, concepts: 4, shortcuts: 4}
       disk_gigabytes: 150
       gated_models: ["diffusers:black-forest-labs/FLUX.1-dev"]
       dollars_per_round: 0.3
@@ -493,4 +562,32 @@ profiles:
       cases:
         cub: *bird_case
         scenes: {classifier: places, probes: [ade20k, pascal], groups: [2, 16], min_prevalence: 0.002}
+    shortcuts:
+      datasets: *shortcut_datasets
+      pairs:
+        birds: {<<: *birds, size: 224}
+        eurosat: {<<: *tiles, segmented: null}
+        leaves: {<<: *leaves, size: 224, segmenter: sam}
+      training: {network: {model: "torchvision:resnet18"}, schedule: *whole_on_marks}
+      cases:
+        - {pair: birds, marks: [background], segment_marked: true}
+        - {pair: birds, marks: [background], correlation: 0.9}
+        - {pair: birds, marks: [background], training: whole}
+        - pair: birds
+          marks: &every_mark
+            [patch, text, ruler, border, vignette, cast, noise, blur, low_resolution,
+             held_out_1, held_out_2, held_out_3, held_out_4, held_out_5]
+          segment_marked: true
+        - {pair: birds, marks: *every_mark, correlation: 0.9}
+        - {pair: birds, marks: *every_mark, training: whole}
+        - {pair: eurosat, marks: *every_mark, segment_marked: true}
+        - {pair: eurosat, marks: *every_mark, correlation: 0.9}
+        - {pair: eurosat, marks: *every_mark, training: whole}
+        - {pair: leaves, marks: *every_mark, segment_marked: true}
+        - {pair: leaves, marks: *every_mark, correlation: 0.9}
+        - {pair: leaves, marks: *every_mark, training: whole}
+      audit: {photos: 40}
+      more_photos: [12, 20, 100]
+      nulls: *shuffled_labels
+      baselines: {}
     check: null

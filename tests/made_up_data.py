@@ -19,6 +19,7 @@ def write_datasets(data):
     listed = iter((ROOT / "subsets/imagenette.txt").read_text().split())
     places = [f"{part}/{wnid}" for part in ("train", "train", "val") for wnid in ("n01440764", "n03888257")]
     write_images(data / "imagenette", [f"{place}/{next(listed)}.JPEG" for place in places * 8])
+    write_images(data / "places", [f"{c}/{n}.jpg" for c in ("forest", "sea") for n in range(10)])
     find_records(data / "find")
     for write in (_cub, _coco, _dogs, _rival10, _broden):
         write(data / write.__name__[1:], rng)

@@ -64,6 +64,23 @@ def shrink(profile, specs):
             classifier["schedule"].update(epochs=300, learning_rate=0.1)
     for case in profile["concepts"]["cases"].values():
         case.update(groups=case.get("groups", [])[:1], halvings=1, tcav_runs=2, ufo_runs=2, word_images=30)
+    _shrink_shortcuts(profile["shortcuts"])
+
+
+def _shrink_shortcuts(shortcuts):
+    """Only the made-up birds are many enough. Noise has no object to paste on a background."""
+    classes = {"odd bird": ["Bird 1", "Bird 3"], "even bird": ["Bird 2", "Bird 4"]}
+    small = {"classes": classes, "size": 32, "audit": 24, "train": 12, "test": 4, "segmenter": "iem", "segmented": 4}
+    pairs = shortcuts["pairs"]
+    shortcuts["pairs"] = {"birds": pairs["birds"] | small, "leaves": pairs["leaves"]}
+    shortcuts["cases"] = [
+        {"pair": "birds", "marks": ["patch", "held_out_1"]},
+        {"pair": "birds", "marks": ["border"], "correlation": 0.9, "training": "whole"},
+        {"pair": "leaves", "marks": ["blur"]},  # The dataset is absent, so this is skipped.
+    ]
+    shortcuts.update(audit={"photos": 24}, more_photos=[12], baselines={})
+    shortcuts["training"]["network"]["model"] = "timm:test_resnet"
+    shortcuts["nulls"].update(audits=2, cases=shortcuts["nulls"]["cases"][:1])
 
 
 def _shrink_everywhere(params, specs):

@@ -8,6 +8,9 @@ from visaudit.store.formats import result_bytes
 from visaudit.studies.concepts.result import CONCEPTS
 from visaudit.studies.find.result import FIND_SUMMARY
 from visaudit.studies.leakage.result import LEAKAGE
+from visaudit.studies.shortcuts.benchmark.result import BenchmarkResult
+
+MARK = {"part": "colour", "effect": 0.7, "p_value": 1e-9, "is_mark": True}
 
 
 def right_results():
@@ -42,6 +45,10 @@ def right_results():
         "concepts/withheld/elude_directions": [
             {"concept": "snow", "withheld": True, "auc": 0.9, "auc_low": 0.8, "random_auc": 0.7}
         ],
+        "swaps": [
+            {"case": "marked", "model": "shortcut", "photos": 40, "outcome": "right part", "findings": [MARK]},
+            {"case": "marked", "model": "twin", "photos": 40, "outcome": "nothing found", "findings": []},
+        ],
         "details": [{"concept_accuracy": 0.99}],
         "leakage/probes": [
             {"backbone": "bottleneck", "stage": 4, "auc": 1.0},
@@ -74,6 +81,8 @@ def right_results():
         ("find", 0, {"control_rate": 0.75}, "beats its control"),
         ("concepts/withheld/elude_directions", 0, {"concept": "night"}, "withheld snow"),
         ("concepts/withheld/elude_directions", 0, {"auc_low": 0.6}, "withheld snow"),
+        ("swaps", 0, {"outcome": "wrong part"}, "find the mark first"),
+        ("swaps", 1, {"findings": [MARK]}, "clear the twin"),
     ],
 )
 def test_each_check_fails_on_its_own_fault(tmp_path, table, row, change, failure):
@@ -82,8 +91,10 @@ def test_each_check_fails_on_its_own_fault(tmp_path, table, row, change, failure
     LEAKAGE.write_json(tmp_path / "leakage/leakage.json", tables.pop("details")[0])
     FIND_SUMMARY.write_json(tmp_path / "find/numeric/summary.json", tables.pop("find")[0])
     CONCEPTS.write_json(tmp_path / "concepts/withheld/concepts.json", {"tables": ["elude_directions"]})
+    BenchmarkResult([], tables.pop("swaps"), [], [], [], 40, 0.01).save(tmp_path / "shortcuts")
     for name, rows in tables.items():
         details = words | {"classifiers": {"shortcut": words, "control": words}}
+        (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / f"{name}.parquet").write_bytes(result_bytes(rows, details))
     params = CheckParams(
         shortcut_classifier="shortcut",
