@@ -106,8 +106,9 @@ class Swap:
     def from_record(cls, record: Mapping[str, Any]) -> Self:
         """Rebuild a swap from a finding's record."""
         known = {name: _tuples(record[name]) for name in cls.__dataclass_fields__}
-        shares = {name: Shares(**record[name]) for name in ("called_other", "called_right")}
-        return cls(**known | shares | {"accuracy": Accuracy(**record["accuracy"])})
+        for name, part in (("called_other", Shares), ("called_right", Shares), ("accuracy", Accuracy)):
+            known[name] = part(**record[name])
+        return cls(**known)
 
 
 @dataclass(frozen=True)

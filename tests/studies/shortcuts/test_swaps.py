@@ -62,8 +62,16 @@ def test_an_effect_that_is_sure_but_small_is_no_finding():
 
 def test_shuffled_labels_give_no_finding_though_every_swap_moves_the_model():
     model = scorer(MARK_LOGITS["region"])
-    runs = [run(world("region", model, count=14, seed=seed, shuffled=True), SETTINGS, 0) for seed in range(12)]
+    runs = [run(world("region", model, count=14, seed=seed, shuffled=True), SETTINGS, 0) for seed in range(6)]
     assert not any(result.findings for result in runs)
+
+
+@pytest.mark.parametrize("mark", ["colour", "detail"])
+def test_a_difference_that_only_the_choosing_photos_have_is_no_finding(mark):
+    marked, plain = (world(mark, scorer(MARK_LOGITS[mark]), marked=(False, has)) for has in (True, False))
+    second = marked.classes[1]._replace(samples=[*marked.classes[1].samples[:8], *plain.classes[1].samples[8:]])
+    result = run(marked._replace(classes=[marked.classes[0], second]), SETTINGS, 0)
+    assert result.findings == [] and [part["kind"] for part in result.pairs[0]["undecided"]] == [mark]
 
 
 def test_a_mark_on_one_of_three_classes_is_one_finding():

@@ -111,4 +111,5 @@ class ShortcutsResult(StudyResult):
     def load(cls, folder: Path) -> Self:
         """Read `shortcuts.json`."""
         data = _FORMAT.read_json(folder / _FILE)
-        return cls(**data | {"findings": [Finding.from_record(record) for record in data["findings"]]})
+        data["findings"] = [Finding.from_record(record) for record in data["findings"]]
+        return cls(**data)

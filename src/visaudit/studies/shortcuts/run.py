@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from visaudit.arrays import Bools
 from visaudit.data.imageset import ImageSet
 from visaudit.findings import Finding, listed, points, points_interval
 from visaudit.progress import progress_bar
@@ -68,8 +69,8 @@ class _Study:
 
         if has_objects and (shares := attributions(held_out, scorer)):
             for name, other, share in zip(names, names[::-1], shares, strict=True):
-                effects = {"object": _effect(share.object_effect), "rest": _effect(share.rest_effect)}
-                record = ClassRecord(name=name, other_class=other, photos=share.photos, **effects)  # type: ignore[typeddict-item]
+                on_object, on_rest = _effect(share.object_effect), _effect(share.rest_effect)
+                record = ClassRecord(name=name, other_class=other, photos=share.photos, object=on_object, rest=on_rest)
                 self.classes.setdefault(name, record)
         measured = differences(
             *(
@@ -83,7 +84,7 @@ class _Study:
         if choices and available > count:
             pair = self._load(groups, available, side, segment=any(choice.part.needs_masks for choice in choices))
             held_out = pair.after(choosing.size)
-        confirmation = Confirmation(held_out, names, scorer, measured, settings.floor, settings.level)
+        confirmation = Confirmation(held_out, choosing, names, scorer, measured, settings.floor, settings.level)
         outcomes = confirmation.test(choices, self.rng)
         for outcome in outcomes:
             if outcome.confirmed and outcome.finding.effect > settings.min_effect:
@@ -120,10 +121,10 @@ class _Study:
         def photos(index: int) -> list[Photo]:
             group = groups[index]
             samples = tuple(group.samples[:count])
-            masks = [None] * count
+            masks: Sequence[Bools | None] = [None] * count
             if segment:
                 found = self.inputs.find_masks(ImageSet(samples))
-                masks = list(found.masks)  # type: ignore[arg-type]
+                masks = found.masks
                 self.mask_methods[found.method] += 1
                 self.left_out += found.notes
                 self.mask_counts[group.name] = (count - sum(found.dropped.values()), Counter(found.dropped))
@@ -152,10 +153,9 @@ class _Study:
                 kind, interval = trial.part.kind, finding.interval
                 undecided.append(Undecided(kind=kind, part=finding.attribute, effect=finding.effect, interval=interval))
                 self.left_out.append(
-                    f"Could not tell whether the {finding.attribute} decides between {names[0]} and {names[1]}: "
-                    f"swapping that moved it by {points(finding.effect)} points (95% interval "
-                    f"{points_interval(interval)}), which is not surely above {100 * self.settings.floor:g}. "
-                    "More photos would settle it."
+                    f"Could not tell whether the model uses the {finding.attribute} for {names[0]} and {names[1]}: the "
+                    f"swap moved it by {points(finding.effect)} points (95% interval {points_interval(interval)}), "
+                    "which is too little, or too unsure, to pass every check. More photos would help."
                 )
         return undecided
 
@@ -202,7 +202,7 @@ def _same_cause(first: Finding, second: Finding) -> bool:
         return False
     if first.swap.kind == "region":
         return first.attribute == second.attribute
-    ends = [(finding.scope.label, finding.swap.other_class) for finding in (first, second)]  # type: ignore[union-attr]
+    ends = (first.scope.label, first.swap.other_class), (second.scope.label, second.swap.other_class)
     if first.swap.kind == "background" and not (first.swap.both_ways or second.swap.both_ways):
         return ends[0][0] == ends[1][0] or ends[0][1] == ends[1][1]
     return bool(set(ends[0]) & set(ends[1]))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from visaudit.findings import Accuracy, Control, Example, Finding, Scope, Shares, Swap
-from visaudit.studies.shortcuts.method.measurements import KINDS, Difference
+from visaudit.studies.shortcuts.method.measurements import KINDS, Difference, same_difference_p_value
 from visaudit.studies.shortcuts.method.parts import Background, Detail, Part, Region, decoy_of
 from visaudit.studies.shortcuts.method.photos import Pair, Scorer
 from visaudit.studies.shortcuts.method.search import Choice
@@ -34,9 +34,10 @@ class Attribution(NamedTuple):
 
 
 class Confirmation(NamedTuple):
-    """The held-out photos of a pair of classes, and the terms on which parts are tested there."""
+    """The held-out photos of a pair of classes, those that chose the parts, and the terms of the tests."""
 
     pair: Pair
+    choosing: Pair
     names: tuple[str, str]
     scorer: Scorer
     measured: Sequence[Difference]
@@ -66,6 +67,8 @@ class Confirmation(NamedTuple):
         if (decoy := decoy_of(part)) and (against := run_trial(decoy, trial.pair, self.scorer)):
             beyond = effects - against.effects(choice.sides if len(decoy.recipients) == 2 else decoy.recipients)
             p_value = max(p_value, Estimate.of(beyond).p_value(self.floor))
+        if trial.measures_donor:
+            p_value = max(p_value, same_difference_p_value(part.kind, self.choosing, self.pair))
         finding = Finding(
             attribute=_name(part),
             phrase=_name(part),

@@ -6,8 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage, stats
 
+from visaudit.arrays import Floats
 from visaudit.edits.colour import LUMA, colour_spread
 from visaudit.edits.composite import Pixels
+from visaudit.edits.detail import central_crop, signature
+from visaudit.studies.shortcuts.method.photos import Pair, Photo
 
 # For each measurement, the kind of swap that would show whether the model uses it.
 KINDS = {
@@ -74,6 +77,24 @@ def differences(first: Sequence[Measurements], second: Sequence[Measurements]) -
             auc = float(test.statistic) / (len(first) * len(second))
             found.append(Difference(name, typical, max(auc, 1 - auc), min(1.0, float(test.pvalue) * len(KINDS))))
     return sorted(found, key=lambda difference: -difference.auc)
+
+
+def same_difference_p_value(kind: str, choosing: Pair, held_out: Pair) -> float:
+    """Test that held-out photos differ in colour, or in detail, the way that the choosing photos do.
+
+    A swap of either applies what the choosing photos showed, so it would move the model even if their difference
+    were chance. The test is Mann and Whitney's, one-sided, on each photo's place along that difference.
+    """
+
+    def described(photo: Photo) -> Floats:
+        if kind == "detail":
+            return signature(central_crop(photo.pixels))
+        return np.array([value for name, value in measure(photo.pixels).items() if KINDS[name] == kind])
+
+    first, second = (np.stack([described(photo) for photo in photos]) for photos in choosing.photos)
+    direction = (second.mean(axis=0) - first.mean(axis=0)) / (first.var(axis=0) + second.var(axis=0) + 1e-6)
+    lower, higher = ([described(photo) @ direction for photo in photos] for photos in held_out.photos)
+    return float(stats.mannwhitneyu(higher, lower, alternative="greater").pvalue)
 
 
 def separating(found: Sequence[Difference], level: float) -> list[Difference]:
