@@ -23,6 +23,12 @@ def private_cache(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("VISAUDIT_CACHE", str(tmp_path_factory.mktemp("cache")))
 
 
+@pytest.fixture(autouse=True)
+def no_real_segmenter(monkeypatch):
+    """A machine that has downloaded SAM must run the same tests as one that has not, and as quickly."""
+    monkeypatch.setattr("visaudit.edits.masks.SAM_MODEL", "nobody/nothing")
+
+
 @pytest.fixture(scope="session")
 def outside():
     """Finds a file among the real datasets and reference answers, which the repository does not hold."""

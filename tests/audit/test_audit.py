@@ -15,7 +15,7 @@ from visaudit.data.class_names import output_aliases
 
 
 def audit(flags="", model="shortcut", images="photos", status=0):
-    command = f"audit --model mine.py:{model} --images {images} --out out --classes classes.txt {flags}"
+    command = f"audit --model mine.py:{model} --images {images} --out out --classes classes.txt --no-swaps {flags}"
     assert main(command.split()) == status
     return json.loads(Path("out/report.json").read_text()) if status in (0, 3) else None
 
@@ -150,7 +150,7 @@ def test_the_plan_ranks_by_mistakes_and_groups_what_has_no_class_by_prediction()
 
 def test_the_api_gives_the_commands_result_as_frames(draw_photos):
     draw_photos()
-    result = visaudit.audit(runpy.run_path("mine.py")["shortcut"](), "photos", classes=["zebra", "apple"])
+    result = visaudit.audit(runpy.run_path("mine.py")["shortcut"](), "photos", classes=["zebra", "apple"], swaps=False)
     assert result.findings["effect"].tolist() == [finding["effect"] for finding in audit()["findings"]]
     assert result.tables["class_match"]["output"].tolist() == [1, 0] and result.tables["skipped_files"].empty
     assert result._repr_html_().startswith("<iframe sandbox") and "<script" not in result._repr_html_()

@@ -24,7 +24,9 @@ def label_photos(draw_photos, nasty):
 
 
 def test_concept_labels_add_a_section_that_flags_lists_and_keeps_names_as_text(label_photos, nasty):
-    result = visaudit.audit("mine.py:shortcut", "photos", classes=["zebra", "apple"], probes="concepts.csv")
+    result = visaudit.audit(
+        "mine.py:shortcut", "photos", classes=["zebra", "apple"], probes="concepts.csv", swaps=False
+    )
     result.save("out")
     concepts, page = result.data["concepts"], Path("out/report.html").read_text()
     assert {doubt["subject"] for doubt in concepts["doubts"]} == {"zebra", "apple"}

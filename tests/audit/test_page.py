@@ -16,7 +16,7 @@ pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="needs Chromium on the 
 @pytest.fixture
 def opened(draw_photos, nasty):
     draw_photos(name=lambda label, number: f"{label.replace('zebra', 'zebra ' + nasty)}/{number} {nasty}.png")
-    result = visaudit.audit("mine.py:shortcut", "photos", classes=[f"zebra {nasty}", "apple"])
+    result = visaudit.audit("mine.py:shortcut", "photos", classes=[f"zebra {nasty}", "apple"], swaps=False)
     result.save("out")
     faults = []
     with sync_playwright() as playwright:
