@@ -9,6 +9,7 @@ from PIL import Image
 from swap_worlds import DISC, photo
 
 import visaudit
+from visaudit.audit import swaps
 from visaudit.audit.result import AuditResult
 from visaudit.cli.main import main
 
@@ -28,6 +29,11 @@ def region():
     return Model(MARK_LOGITS["region"]), prepare
 def background():
     return Model(MARK_LOGITS["background"]), prepare
+def fussy():
+    def exact(image):
+        assert image.size == (96, 96)
+        return prepare(image)
+    return Model(MARK_LOGITS["region"]), exact
 def twin():
     return Model(object_logit), prepare
 """
@@ -36,16 +42,16 @@ def twin():
 @pytest.fixture
 def audit(monkeypatch):
     # The stand-in encoder sees too little of these photos to tell them apart.
-    monkeypatch.setattr("visaudit.audit.swaps.duplicate_groups", lambda embeddings, _: np.arange(len(embeddings)))
+    monkeypatch.setattr(swaps, "duplicate_groups", lambda embeddings, _: np.arange(len(embeddings)))
 
-    def run(model, marks=(None, "region"), flags="", status=0, labels=("zebra", "apple")):
+    def run(model, marks=(None, "region"), flags="", status=0, side=48):
         Path("swapped.py").write_text(MODELS)
         rng = np.random.default_rng(0)
-        for label, (name, mark) in enumerate(zip(labels, marks, strict=False)):
+        for label, (name, mark) in enumerate(zip(("zebra", "apple"), marks, strict=False)):
             for folder in ("photos", "masks"):
                 Path(folder, name).mkdir(parents=True, exist_ok=True)
             for number in range(20):
-                Image.fromarray(photo(label, mark, rng)).save(f"photos/{name}/{number}.png")
+                Image.fromarray(photo(label, mark, rng)).resize((side, side)).save(f"photos/{name}/{number}.png")
                 Image.fromarray(DISC).save(f"masks/{name}/{number}.png")
         command = f"audit --model swapped.py:{model} --images photos --classes classes.txt --masks masks --out out"
         assert main(f"{command} {flags}".split()) == status
@@ -73,6 +79,11 @@ def test_a_background_is_named_and_one_class_is_paired_with_its_rival(audit):
     (finding,) = audit("background", ("other background", "background"), "--class apple")["findings"]
     assert finding["kind"] == "background" and finding["marks_with"] and finding["marks_without"]
     assert not set(finding["marks_with"]) & set(finding["marks_without"])
+
+
+def test_a_preprocessing_that_takes_only_the_photos_size_gets_swaps_of_that_size(audit):
+    (finding,) = audit("fussy", side=96)["findings"]
+    assert finding["kind"] == "region"
 
 
 def test_swaps_can_be_left_out_and_say_when_they_cannot_run(audit):

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -16,12 +17,20 @@ from visaudit.data.words import surroundings
 from visaudit.device import choose_device
 from visaudit.edits.masks import MaskFinder
 from visaudit.edits.settings import MaskSettings
+from visaudit.errors import InputError
 from visaudit.findings import Finding, listed
 from visaudit.models.classifiers import Classifier
 from visaudit.models.lazy_encoder import LazyEncoder
 from visaudit.store.cache import VectorCache
 from visaudit.studies.reliance.method.pool import duplicate_groups
-from visaudit.studies.shortcuts.inputs import ClassPhotos, ShortcutInputs, classifier_scorer, edited_sample
+from visaudit.studies.shortcuts.inputs import (
+    ClassPhotos,
+    ShortcutInputs,
+    classifier_scorer,
+    edited_sample,
+    working_pixels,
+    working_side,
+)
 from visaudit.studies.shortcuts.method.pairs import class_pairs
 from visaudit.studies.shortcuts.method.photos import MIN_PHOTOS
 from visaudit.studies.shortcuts.result import Pictures, ShortcutsResult
@@ -33,6 +42,8 @@ _CANDIDATES = 3 * _SWAPS.most_photos  # Enough to leave a full sample once near-
 _PASSES_PER_PHOTO, _TIMED_PHOTOS = 10, 4
 _CPU_SECONDS_PER_MASK = {"sam": 0.8, "iem": 0.1, "none": 0.0}  # On two cores. A GPU is about ten times as fast.
 _PLAINLY_SHOWN, _NAMES = 25, 3
+_SMALLEST_PHOTO, _SMALLEST_INPUT, _LARGEST_INPUT = 16, 56, 900
+_CHECKED_PHOTOS, _ANSWERS_ALIKE = 8, 0.15
 
 
 class SwapAudit:
@@ -43,6 +54,7 @@ class SwapAudit:
         self._masks = MaskFinder(MaskSettings(segmenter=settings.segmenter, masks=settings.masks), VectorCache())
         self._classes: list[ClassPhotos] = []
         self._left_out: list[str] = []
+        self._input_side = 0
         self.pairs: list[tuple[int, int]] = []
 
     def seconds_needed(self, images: ImageSet) -> float:
@@ -74,14 +86,17 @@ class SwapAudit:
         if copies := [group.title for group, distinct in photos if len(distinct.samples) < MIN_PHOTOS]:
             self._left_out.append(f"No swaps were tried for {listed(copies)}: too many photos are near-copies.")
         groups, self._classes = [group for group, _ in enough], [distinct for _, distinct in enough]
+        self._input_side = self._faithful_side()
+        if not self._input_side:
+            why = "the model does not answer alike on resized copies of these photos, or they are too small to edit"
+            self._left_out.append(f"Swap tests were left out: {why}.")
+            return
         self.pairs = class_pairs(np.array([_mean_log_probabilities(outputs, group, groups) for group in groups]))
 
     def run(self, encoder: LazyEncoder, tests: int) -> ShortcutsResult:
         """Test each pair, as one of `tests` that share the audit's level."""
-        first = [group.samples[0].open() for group in self._classes[:1]]
-        side = min(self._classifier.runner().batch(first).shape[-2:]) if first else 0
         scorer = classifier_scorer(self._classifier, VectorCache())
-        inputs = ShortcutInputs(self._classes, self.pairs, scorer, side, self._masks.find)
+        inputs = ShortcutInputs(self._classes, self.pairs, scorer, self._input_side, self._masks.find)
         level, least = self._settings.level / max(tests, 1), max(_SWAPS.min_effect, self._settings.min_effect)
         result = run(inputs, SwapSettings(level=level, min_effect=least), self._settings.seed)
         findings = [
@@ -89,6 +104,26 @@ class SwapAudit:
             for finding in result.findings
         ]
         return replace(result, findings=findings, left_out=[*result.left_out, *self._left_out])
+
+    def _faithful_side(self) -> int:
+        """Return an input size at which unedited copies get the photos' own answers, or 0 if there is none.
+
+        The model's input size usually does. A preprocessing that crops without resizing needs the photos' own.
+        """
+        classifier, groups = self._classifier, [group.samples[:_CHECKED_PHOTOS] for group in self._classes[:2]]
+        samples = tuple(sample for group in groups for sample in group)
+        expected = classifier.probabilities(classifier.logits(classifier.features(ImageSet(samples), VectorCache())))
+        usual = max(_SMALLEST_INPUT, min(classifier.runner().batch([samples[0].open()]).shape[-2:]))
+        for input_side in (usual, _LARGEST_INPUT):
+            if (side := working_side(groups, input_side)) < _SMALLEST_PHOTO:
+                break
+            with suppress(InputError):
+                answers = classifier_scorer(classifier, VectorCache())(
+                    [working_pixels(photo, side) for photo in samples]
+                )
+                if np.abs(answers - expected).max(axis=1).mean() <= _ANSWERS_ALIKE:
+                    return input_side
+        return 0
 
 
 def _one_for_each_output(groups: Sequence[ClassSlice]) -> list[ClassSlice]:

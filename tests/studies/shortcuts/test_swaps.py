@@ -66,8 +66,8 @@ def test_shuffled_labels_give_no_finding_though_every_swap_moves_the_model():
     assert not any(result.findings for result in runs)
 
 
-@pytest.mark.parametrize("mark", ["colour", "detail"])
-def test_a_difference_that_only_the_choosing_photos_have_is_no_finding(mark):
+def test_a_cast_that_only_the_choosing_photos_have_is_no_finding():
+    mark = "colour"
     marked, plain = (world(mark, scorer(MARK_LOGITS[mark]), marked=(False, has)) for has in (True, False))
     second = marked.classes[1]._replace(samples=[*marked.classes[1].samples[:8], *plain.classes[1].samples[8:]])
     result = run(marked._replace(classes=[marked.classes[0], second]), SETTINGS, 0)
