@@ -49,7 +49,7 @@ class BandEncoder:
             BandEncoder.embedded += len(batch)
             pixels = [np.array(sample.open().convert("L")) for sample in batch]
             noise = [np.random.default_rng(zlib.crc32(grey.tobytes())).normal(0, 0.1, 42) for grey in pixels]
-            return torch.tensor(np.hstack([np.array(pixels)[:, ::4, 0] / 255, noise]))
+            return torch.tensor(np.hstack([np.array(pixels)[:, :24:4, 0] / 255, noise]))
 
         return CachedPass(images.samples, Sample.key, compute, "bands", VectorCache(), "Embedding")
 
