@@ -34,7 +34,7 @@ stages:
         - profiles.${key}.shortcuts.datasets
         - profiles.${key}.shortcuts.pairs
         - profiles.${key}.shortcuts.cases
-        - profiles.${key}.shortcuts.nulls.cases
+        - profiles.${key}.shortcuts.nulls
         - pins.yaml: [anthropic, beautifulsoup4, filelock, numpy, openai, pandas, pillow, platformdirs, pyarrow, pydantic, requests, ruamel-yaml, safetensors, tqdm]
       outs:
         - results/${key}/data/reliance

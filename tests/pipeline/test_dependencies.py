@@ -56,13 +56,17 @@ def test_no_file_of_a_study_reruns_a_stage_of_another(study):
     folders = (ROOT / "src/visaudit" / place / study for place in ("studies", "pipeline/stages"))
     files = [file.relative_to(ROOT / "src/visaudit") for folder in folders for file in folder.rglob("*.py")]
     shared = {"data", "figures", "check"}
-    assert set().union(*map(depending_on, files)) - shared == {*experiments_of(study), f"plot_{study}"}
+    borrowing = {"shortcuts_baselines"} if study == "reliance" else set()  # One baseline is the reliance audit.
+    assert set().union(*map(depending_on, files)) - shared == {*experiments_of(study), f"plot_{study}", *borrowing}
 
 
 @pytest.mark.parametrize("study", studies())
 def test_a_default_or_the_schema_reruns_the_experiments_of_its_study(study):
-    for file in (f"studies/{study}/settings.py", f"pipeline/stages/{study}/__init__.py"):
+    # The shortcuts study keeps the benchmark's settings apart, so that a change to the swap tests retrains nothing.
+    settings = f"studies/{study}/{'benchmark/' * (study == 'shortcuts')}settings.py"
+    for file in (settings, f"pipeline/stages/{study}/__init__.py"):
         assert depending_on(file) >= experiments_of(study)
+    assert study in depending_on(f"studies/{study}/settings.py")
     assert depending_on(f"studies/{study}/claims.py") == {"figures"}
 
 

@@ -100,5 +100,5 @@ STUDY = Study(
         ),
     ),
     plotted=("shortcuts", "shortcuts_baselines"),
-    data_params=("shortcuts.datasets", "shortcuts.pairs", "shortcuts.cases", "shortcuts.nulls.cases"),
+    data_params=("shortcuts.datasets", "shortcuts.pairs", "shortcuts.cases", "shortcuts.nulls"),
 )
