@@ -5,7 +5,7 @@ import json
 import shutil
 from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from visaudit.pipeline.repository import Repository
 from visaudit.store.atomic import atomic_file
@@ -23,10 +23,15 @@ def cache_file(repo: Repository, md5: str) -> Path:
     return Path(repo.cache.local.oid_to_path(md5))
 
 
+def stage_outputs(repo: Repository) -> dict[str, list[Any]]:
+    """Return each stage's outputs by its name. Asking DVC stage by stage would parse its files again for each."""
+    return {stage.name: stage.outs for stage in repo.index.stages if hasattr(stage, "name")}
+
+
 def locked_objects(repo: Repository, targets: Iterable[str]) -> list[Stored]:
     """Return all that `dvc.lock` records for these stages. A folder's files are known once its listing is cached."""
-    found = []
-    for out in (out for target in targets for stage in repo.stage.collect(target) for out in stage.outs):
+    found, outputs = [], stage_outputs(repo)
+    for out in (out for target in targets for out in outputs[target]):
         if out.use_cache and out.hash_info:
             found.append(whole := Stored(out.hash_info.value, Path(out.fs_path)))
             listing = cache_file(repo, whole.md5)

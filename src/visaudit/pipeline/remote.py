@@ -7,7 +7,7 @@ from typing import Any
 
 from visaudit.errors import InputError, first_line, missing_extra
 from visaudit.pipeline.graph import Graph
-from visaudit.pipeline.objects import Stored, cache_file, drop_damaged, locked_objects, refill
+from visaudit.pipeline.objects import Stored, cache_file, drop_damaged, locked_objects, refill, stage_outputs
 from visaudit.pipeline.repository import Repository, open_repository
 from visaudit.pipeline.run import Run
 from visaudit.store.atomic import atomic_file
@@ -95,8 +95,9 @@ def _remote(repo: Repository, name: str | None) -> Iterator[Any]:
 
 def _recorded_stages(run: Run, repo: Repository, advice: str) -> list[str]:
     targets = [f"{name}@{run.profile}" for name in Graph.of(run).experiments("figures")]
+    outputs = stage_outputs(repo)
     for target in targets:
-        if not all(out.hash_info for stage in repo.stage.collect(target) for out in stage.outs):
+        if not all(out.hash_info for out in outputs[target]):
             raise InputError(f"dvc.lock records no finished run of {target}. {advice}")
     return targets
 
