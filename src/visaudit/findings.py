@@ -184,7 +184,7 @@ class Finding:
                 known[name] = part(**{key: _tuples(value) for key, value in known[name].items()})
         known |= {name: tuple(Example(**example) for example in record.get(name, ())) for name in _EXAMPLES}
         if "scored_class" in record:
-            kind = "class" if record["evidence"] == "swaps" else record["kind"]
+            kind: Any = "class" if record["evidence"] == "swaps" else record["kind"]
             known["scope"] = Scope(kind, record["class"], record["scored_class"], record["subject"])
         if record.get("evidence") == "swaps":
             known["swap"] = Swap.from_record(record)
