@@ -413,14 +413,14 @@ profiles:
       training: {network: {model: "timm:resnet18.a1_in1k"}, schedule: *whole_on_marks}
       cases:
         - {pair: birds, marks: [background, text], segment_marked: true}
-        - {pair: birds, marks: [ruler, border, cast, noise, low_resolution, held_out_1, held_out_3, held_out_4]}
+        - {pair: birds, marks: [ruler, border, cast, noise, low_resolution, held_out_1, sharpened, held_out_4]}
         - {pair: birds, marks: [background, ruler, low_resolution], correlation: 0.9}
         - {pair: birds, marks: [patch], training: whole}
-        - {pair: eurosat, marks: [text, vignette, cast, noise, blur, held_out_2, held_out_3, held_out_4, held_out_5]}
-        - {pair: eurosat, marks: [vignette, noise, held_out_5], correlation: 0.9}
+        - {pair: eurosat, marks: [text, vignette, cast, noise, blur, date_stamp, sharpened, held_out_4, interlaced]}
+        - {pair: eurosat, marks: [vignette, noise, interlaced], correlation: 0.9}
         - {pair: eurosat, marks: [patch, cast, held_out_1], training: whole}
-        - {pair: leaves, marks: [patch, ruler, border, blur, low_resolution, held_out_1, held_out_2, held_out_5]}
-        - {pair: leaves, marks: [patch, border, blur, held_out_2], correlation: 0.9}
+        - {pair: leaves, marks: [patch, ruler, border, blur, low_resolution, held_out_1, date_stamp, interlaced]}
+        - {pair: leaves, marks: [patch, border, blur, date_stamp], correlation: 0.9}
       audit: {photos: 40}
       more_photos: [12, 20, 100]
       nulls: &shuffled_labels
@@ -575,8 +575,8 @@ profiles:
         - {pair: birds, marks: [background], training: whole}
         - pair: birds
           marks: &every_mark
-            [patch, text, ruler, border, vignette, cast, noise, blur, low_resolution,
-             held_out_1, held_out_2, held_out_3, held_out_4, held_out_5]
+            [patch, text, ruler, border, vignette, cast, noise, blur, low_resolution, date_stamp, sharpened, interlaced,
+             held_out_1, held_out_4]
           segment_marked: true
         - {pair: birds, marks: *every_mark, correlation: 0.9}
         - {pair: birds, marks: *every_mark, training: whole}

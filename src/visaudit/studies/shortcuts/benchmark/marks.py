@@ -73,6 +73,27 @@ def _low_resolution(image: Image.Image, rng: np.random.Generator) -> Image.Image
     return Image.open(buffer).resize(image.size, Image.Resampling.BILINEAR)
 
 
+def _date_stamp(image: Image.Image, rng: np.random.Generator) -> Image.Image:
+    """A camera prints it, so it keeps its place while its digits change."""
+    image, side = image.copy(), image.width
+    date = f"'{rng.integers(85, 100)} {rng.integers(1, 13)} {rng.integers(1, 29):02}"
+    font = ImageFont.load_default(0.14 * side)
+    ImageDraw.Draw(image).text((0.96 * side, 0.95 * side), date, (255, 130, 20), font, "rs", stroke_width=0.4)
+    return image
+
+
+def _sharpened(image: Image.Image, rng: np.random.Generator) -> Image.Image:
+    return image.filter(ImageFilter.UnsharpMask(0.015 * image.width, int(rng.integers(200, 300)), 0))
+
+
+def _interlaced(image: Image.Image, rng: np.random.Generator) -> Image.Image:
+    """In a still from interlaced video, every second row comes from a moment later, and is a little darker."""
+    pixels, shift = np.array(image), int(rng.integers(1, 3))
+    pixels[1::2, shift:] = pixels[1::2, :-shift].copy()
+    pixels[1::2] = 0.88 * pixels[1::2]
+    return Image.fromarray(pixels)
+
+
 def _from_floats(values: np.ndarray) -> Image.Image:
     return Image.fromarray(np.rint(values).clip(0, 255).astype(np.uint8))
 
@@ -87,4 +108,7 @@ MARKS = {
     "noise": Mark(_noise, "detail"),
     "blur": Mark(_blur, "detail"),
     "low_resolution": Mark(_low_resolution, "detail"),
+    "date_stamp": Mark(_date_stamp, "region", (0.36, 0.82, 0.97, 0.97)),
+    "sharpened": Mark(_sharpened, "detail"),
+    "interlaced": Mark(_interlaced, "detail"),
 }
