@@ -421,6 +421,11 @@ profiles:
         - {pair: eurosat, marks: [patch, cast, held_out_1], training: whole}
         - {pair: leaves, marks: [patch, ruler, border, blur, low_resolution, held_out_1, date_stamp, interlaced]}
         - {pair: leaves, marks: [patch, border, blur, date_stamp], correlation: 0.9}
+        - {pair: birds, marks: [held_out_2, held_out_6, held_out_7]}
+        - {pair: eurosat, marks: [held_out_3, held_out_5, held_out_7]}
+        - {pair: eurosat, marks: [held_out_2], correlation: 0.9}
+        - {pair: leaves, marks: [held_out_3, held_out_5]}
+        - {pair: leaves, marks: [held_out_6], correlation: 0.9}
       audit: {photos: 40}
       more_photos: [12, 20, 100]
       nulls: &shuffled_labels
@@ -576,7 +581,7 @@ profiles:
         - pair: birds
           marks: &every_mark
             [patch, text, ruler, border, vignette, cast, noise, blur, low_resolution, date_stamp, sharpened, interlaced,
-             held_out_1, held_out_4]
+             held_out_1, held_out_2, held_out_3, held_out_4, held_out_5, held_out_6, held_out_7]
           segment_marked: true
         - {pair: birds, marks: *every_mark, correlation: 0.9}
         - {pair: birds, marks: *every_mark, training: whole}
