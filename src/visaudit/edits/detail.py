@@ -14,6 +14,7 @@ from visaudit.edits.colour import LUMA
 from visaudit.edits.composite import Pixels
 
 _CROP = 96
+_SHARPENING_RADII = {"sharpening": 1.2, "local contrast": 6.0}
 _BAND_EDGES = (0.02, 0.06, 0.11, 0.17, 0.24, 0.32, 0.41, 0.5, 0.71)  # In cycles per pixel.
 
 
@@ -28,15 +29,17 @@ class Degradation(NamedTuple):
         """Return the degraded image."""
         if self.family == "none":
             return pixels
-        if self.family == "noise":
-            # Seeded by the image, so that a repeated run finds its results in the cache.
-            noise = np.random.default_rng(zlib.crc32(pixels.tobytes())).standard_normal(pixels.shape, np.float32)
-            return np.rint(pixels + self.amount * noise).clip(0, 255).astype(np.uint8)
+        if self.family in ("noise", "grain", "specks"):
+            return self._noisy(pixels)
+        if self.family == "banding":
+            return (pixels // self.amount * self.amount + self.amount // 2).clip(0, 255).astype(np.uint8)
         image = Image.fromarray(pixels)
         if self.family == "blur":
             return np.asarray(image.filter(ImageFilter.GaussianBlur(self.amount)))
-        if self.family == "sharpening":
-            return np.asarray(image.filter(ImageFilter.UnsharpMask(1.5, int(self.amount), 0)))
+        if self.family in _SHARPENING_RADII:
+            return np.asarray(
+                image.filter(ImageFilter.UnsharpMask(_SHARPENING_RADII[self.family], int(self.amount), 0))
+            )
         if self.family == "denoising":
             return np.asarray(image.filter(ImageFilter.MedianFilter(int(self.amount))))
         method = Image.Resampling.NEAREST if self.family == "pixelation" else Image.Resampling.BICUBIC
@@ -47,11 +50,23 @@ class Degradation(NamedTuple):
             small = Image.open(buffer)
         return np.asarray(small.resize(image.size, method))
 
+    def _noisy(self, pixels: Pixels) -> Pixels:
+        # Seeded by the image, so that a repeated run finds its results in the cache.
+        rng, grey = np.random.default_rng(zlib.crc32(pixels.tobytes())), (*pixels.shape[:2], 1)
+        if self.family == "specks":
+            return np.where(rng.random(grey) < self.amount, 255 * rng.integers(2, size=grey), pixels).astype(np.uint8)
+        noise = rng.standard_normal(grey if self.family == "grain" else pixels.shape, np.float32)
+        return np.rint(pixels + self.amount * noise).clip(0, 255).astype(np.uint8)
+
     def describe(self) -> str:
         """Say what is done, in a few words."""
         words = {
             "none": "no change",
             "noise": f"noise of {self.amount:g} grey levels",
+            "grain": f"grey noise of {self.amount:g} levels",
+            "specks": f"black and white specks on {self.amount:.1%} of the pixels",
+            "banding": f"rounding to steps of {self.amount:g} grey levels",
+            "local contrast": f"{self.amount:g}% more local contrast",
             "blur": f"a blur of {self.amount:g} pixels",
             "sharpening": f"sharpening by {self.amount:g}%",
             "denoising": f"a median filter of {self.amount:g} pixels",
@@ -62,6 +77,7 @@ class Degradation(NamedTuple):
         return words.get(self.family, f"{self.amount:.0%} of the resolution{compressed}")
 
 
+# None has a direction, as motion blur has. That would erase stripes and trunks, which can be the object itself.
 DEGRADATIONS = (
     *(Degradation("blur", radius) for radius in (0.5, 0.8, 1.2, 1.7, 2.4, 3.4)),
     *(Degradation("resolution", scale) for scale in (0.7, 0.5, 0.35, 0.25, 0.17)),
@@ -69,8 +85,12 @@ DEGRADATIONS = (
     *(Degradation("pixelation", scale) for scale in (0.5, 0.33, 0.25, 0.17)),
     *(Degradation("compression", 1.0, quality) for quality in (40, 20, 10, 5)),
     *(Degradation("noise", sigma) for sigma in (3, 6, 10, 15, 22, 32)),
-    *(Degradation("sharpening", percent) for percent in (80, 200, 400)),
-    Degradation("denoising", 3),
+    *(Degradation("grain", sigma) for sigma in (4, 8, 14, 24)),
+    *(Degradation("specks", share) for share in (0.005, 0.02, 0.06)),
+    *(Degradation("banding", step) for step in (16, 32, 64)),
+    *(Degradation("sharpening", percent) for percent in (80, 140, 220, 400)),
+    *(Degradation("local contrast", percent) for percent in (70, 160)),
+    *(Degradation("denoising", size) for size in (3, 5)),
 )
 
 
@@ -85,7 +105,8 @@ def signature(crop: Pixels) -> Floats:
     """Describe a square image's detail, as far as possible apart from its content.
 
     The values are the log power in each band of frequencies beside that of the lowest, the log size of the finest
-    changes of colour, the share of neighbouring pixels that are equal, and how far edges gather on a grid.
+    changes of colour, the share of neighbouring pixels that are equal, how far edges gather on a grid, and how far
+    a few pixels stand out.
     """
     values = crop.astype(np.float32)
     luma = values @ LUMA
@@ -97,6 +118,8 @@ def signature(crop: Pixels) -> Floats:
     columns = np.log1p(steps).mean(axis=0)
     chroma = np.abs(np.diff(values[..., 0] - values[..., 2], 2, axis=1)).mean()
     others = [np.log(chroma + 0.1), (steps < 0.5).mean(), np.log(np.abs(np.diff(columns)).mean() + 0.01)]
+    bends = np.abs(np.diff(luma, 2, axis=1)) + 0.1
+    others.append(np.log(np.mean(bends**4) ** 0.25 / bends.mean()))
     return np.concatenate([spectrum[1:] - spectrum[0], others])
 
 

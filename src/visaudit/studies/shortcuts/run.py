@@ -19,6 +19,7 @@ from visaudit.studies.shortcuts.inputs import (
 )
 from visaudit.studies.shortcuts.method.confirmation import Confirmation, Outcome, attributions
 from visaudit.studies.shortcuts.method.measurements import KINDS, Difference, differences, measure, separating
+from visaudit.studies.shortcuts.method.parts import Region
 from visaudit.studies.shortcuts.method.photos import FEWEST_IN_A_HALF, Pair, Photo
 from visaudit.studies.shortcuts.method.search import Choice, Search
 from visaudit.studies.shortcuts.method.trial import Estimate
@@ -171,11 +172,16 @@ class _Study:
             )
         if untested := [found.describe(names) for found in clear if KINDS[found.name] is None]:
             self.notes.append(f"The classes' files differ in a way that no swap tests: {'; '.join(untested)}.")
-        if (mark := search.ignored_mark()) and not any(choice.part.kind == "region" for choice in choices):
-            self.notes.append(
-                f"A fixed pattern at the {mark.place()} tells {names[0]} from {names[1]}, and swaps show no sign that "
-                "the model uses it."
-            )
+        for mark in search.ignored_marks():
+            if not any(choice.part.kind in ("region", mark.kind) for choice in choices):
+                what = (
+                    f"fixed pattern at the {mark.place()}"
+                    if isinstance(mark, Region)
+                    else f"pattern of {mark.describe()}"
+                )
+                self.notes.append(
+                    f"A {what} tells {names[0]} from {names[1]}, and swaps show no sign that the model uses it."
+                )
 
 
 def _effect(estimate: Estimate) -> Effect:

@@ -3,12 +3,13 @@
 from itertools import groupby
 
 import numpy as np
-from scipy import ndimage
+from scipy import fft, ndimage
 
 from visaudit.arrays import Bools, Floats
 from visaudit.edits.composite import Pixels, stretched
 from visaudit.edits.detail import DEGRADATIONS, Degradation, central_crop, signature
-from visaudit.studies.shortcuts.method.parts import GRID, Box, Detail, Region
+from visaudit.edits.spectrum import frequency_radii, spectral_peaks
+from visaudit.studies.shortcuts.method.parts import GRID, Box, Detail, Pattern, Region
 from visaudit.studies.shortcuts.method.photos import Pair
 
 _STRIP, _FRAMES = 0.25, (0.07, 0.16)
@@ -16,7 +17,10 @@ _STRIP, _FRAMES = 0.25, (0.07, 0.16)
 _MARK_CORE, _MARK_EDGE = 7.0, 3.5
 _LARGEST_MARK, _LARGEST_HOLE = 0.45, 0.12
 _PIXEL_NOISE = 2.0  # In grey levels. It keeps t finite where all the photos are flat.
-_DETAIL_DIFFERS, _DETAIL_CLOSER, _DETAILS_TRIED = 3.0, 0.85, 3
+# How many times the other class's power a frequency has, as a logarithm.
+_PATTERN_CORE, _PATTERN_EDGE = np.log(12), np.log(2)
+_PATTERN_T, _WIDEST_PATTERN, _LARGEST_TILE, _FEWEST_CYCLES = 5.0, 0.2, 64, 4
+_DETAIL_DIFFERS, _DETAIL_CLOSER, _NEARLY_AS_CLOSE, _DETAILS_TRIED = 3.0, 0.85, 1.5, 4
 
 
 def edge_regions(needs_masks: bool) -> list[Region]:
@@ -51,6 +55,28 @@ def fixed_mark(pair: Pair) -> Region | None:
     return Region(mark, needs_masks=False, mark=True) if 0 < mark.mean() <= _LARGEST_MARK else None
 
 
+def periodic_pattern(pair: Pair) -> Pattern | None:
+    """Return the few frequencies at which one class has far more power than the other all over the photo, if any."""
+    tile = min(_LARGEST_TILE, *(min(photo.pixels.shape[:2]) // 4 * 2 for photos in pair.photos for photo in photos))
+    first, second = (np.stack([spectral_peaks(photo.pixels, tile) for photo in photos]) for photos in pair.photos)
+    excess = np.median(second, axis=0) - np.median(first, axis=0)
+    # The median's standard error, from the quartiles, so that a few photos that break the rule do not hide it.
+    spreads = [np.subtract(*np.quantile(peaks, [0.75, 0.25], axis=0)) for peaks in (first, second)]
+    sure = np.abs(excess) > _PATTERN_T * np.hypot(*spreads) / np.sqrt(pair.size)
+    # A gap in one class's spectrum, as pixelation leaves, is no pattern in the other's.
+    heights = np.where(excess > 0, np.median(second, axis=0), np.median(first, axis=0))
+    size = np.minimum(np.abs(excess), heights) * (frequency_radii(tile) >= _FEWEST_CYCLES)
+    row, column = np.unravel_index(np.argmax(size * sure), size.shape)
+    size = fft.fftshift(size * (np.sign(excess) == np.sign(excess[row, column])))
+    edge = max(_PATTERN_EDGE, np.quantile(size, 1 - _WIDEST_PATTERN))
+    found = ndimage.binary_propagation((size > max(edge, _PATTERN_CORE)) & fft.fftshift(sure), mask=size > edge)
+    if not found.any():
+        return None
+    frequencies = ndimage.maximum_filter(fft.ifftshift(found), 3, mode="wrap")
+    strongest = fft.fftfreq(tile)[[row, column]].tolist()
+    return Pattern(frequencies, (strongest[0], strongest[1]), int(excess[row, column] > 0))
+
+
 def detail_changes(pair: Pair) -> list[Detail]:
     """Return the degradations that bring one class's detail closest to the other's, if the two differ in it."""
     crops = [[central_crop(photo.pixels) for photo in photos] for photos in pair.photos]
@@ -63,22 +89,22 @@ def detail_changes(pair: Pair) -> list[Detail]:
     def distance(signatures: Floats, target: Floats) -> float:
         return float(np.linalg.norm((np.median(signatures, axis=0) - target) / spread))
 
-    found: list[Detail] = []
+    found: dict[Detail, float] = {}
     for side in (0, 1):
         degraded = {edit: np.stack([signature(edit(crop)) for crop in crops[side]]) for edit in DEGRADATIONS}
         degraded[Degradation()] = natural[side]
         to_other = {edit: distance(values, typical[1 - side]) for edit, values in degraded.items()}
         half = np.median(natural[side][1::2], axis=0)
         to_half = {edit: distance(values[::2], half) for edit, values in degraded.items()}
-        best = []
         for _, members in groupby(DEGRADATIONS, lambda edit: edit.family):
             family = list(members)
             edit, control = min(family, key=to_other.__getitem__), min(family, key=to_half.__getitem__)
             if to_other[edit] < _DETAIL_CLOSER * to_other[Degradation()]:
                 differs = to_half[control] < _DETAIL_CLOSER * to_half[Degradation()] and control != edit
-                best.append(Detail(side, edit, control if differs else Degradation()))
-        found += sorted(best, key=lambda detail: to_other[detail.degradation])[:_DETAILS_TRIED]
-    return found
+                found[Detail(side, edit, control if differs else Degradation())] = to_other[edit]
+    # A poor likeness can move a model that ignores the real difference.
+    nearest = sorted(found, key=found.__getitem__)[:_DETAILS_TRIED]
+    return [detail for detail in nearest if found[detail] <= _NEARLY_AS_CLOSE * found[nearest[0]]]
 
 
 def _fine_structure(pixels: Pixels) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 
 from visaudit.findings import Accuracy, Control, Example, Finding, Scope, Shares, Swap
 from visaudit.studies.shortcuts.method.measurements import KINDS, Difference, same_difference_p_value
-from visaudit.studies.shortcuts.method.parts import Background, Detail, Part, Region, decoy_of
+from visaudit.studies.shortcuts.method.parts import Background, Detail, Part, Pattern, Region, decoy_of
 from visaudit.studies.shortcuts.method.photos import Pair, Scorer
 from visaudit.studies.shortcuts.method.search import Choice
 from visaudit.studies.shortcuts.method.trial import Estimate, Trial, run_trial
@@ -109,6 +109,9 @@ class Confirmation(NamedTuple):
         else:
             expected = Accuracy(accuracy(controls), accuracy(swapped), None)
         measured = [found for found in self.measured if KINDS[found.name] == part.kind and found.p_value <= 0.05]
+        described = [found.describe(self.names) for found in measured]
+        if isinstance(part, Pattern):
+            described.insert(0, f"{part.describe()} in {self.names[part.side]} only")
         return Swap(
             kind=part.kind,
             other_class=self.names[1 - side],
@@ -120,7 +123,7 @@ class Confirmation(NamedTuple):
             floor=self.floor,
             box=tuple(part.box) if isinstance(part, Region) else None,
             edit=part.degradation.describe() if isinstance(part, Detail) else None,
-            measurements=tuple(found.describe(self.names) for found in measured[:_MEASUREMENTS]),
+            measurements=tuple(described[:_MEASUREMENTS]),
         )
 
 
@@ -143,4 +146,6 @@ def attributions(pair: Pair, scorer: Scorer) -> tuple[Attribution, Attribution] 
 
 
 def _name(part: Part) -> str:
+    if isinstance(part, Pattern):
+        return "repeating pattern"
     return part.place() if isinstance(part, Region) else {"colour": "colours"}.get(part.kind, part.kind)

@@ -10,6 +10,7 @@ from visaudit.arrays import Bools
 from visaudit.edits.colour import ColourTransfer, Palette
 from visaudit.edits.composite import Pixels, blend, filled, grown, stretched, weights
 from visaudit.edits.detail import Degradation
+from visaudit.edits.spectrum import with_band
 from visaudit.findings import SwapKind
 from visaudit.studies.shortcuts.method.photos import Pair, Photo
 
@@ -183,6 +184,35 @@ class Detail:
         if recipient.side != self.side:
             return recipient.pixels
         return (self.control if donor.side == self.side else self.degradation)(recipient.pixels)
+
+
+@dataclass(frozen=True, eq=False)
+class Pattern:
+    """Something that repeats across the whole photo, such as scan lines, at a few `frequencies` of a square tile.
+
+    `strongest` is the clearest of them, in cycles per pixel down and across. `side` is the class that has it.
+    """
+
+    kind: ClassVar[SwapKind] = "detail"
+    recipients: ClassVar[tuple[int, ...]] = (0, 1)
+    needs_masks: ClassVar[bool] = False
+    frequencies: Bools
+    strongest: tuple[float, float]
+    side: int
+
+    def describe(self) -> str:
+        """Say what the pattern looks like, in a few words."""
+        down, across = np.abs(self.strongest)
+        direction = "horizontal" if down > 3 * across else "vertical" if across > 3 * down else "slanting"
+        return f"{direction} lines about {1 / np.hypot(down, across):.0f} pixels apart"
+
+    def erased(self, photo: Photo) -> Photo:
+        """Return the photo without these frequencies."""
+        return replace(photo, pixels=with_band(photo.pixels, self.frequencies, None))
+
+    def swap(self, recipient: Photo, donor: Photo) -> Pixels:
+        """Return the recipient with what the donor has at these frequencies."""
+        return with_band(recipient.pixels, self.frequencies, donor.pixels)
 
 
 def decoy_of(part: Part) -> Part | None:

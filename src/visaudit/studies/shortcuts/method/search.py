@@ -8,8 +8,14 @@ from dataclasses import dataclass, field, replace
 from statistics import fmean
 from typing import NamedTuple
 
-from visaudit.studies.shortcuts.method.candidates import detail_changes, edge_regions, fixed_mark, trimmed
-from visaudit.studies.shortcuts.method.parts import Background, Colour, Part, Region
+from visaudit.studies.shortcuts.method.candidates import (
+    detail_changes,
+    edge_regions,
+    fixed_mark,
+    periodic_pattern,
+    trimmed,
+)
+from visaudit.studies.shortcuts.method.parts import Background, Colour, Detail, Part, Pattern, Region
 from visaudit.studies.shortcuts.method.photos import Pair, Scorer
 from visaudit.studies.shortcuts.method.trial import Sides, Trial, run_trial
 
@@ -41,15 +47,15 @@ class Search:
         """Return the parts whose effect on these photos is above the floor, at most one of each kind."""
         background = Background()
         whole = self._strength(background) if self.has_objects else 0.0
-        mark = fixed_mark(self.pair)
+        mark = fixed_mark(_without(periodic_pattern(self.pair), self.pair))
         marked = self._strength(mark) if mark else 0.0
         least = max(self.floor, _PART_OF * max(whole, marked))
-        chosen = self._colour_and_detail(self.pair, least)
+        chosen = self._colour_and_detail(_without(mark, self.pair), least)
 
         # Regions lie in the background, so there is none to find where that has no effect.
         if region := self._best_region(mark, tuple(chosen), search=not self.has_objects or whole > self.floor):
             # A border also darkens the photo and sharpens its edges, which is no further cause.
-            chosen = [region, *(self._colour_and_detail(self.pair.edited(region.erased), least) if chosen else ())]
+            chosen = [region, *(self._colour_and_detail(_without(region, self.pair), least) if chosen else ())]
         if whole > self.floor:
             rest = Background(tuple(chosen)) if chosen else background
             if self._strength(rest) > max(self.floor, _LEFT_OVER * whole):
@@ -60,21 +66,28 @@ class Search:
         """Whether every part of a kind that `choose` tried stayed under the floor."""
         return all(self._strength(part) <= self.floor for part in self.trials if part.kind == kind)
 
-    def ignored_mark(self) -> Region | None:
-        """Return the fixed mark that `choose` found in the pixels, if swapping it had no effect."""
-        marks = (part for part in self.trials if isinstance(part, Region) and part.mark)
-        return next((mark for mark in marks if self._strength(mark) <= self.floor), None)
+    def ignored_marks(self) -> list[Region | Pattern]:
+        """Return the fixed and repeating patterns that `choose` found in the pixels, and whose swap had no effect."""
+        marks = (part for part in self.trials if isinstance(part, Pattern) or (isinstance(part, Region) and part.mark))
+        return list({type(mark): mark for mark in marks if self._strength(mark) <= self.floor}.values())
 
     def _colour_and_detail(self, measured_on: Pair, least: float) -> list[Part]:
+        # Left in, a pattern would pass for noise, which can move a model that ignores the pattern itself.
+        pattern = periodic_pattern(measured_on)
+        measured_on = _without(pattern, measured_on)
         chosen: list[Part] = []
-        detail = max(detail_changes(measured_on), key=self._strength, default=None)
-        strong = detail and self._strength(detail) > least
-        if detail and strong and self._strength(detail) - self._strength(detail.on_other_side()) > self.floor:
-            chosen.append(detail)
-            # Noise and blur also change a photo's range of colours, which is no further cause.
-            measured_on = measured_on.edited(detail.degraded)
+        candidates: list[Detail | Pattern] = [*detail_changes(measured_on), *([pattern] if pattern else [])]
+        for part in sorted(candidates, key=self._strength, reverse=True):
+            if self._strength(part) > least and self._is_more_than_damage(part):
+                chosen.append(part)
+                if isinstance(part, Detail):  # Noise and blur also change the range of colours.
+                    measured_on = measured_on.edited(part.degraded)
+                break
         colour = Colour.fit(measured_on)
         return chosen + [colour] * (self._strength(colour) > least)
+
+    def _is_more_than_damage(self, part: Detail | Pattern) -> bool:
+        return isinstance(part, Pattern) or self._strength(part) - self._strength(part.on_other_side()) > self.floor
 
     def _best_region(self, mark: Region | None, held: tuple[Part, ...], search: bool) -> Region | None:
         edges = [replace(region, held=held) for region in edge_regions(self.has_objects)] if search else []
@@ -119,6 +132,10 @@ class Search:
 
     def _sides(self, part: Part, trial: Trial) -> Sides:
         return valid if len(valid := _valid_sides(part)) == 1 else trial.surest(self.floor)
+
+
+def _without(part: Region | Pattern | None, pair: Pair) -> Pair:
+    return pair.edited(part.erased) if part else pair
 
 
 def _valid_sides(part: Part) -> Sides:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import stats
 
 from visaudit.arrays import Floats
-from visaudit.studies.shortcuts.method.parts import Part
+from visaudit.studies.shortcuts.method.parts import Colour, Detail, Part
 from visaudit.studies.shortcuts.method.photos import FEWEST_IN_A_HALF, Pair, Photo, Scorer
 
 Sides = tuple[int, ...]  # The classes of a pair whose photos receive a part.
@@ -52,8 +52,8 @@ class Trial:
     def scores(self, side: int) -> tuple[Floats, Floats]:
         """Return the probability that is measured, with the swap and with the control.
 
-        It is that of the photo's class. A change of colour or detail has no control with the same damage, and damage
-        alone could lower that. So there it is the donor class's probability, which has to rise.
+        It is that of the photo's class. A change of colour or a degradation has no control with the same damage, and
+        damage alone could lower that. So there it is the donor class's probability, which has to rise.
         """
         output = self.pair.outputs[1 - side if self.measures_donor else side]
         return self.swapped[side][:, output], self.controls[side][:, output]
@@ -61,7 +61,7 @@ class Trial:
     @property
     def measures_donor(self) -> bool:
         """Whether `scores` are those of the donor's class."""
-        return self.part.kind in ("colour", "detail")
+        return isinstance(self.part, Colour | Detail)
 
     def effects(self, sides: Sides) -> Floats:
         """Return how far each swap moved the probability towards the donor's class, beyond its control."""
