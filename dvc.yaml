@@ -141,6 +141,8 @@ stages:
         - src/visaudit/data/prepared.py
         - src/visaudit/data/text.py
         - src/visaudit/device.py
+        - src/visaudit/edits/__init__.py
+        - src/visaudit/edits/settings.py
         - src/visaudit/errors.py
         - src/visaudit/models/__init__.py
         - src/visaudit/models/classifiers.py
@@ -212,7 +214,10 @@ stages:
         - src/visaudit/data/words/words.txt
         - src/visaudit/device.py
         - src/visaudit/edits/__init__.py
+        - src/visaudit/edits/composite.py
         - src/visaudit/edits/plain.py
+        - src/visaudit/edits/regions.py
+        - src/visaudit/edits/settings.py
         - src/visaudit/errors.py
         - src/visaudit/findings.py
         - src/visaudit/models/__init__.py
@@ -267,6 +272,7 @@ stages:
         - profiles.${key}.reliance.concept
         - profiles.${key}.reliance.audits
         - profiles.${key}.reliance.agent
+        - profiles.${key}.reliance.segmenter
         - profiles.${key}.reliance.planted_in
         - profiles.${key}.reliance.planted
         - pins.yaml: [anthropic, beautifulsoup4, diffusers, jinja2, numpy, open-clip-torch, openai, pandas, pillow, platformdirs, pyarrow, pydantic, pydantic-core, ruamel-yaml, safetensors, scipy, timm, torch, torchvision, tqdm, transformers]
@@ -304,7 +310,15 @@ stages:
         - src/visaudit/data/words
         - src/visaudit/device.py
         - src/visaudit/edits/__init__.py
+        - src/visaudit/edits/composite.py
+        - src/visaudit/edits/given_masks.py
+        - src/visaudit/edits/iem.py
+        - src/visaudit/edits/mask_checks.py
+        - src/visaudit/edits/masks.py
         - src/visaudit/edits/plain.py
+        - src/visaudit/edits/prompts.py
+        - src/visaudit/edits/regions.py
+        - src/visaudit/edits/settings.py
         - src/visaudit/errors.py
         - src/visaudit/findings.py
         - src/visaudit/models/__init__.py
@@ -319,6 +333,7 @@ stages:
         - src/visaudit/models/loading.py
         - src/visaudit/models/replay.py
         - src/visaudit/models/runner.py
+        - src/visaudit/models/segmenter.py
         - src/visaudit/models/settings.py
         - src/visaudit/models/sources
         - src/visaudit/models/thumbnails.py
@@ -345,9 +360,11 @@ stages:
         - src/visaudit/studies/reliance/__init__.py
         - src/visaudit/studies/reliance/backends.py
         - src/visaudit/studies/reliance/inputs.py
+        - src/visaudit/studies/reliance/masks.py
         - src/visaudit/studies/reliance/method
         - src/visaudit/studies/reliance/page.html
         - src/visaudit/studies/reliance/page.py
+        - src/visaudit/studies/reliance/photos.py
         - src/visaudit/studies/reliance/planted.py
         - src/visaudit/studies/reliance/result.py
         - src/visaudit/studies/reliance/run.py
@@ -365,6 +382,7 @@ stages:
       params:
         - profiles.${key}.seed
         - profiles.${key}.encoder
+        - profiles.${key}.reliance.segmenter
         - profiles.${key}.reliance.systems
         - pins.yaml: [anthropic, beautifulsoup4, diffusers, jinja2, numpy, open-clip-torch, openai, pandas, pillow, platformdirs, pyarrow, pydantic, pydantic-core, ruamel-yaml, safetensors, scipy, timm, torch, torchvision, tqdm, transformers]
       outs:
@@ -399,7 +417,15 @@ stages:
         - src/visaudit/data/words
         - src/visaudit/device.py
         - src/visaudit/edits/__init__.py
+        - src/visaudit/edits/composite.py
+        - src/visaudit/edits/given_masks.py
+        - src/visaudit/edits/iem.py
+        - src/visaudit/edits/mask_checks.py
+        - src/visaudit/edits/masks.py
         - src/visaudit/edits/plain.py
+        - src/visaudit/edits/prompts.py
+        - src/visaudit/edits/regions.py
+        - src/visaudit/edits/settings.py
         - src/visaudit/errors.py
         - src/visaudit/findings.py
         - src/visaudit/models/__init__.py
@@ -414,6 +440,7 @@ stages:
         - src/visaudit/models/loading.py
         - src/visaudit/models/replay.py
         - src/visaudit/models/runner.py
+        - src/visaudit/models/segmenter.py
         - src/visaudit/models/settings.py
         - src/visaudit/models/sources
         - src/visaudit/models/thumbnails.py
@@ -440,6 +467,7 @@ stages:
         - src/visaudit/studies/reliance/backends.py
         - src/visaudit/studies/reliance/benchmark.py
         - src/visaudit/studies/reliance/inputs.py
+        - src/visaudit/studies/reliance/masks.py
         - src/visaudit/studies/reliance/method
         - src/visaudit/studies/reliance/page.html
         - src/visaudit/studies/reliance/page.py
@@ -477,6 +505,9 @@ stages:
         - src/visaudit/data/words/artefacts.txt
         - src/visaudit/data/words/phrases.txt
         - src/visaudit/data/words/words.txt
+        - src/visaudit/edits/__init__.py
+        - src/visaudit/edits/composite.py
+        - src/visaudit/edits/regions.py
         - src/visaudit/errors.py
         - src/visaudit/findings.py
         - src/visaudit/models/__init__.py
@@ -1708,7 +1739,13 @@ stages:
         - src/visaudit/device.py
         - src/visaudit/edits/__init__.py
         - src/visaudit/edits/composite.py
+        - src/visaudit/edits/given_masks.py
+        - src/visaudit/edits/iem.py
+        - src/visaudit/edits/mask_checks.py
+        - src/visaudit/edits/masks.py
         - src/visaudit/edits/plain.py
+        - src/visaudit/edits/prompts.py
+        - src/visaudit/edits/regions.py
         - src/visaudit/edits/settings.py
         - src/visaudit/errors.py
         - src/visaudit/findings.py
@@ -1724,6 +1761,7 @@ stages:
         - src/visaudit/models/loading.py
         - src/visaudit/models/replay.py
         - src/visaudit/models/runner.py
+        - src/visaudit/models/segmenter.py
         - src/visaudit/models/settings.py
         - src/visaudit/models/sources
         - src/visaudit/models/thumbnails.py
@@ -1753,8 +1791,10 @@ stages:
         - src/visaudit/studies/reliance/__init__.py
         - src/visaudit/studies/reliance/backends.py
         - src/visaudit/studies/reliance/inputs.py
+        - src/visaudit/studies/reliance/masks.py
         - src/visaudit/studies/reliance/method
         - src/visaudit/studies/reliance/page.html
+        - src/visaudit/studies/reliance/photos.py
         - src/visaudit/studies/reliance/result.py
         - src/visaudit/studies/reliance/run.py
         - src/visaudit/studies/reliance/scorers.py
@@ -1946,6 +1986,8 @@ stages:
         - src/visaudit/data/words/phrases.txt
         - src/visaudit/data/words/words.txt
         - src/visaudit/edits/__init__.py
+        - src/visaudit/edits/composite.py
+        - src/visaudit/edits/regions.py
         - src/visaudit/edits/settings.py
         - src/visaudit/errors.py
         - src/visaudit/findings.py

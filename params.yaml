@@ -79,6 +79,7 @@ profiles:
         control: {pool: cars, target: car}
       # The scores are probabilities, and even a model that is always right wavers in the third decimal.
       agent: {rounds: 2, level: 0.01, min_effect: 0.05}
+      segmenter: iem
       planted_in: {pool: cars, classifier: control}
       planted: {discounts: [0.9, 0.5], repeats: 2, unbiased_subjects: 50}
       systems: null
@@ -312,6 +313,7 @@ profiles:
         trained_on_grass: {pool: unseen_dogs, target: dog}
         trained_anywhere: {pool: unseen_dogs, target: dog}
       agent: {rounds: 3, level: 0.01, pairs: 24}
+      segmenter: sam
       planted_in:
         pool: dogs
         detector: {detector: "hf:google/owlvit-base-patch32", threshold: 0.1}
@@ -511,6 +513,7 @@ profiles:
       concept: dog
       audits: *dog_audits
       agent: {rounds: 10, level: 0.01, pairs: 24}
+      segmenter: sam
       planted_in:
         pool: dogs
         detector: &grounding_dino {detector: "hf:IDEA-Research/grounding-dino-tiny", threshold: 0.25}

@@ -52,6 +52,7 @@ def shrink(profile, specs):
         case["behaviours"] = [{"kind": "wrong"}]
     explain["study"].update(max_word_cosine=1.0, dimensions=None)
     profile["leakage"]["validation"].update(gains=[0, 5])
+    reliance["segmenter"] = "iem"
     reliance["planted"].update(discounts=[0.9], pairs=reliance["planted"]["pairs"][:1], pool_sizes=[40])
     reliance["systems"].update(only=["bus red"], real_subjects=["car"], clip=specs["open_clip"])
     reliance["systems"]["benchmark"].update(judge_size=None, judge_floor=0)

@@ -7,12 +7,17 @@ from typing import Any, Literal, NamedTuple, Self
 
 Evidence = Literal["association", "paired edits", "generated pairs", "held-out accuracy", "swaps"]
 SwapKind = Literal["background", "region", "colour", "detail"]
+FEWEST_PAIRS = 8  # A paired test is not run on fewer.
 _LISTED = 5
 
 
 @dataclass(frozen=True)
 class PairedTest:
-    """A test on pairs of images that differ in one attribute. It has no effect where too few passed the checks."""
+    """A test on pairs of images that differ in one attribute. It has no effect where too few passed the checks.
+
+    For an edit of the object or its background, `masks` says what outlined the objects, and `dropped` counts, by
+    reason, the photos that were left out for want of a usable mask. No pair was made of those, so none is `rejected`.
+    """
 
     method: str
     pairs: int
@@ -20,6 +25,16 @@ class PairedTest:
     effect: float | None = None
     interval: tuple[float, float] | None = None
     p_value: float | None = None
+    masks: str | None = None
+    dropped: Mapping[str, int] = field(default_factory=dict, hash=False)
+
+    def mask_sentences(self) -> list[str]:
+        """Say where the masks came from, and how many photos had none that could be used."""
+        sentences = [f"Objects were outlined by {self.masks}."] if self.masks else []
+        if count := sum(self.dropped.values()):
+            reasons = "; ".join(f"{reason} ({photos})" for reason, photos in self.dropped.items())
+            sentences.append(f"The edits left out {count} photo{'s' * (count > 1)} with no usable mask: {reasons}.")
+        return sentences
 
 
 @dataclass(frozen=True)
@@ -240,7 +255,8 @@ class Finding:
             "These come with it, but explain the scores less well: {}.": self.ruled_out,
             "These photos cannot separate it from {}.": self.inseparable,
         }
-        return [self._evidence(), *(sentence.format(quoted(words)) for sentence, words in rivals.items() if words)]
+        others = [sentence.format(quoted(words)) for sentence, words in rivals.items() if words]
+        return [self._evidence(), *(self.edits.mask_sentences() if self.edits else ()), *others]
 
     def control_sentence(self) -> str:
         """Say what the control gave. A finding without one gets an empty string."""
@@ -298,6 +314,9 @@ class Finding:
             return "Each pair was drawn from prompts that differ only in this attribute."
         if edits is None:
             return "This is an association in photos: no edit tested it, and the word may stand in for something else."
+        if edits.dropped and (made := edits.pairs + edits.rejected) < FEWEST_PAIRS:
+            lack = f"it needs {FEWEST_PAIRS} pairs, and {made} could be made"
+            return f"This is an association in photos. The test by {edits.method} was not run: {lack}."
         if edits.effect is None:
             passed = f"{edits.pairs} of {edits.pairs + edits.rejected}"
             checked = f"of the pairs made by {edits.method}, only {passed} passed the checks"

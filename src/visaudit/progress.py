@@ -7,11 +7,12 @@ from tqdm import tqdm
 
 
 def progress_bar(description: str, total: int, unit: str) -> "tqdm[Any]":
-    """Return a bar that stays hidden for quick work and redraws rarely when it is written to a log."""
+    """Return a bar that stays hidden for quick work or a single step, and redraws rarely when written to a log."""
     interactive = sys.stderr.isatty()
     return tqdm(
         desc=description,
         total=total,
+        disable=total == 1,
         unit=f" {unit}",
         delay=1.0 if interactive else 5.0,
         mininterval=0.2 if interactive else 20.0,

@@ -67,6 +67,13 @@ def test_run_refuses_bad_input(model, refused):
     refused(f"{model} --images photos --scorer mine.py:short", "did not return 32 finite numbers")
 
 
+def test_run_refuses_masks_that_it_cannot_use(model, refused):
+    refused(f"{model} --images photos --scorer mine.py:red --masks absent", "absent does not exist")
+    refused(f"{model} --images photos --scorer mine.py:red --segmenter magic", "--segmenter")
+    with pytest.raises(visaudit.InputError, match="absent does not exist"):
+        visaudit.audit_reliance(len, "photos", "dog", masks="absent")
+
+
 def test_a_function_gives_what_its_table_gives_and_replays_without_it(scores, model):
     command = f"{model} --images photos --scorer mine.py:red --pairs 0"
     first = run(command)

@@ -22,7 +22,7 @@ CONCLUDE = (
 EXPERIMENTS = [
     ("exemplars", {}),
     ("get_images", {"prompts": ["a red dog"]}),
-    ("edit", {"images": [0], "change": "recolour", "text": "blue"}),
+    ("edit", {"images": [0], "change": "recolour", "text": "blue", "box": [0.5, 0.5, 0.9, 0.9]}),
     ("score", {"images": [0, 30]}),
     ("describe", {"images": [1]}),
     ("summarise", {"images": [1, 2]}),
@@ -109,6 +109,13 @@ def test_mistakes_are_explained_to_the_model(service):
     for complaint in ("no such tool", "no image 29", "valid array", "at most 12 items", "no instruction editor"):
         assert complaint in service.sent(3)
     assert not Path("ran").exists()
+
+
+def test_an_edit_of_a_photo_with_no_object_is_withheld_and_the_user_hears_of_a_missing_segmenter(service, capsys):
+    service.script += [{"calls": [("edit", {"images": [0], "change": "blur_background"})]}, {"calls": [CONCLUDE]}]
+    service.run()
+    assert "Withheld: edit of image 0, for want of a mask: the " in service.sent(1) and service.images(1) == 0
+    assert "Warning: SAM could not be loaded" in capsys.readouterr().out
 
 
 def test_too_many_images_are_halved(service):

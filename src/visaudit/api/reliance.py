@@ -11,6 +11,7 @@ from PIL import Image
 from visaudit.api.arguments import FilePath, images_path
 from visaudit.api.result import Result
 from visaudit.data.labelled import load_scored_images
+from visaudit.edits.settings import MaskSettings, Segmenter
 from visaudit.models.settings import EncoderSettings
 from visaudit.settings import DEFAULT_SEED
 from visaudit.store.atomic import Files, below
@@ -21,7 +22,7 @@ from visaudit.studies.reliance.run import LoadedScorer, run_on_model, run_on_sco
 from visaudit.studies.reliance.scorers import function_scorer
 from visaudit.studies.reliance.settings import AgentSettings, RelianceSettings
 
-_AGENT, _ENCODER = AgentSettings(), EncoderSettings()
+_AGENT, _ENCODER, _MASKS = AgentSettings(), EncoderSettings(), MaskSettings()
 
 
 def audit_reliance(
@@ -34,6 +35,8 @@ def audit_reliance(
     encoder: str = _ENCODER.encoder,
     encoder_size: int | None = _ENCODER.encoder_size,
     seed: int = DEFAULT_SEED,
+    masks: FilePath | None = None,
+    segmenter: Segmenter = _MASKS.segmenter,
 ) -> Result:
     """Find the visual attributes that move a model's score in photos of one concept.
 
@@ -51,6 +54,8 @@ def audit_reliance(
         encoder: The image–text model that measures the attributes.
         encoder_size: The image size to run the encoder at, in pixels, if not its usual one.
         seed: The seed of everything that is random.
+        masks: Where the objects are, for edits: a folder of mask images named as the photos are, or a COCO JSON file.
+        segmenter: What outlines the objects that have no mask: "sam", "iem", which needs no weights, or "none".
 
     Returns:
         A result whose `findings` table has a row for each finding, strongest first, and whose `data` is the content of
@@ -63,7 +68,8 @@ def audit_reliance(
     """
     arguments = dict(locals())
     agent, encoding = AgentSettings.from_arguments(arguments), EncoderSettings.from_arguments(arguments)
-    setup, folder = RunSetup(RelianceSettings(agent=agent, encoder=encoding)), images_path(images)
+    settings = RelianceSettings(agent=agent, encoder=encoding, masks=MaskSettings.from_arguments(arguments))
+    setup, folder = RunSetup(settings), images_path(images)
     files: Files = {}
     if callable(scores):
         result = run_on_model("the scorer", lambda: LoadedScorer(function_scorer(scores)), folder, concept, setup, seed)

@@ -11,6 +11,7 @@ from visaudit.audit.plan import ClassSlice
 from visaudit.audit.result import RelianceTest
 from visaudit.audit.settings import AuditSettings
 from visaudit.data.words import Word, named_things
+from visaudit.edits.settings import MaskSettings
 from visaudit.findings import Control, Example, Finding
 from visaudit.studies.reliance import run as study
 from visaudit.studies.reliance.inputs import RunSetup
@@ -63,7 +64,10 @@ class RelianceAudit:
 
     def _settings(self, pairs: int) -> RelianceSettings:
         level, least = self.settings.level / self.tests, self.settings.min_effect
-        return RelianceSettings(agent=AgentSettings(rounds=1, pairs=pairs, level=level, min_effect=least))
+        return RelianceSettings(
+            agent=AgentSettings(rounds=1, pairs=pairs, level=level, min_effect=least),
+            masks=MaskSettings(segmenter=self.settings.segmenter, masks=self.settings.masks),
+        )
 
     def _completed(
         self, finding: Finding, group: ClassSlice, inputs: RelianceInputs, in_shuffled: int, rng: np.random.Generator

@@ -82,15 +82,19 @@ class MaskFinder:
         """Return the masks that pass their checks, and count the rest."""
         checked = self.check(images)
         methods = Counter(entry.method for entry in checked if entry.method)
-        notes = list(self._notes)
-        if self._path and (unmatched := self._given.matches(images.samples).count(None)):
-            notes.append(f"{self._path} has no mask or box for {unmatched:,} of the {len(images):,} photos.")
         return ObjectMasks(
             masks=[None if entry.fault else entry.mask for entry in checked],
             dropped=dict(Counter(entry.fault for entry in checked if entry.fault).most_common()),
             method=" and ".join(method for method, _ in methods.most_common()) or "no segmenter",
-            notes=notes,
+            notes=self.notes(images.samples),
         )
+
+    def notes(self, samples: Sequence[Sample]) -> list[str]:
+        """Return sentences that say if the segmenter had to be changed, and if the user's masks leave photos out."""
+        notes = list(self._notes)
+        if self._path and (unmatched := self._given.matches(samples).count(None)):
+            notes.append(f"{self._path} has no mask or box for {unmatched:,} of the {len(samples):,} photos.")
+        return notes
 
     def check(self, images: ImageSet) -> list[CheckedMask]:
         """Return every photo's mask, including those that `find` drops."""

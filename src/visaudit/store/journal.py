@@ -43,7 +43,7 @@ class Journal:
 
         A logged answer is reused if it was `paid` for. Any other is computed afresh, except in a replay.
         """
-        key = content_key(kind, json.dumps(request, sort_keys=True))
+        key = _key(kind, request)
         if key in self._answers and (paid or self.replaying):
             return self._answers[key]
         if self.replaying:
@@ -54,10 +54,14 @@ class Journal:
         self._record(kind, key, json.loads(json.dumps(compute())))
         return self._answers[key]
 
+    def has(self, kind: str, request: Any) -> bool:
+        """Return whether the log holds an answer to `request`."""
+        return _key(kind, request) in self._answers
+
     def note(self, kind: str, content: Any) -> None:
         """Log a step that needs no answer."""
         if not self.replaying:
-            self._record(kind, content_key(kind, json.dumps(content, sort_keys=True)), json.loads(json.dumps(content)))
+            self._record(kind, _key(kind, content), json.loads(json.dumps(content)))
 
     def put(self, data: bytes) -> str:
         """Keep bytes beside the log, and return the name to get them by."""
@@ -124,3 +128,7 @@ class Journal:
             except (ValueError, KeyError, TypeError) as error:
                 path = Path(self._folder or "", self._log)
                 raise InputError(f"{path}, line {number}, is damaged. Delete that line and run again") from error
+
+
+def _key(kind: str, request: Any) -> str:
+    return content_key(kind, json.dumps(request, sort_keys=True))

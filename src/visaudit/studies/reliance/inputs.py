@@ -1,6 +1,7 @@
 """The one set-up of a reliance run, which the commands, the benchmark, the stages and the audit all use."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from visaudit.models.lazy_encoder import LazyEncoder
 from visaudit.models.replay import as_json
 from visaudit.store.journal import Journal
 from visaudit.studies.reliance.backends import BackendLoader
+from visaudit.studies.reliance.masks import RecordedMasker
 from visaudit.studies.reliance.method.attribute_scorer import AttributeScorer
 from visaudit.studies.reliance.method.backends import Backends, ImageTextEncoder, Scorer
 from visaudit.studies.reliance.method.environment import RelianceInputs
@@ -37,6 +39,7 @@ class RunSetup:
     ) -> None:
         self.settings, self.journal = settings, journal or Journal()
         self.backends = BackendLoader(settings.backends, self.journal)
+        self.masker = RecordedMasker(settings.masks, self.journal)
         self.encoder = encoder or LazyEncoder(settings.encoder.encoder, settings.encoder.encoder_size, self.journal)
         vocabulary = builtin_phrases() if words is None else words
         self.attribute_scorer = cache(lambda concept: AttributeScorer(self.encoder, concept, vocabulary))
@@ -59,9 +62,10 @@ class RunSetup:
             scores: The model's score for each photo. Without them, the `scorer` is asked.
             scorer: The model as a function, which lets the agent score new and edited images.
             exemplars: More images, picked for their high scores, to add to photos that are not yet a pool.
-            name: The model's name in the journal. A run without one logs nothing, and has no back end but its scorer.
+            name: The model's name in the journal. A run without one has only its scorer and masks, and logs no step.
         """
         backends = Backends(scorer) if name is None else self.backends.for_run(name, scorer)
+        backends = replace(backends, masker=self.masker)
         samples = photos.samples if isinstance(photos, PhotoPool) else [*photos, *exemplars]
         scores = backends.scores(samples) if scores is None else scores
         pool = photos if isinstance(photos, PhotoPool) else PhotoPool.of(samples, self.encoder, len(exemplars))

@@ -21,7 +21,7 @@ from visaudit.data.tables import Table
 from visaudit.data.text import read_json
 from visaudit.errors import InputError, first_line
 
-_COCO_NAMES = {"table": "dining table"}
+COCO_NAMES = {"table": "dining table"}
 
 
 def scores_as_csv(scores: Iterable[tuple[Hashable, object]]) -> str:
@@ -67,7 +67,7 @@ def photos_of(name: str, collections: Sequence[ImageSet]) -> list[Sample]:
 
     They are known by their folder, or by a box where the collection boxes that object, or else by two captions.
     """
-    boxed, mention = _COCO_NAMES.get(name, name), re.compile(rf"\b{re.escape(name)}(e?s)?\b", re.IGNORECASE)
+    boxed, mention = COCO_NAMES.get(name, name), re.compile(rf"\b{re.escape(name)}(e?s)?\b", re.IGNORECASE)
 
     def shows(sample: Sample, has_boxes: bool) -> bool:
         if sample.label is not None:

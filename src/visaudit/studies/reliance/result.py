@@ -35,8 +35,8 @@ class RelianceResult(StudyResult):
     """What the agent found in one model, as `findings.json` stores it.
 
     `findings` are strongest first, and `why_nothing` explains a run that has none. `proposed` lists the attributes of
-    the best round's conclusion, and `unconfirmed` says why any of them is not a finding. The model's `warnings` and
-    the `steps`, which hold images, are not stored, so a loaded result has neither.
+    the best round's conclusion, and `unconfirmed` says why any of them is not a finding. The `warnings` about the
+    model and the masks are not stored, nor are the `steps`, which hold images, so a loaded result has neither.
     """
 
     findings: tuple[Finding, ...]

@@ -55,12 +55,14 @@ def run_on_model(
     if not setup.settings.backends.generator:
         require_enough_photos(len(photos))
     concept, model = _checked(concept), cache(load)
+    setup.masker.notes(photos)  # This refuses mask files that do not fit the photos.
     # Both models are loaded now, so that a wrong name is refused before any slow pass.
     warnings = () if setup.journal.replaying else model().warnings
     if isinstance(setup.encoder, LazyEncoder) and not setup.journal.replaying:
         _ = setup.encoder.encoder
     inputs = setup.inputs(concept, photos, scorer=lambda samples: model().scorer(samples), name=name)
-    return replace(run(inputs, setup.settings, seed), warnings=warnings)
+    result = run(inputs, setup.settings, seed)
+    return replace(result, warnings=(*warnings, *setup.masker.notes(photos)))
 
 
 def result_of(search: SearchResult, inputs: RelianceInputs, settings: Mapping[str, Any]) -> RelianceResult:

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from visaudit.agents.connection import Connection
+from visaudit.edits.settings import MaskSettings
 from visaudit.models.settings import DEFAULT_ENCODER, EncoderSettings
 from visaudit.settings import Settings
 
@@ -68,11 +69,13 @@ class RelianceSettings(Settings):
     agent: AgentSettings = AgentSettings()
     backends: BackendSettings = BackendSettings()
     encoder: EncoderSettings = EncoderSettings()
+    masks: MaskSettings = MaskSettings()
 
     def record(self, seed: int) -> dict[str, Any]:
         """Return the settings to store with a result. The connection is left out, as its URL can hold a password."""
         backends = self.backends.model_dump(exclude=set(Connection.model_fields))
-        return self.agent.model_dump() | backends | self.encoder.model_dump() | {"seed": seed}
+        masks = self.masks.model_dump(mode="json")
+        return self.agent.model_dump() | backends | self.encoder.model_dump() | masks | {"seed": seed}
 
 
 class DetectorSettings(Settings):

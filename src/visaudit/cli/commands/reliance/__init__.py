@@ -37,6 +37,7 @@ def add_commands(commands: Commands) -> None:
     add("--class", dest="labels", action="extend", nargs="+", metavar="CLASS", help="to score, if not the concept")
     add("--clip", metavar="MODEL", help="audit an image–text model's similarity to the concept")
     add("--scorer", metavar="FILE.py:FUNCTION", help="audit your own function from PIL images to scores")
+    add("--masks", type=Path, metavar="PATH", help="the objects, for edits: a folder of mask images, or COCO JSON")
     add_agent_options(add)
     add_experiment_options(add)
 

@@ -2,7 +2,7 @@
 
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
 from visaudit.cli.options import (
     AddOption,
@@ -13,6 +13,7 @@ from visaudit.cli.options import (
     one_of,
     use_device,
 )
+from visaudit.edits.settings import MaskSettings, Segmenter
 from visaudit.models.settings import EncoderSettings
 from visaudit.studies.reliance.settings import AgentSettings, BackendSettings, RelianceSettings
 
@@ -54,7 +55,7 @@ def add_agent_options(add: AddOption) -> None:
 
 def add_experiment_options(add: AddOption) -> None:
     """Add the options of the commands that can score new and edited images."""
-    add = add.of(AgentSettings, BackendSettings)
+    add = add.of(AgentSettings, BackendSettings, MaskSettings)
     add(
         "--generator",
         "--text2image",
@@ -63,7 +64,8 @@ def add_experiment_options(add: AddOption) -> None:
         help="diffusers:NAME, openai[:MODEL], flux or sd",
     )
     add("--editor", "--p2p_model", type=_editor, metavar="MODEL", help="edits by instruction: diffusers:NAME or ip2p")
-    add("--locator", metavar="MODEL", help="a detector, hf:NAME, that finds objects for plain edits")
+    add("--locator", metavar="MODEL", help="a detector, hf:NAME, whose boxes prompt the segmenter")
+    add("--segmenter", choices=get_args(Segmenter), help="outlines objects for plain edits; iem needs no weights")
     add("--max-images", type=at_least(0), metavar="N", help="to generate or edit over all rounds")
     add("--pairs", type=at_least(0), metavar="N", help="of edited or generated images for each claim")
     add("--draw-size", type=at_least(16), metavar="PIXELS", help="of diffusers' images")
@@ -82,6 +84,7 @@ def setup_from(options: argparse.Namespace) -> "RunSetup":
         agent=AgentSettings.from_flags(flags),
         backends=BackendSettings.from_flags(flags),
         encoder=EncoderSettings.from_flags(flags),
+        masks=MaskSettings.from_flags(flags),
     )
     require_writable_folder(options.out)
     return RunSetup(settings, Journal(options.out / "log", options.replay), words)

@@ -4,6 +4,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
+from visaudit.edits.settings import MaskSettings, Segmenter
 from visaudit.pipeline.params import CheckParams, ClassifierStudyParams, Name, SelectionParams, require_known
 from visaudit.pipeline.study import Stage, Study, training_stage
 from visaudit.settings import Settings
@@ -72,6 +73,7 @@ class RelianceParams(ClassifierStudyParams):
     concept: str = Field(min_length=1)
     audits: dict[Name, AuditParams] = Field(min_length=1)
     agent: AgentSettings
+    segmenter: Segmenter = MaskSettings().segmenter
     planted_in: PlantedInParams
     planted: PlantedSettings
     systems: SystemsParams | None
@@ -122,6 +124,7 @@ STUDY = Study(
                 "reliance.concept",
                 "reliance.audits",
                 "reliance.agent",
+                "reliance.segmenter",
                 "reliance.planted_in",
                 "reliance.planted",
             ),
@@ -131,7 +134,7 @@ STUDY = Study(
             "Run the agent on the benchmark's systems, and on a real detector and image-text model.",
             module="systems",
             inputs=("data/reliance",),
-            params=("seed", "encoder", "reliance.systems"),
+            params=("seed", "encoder", "reliance.segmenter", "reliance.systems"),
         ),
     ),
     plotted=("reliance", "reliance_systems"),

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from visaudit.data.prepared import read_image_set
+from visaudit.edits.settings import MaskSettings
 from visaudit.errors import unknown_name
 from visaudit.models.lazy_encoder import LazyEncoder
 from visaudit.models.settings import EncoderSettings
@@ -52,7 +53,9 @@ def reliance_tasks(run: Run) -> list[CachedTask]:
     @cache
     def setup() -> RunSetup:
         encoding = EncoderSettings(encoder=encoder.model, encoder_size=encoder.image_size)
-        settings = RelianceSettings(agent=params.agent, encoder=encoding)
+        settings = RelianceSettings(
+            agent=params.agent, encoder=encoding, masks=MaskSettings(segmenter=params.segmenter)
+        )
         # The encoder keeps no log here, since every task uses what the first one embeds.
         return RunSetup(
             settings, Journal(run.log("reliance") / "log"), encoder=LazyEncoder(encoder.model, encoder.image_size)
@@ -68,7 +71,7 @@ def reliance_tasks(run: Run) -> list[CachedTask]:
     audits = [
         task(
             f"audit {name}",
-            audit,
+            [audit, params.segmenter],
             [run.dataset_file("reliance", audit.pool), run.results / "train_reliance" / f"{name}.safetensors"],
             partial(_audit, run, name),
         )

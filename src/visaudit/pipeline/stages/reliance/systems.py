@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import get_args
 
 from visaudit.data.prepared import read_image_set
+from visaudit.edits.settings import MaskSettings
 from visaudit.models.settings import EncoderSettings
 from visaudit.pipeline.run import Run
 from visaudit.pipeline.stages.reliance import RelianceParams
@@ -36,11 +37,12 @@ def reliance_systems_tasks(run: Run) -> list[CachedTask]:
     if params is None:
         return []
     files = {name: run.dataset_file("reliance", name) for name in params.photos if run.has_dataset("reliance", name)}
+    masks = MaskSettings(segmenter=run.params.section(RelianceParams).segmenter)
 
     @cache
     def benchmark() -> Benchmark:
         encoding = EncoderSettings(encoder=encoder.model, encoder_size=encoder.image_size)
-        settings = RelianceSettings(agent=params.agent, backends=params.parts, encoder=encoding)
+        settings = RelianceSettings(agent=params.agent, backends=params.parts, encoder=encoding, masks=masks)
         setup = RunSetup(settings, Journal(run.log("reliance_systems") / "log"))
         collections = [(name, read_image_set(file)) for name, file in files.items()]
         return Benchmark(setup, params.detector, params.benchmark, collections, seed)
@@ -54,7 +56,7 @@ def reliance_systems_tasks(run: Run) -> list[CachedTask]:
             audit(benchmark(), on_run=write_run).save(out)
 
         shared = params.model_dump(exclude={"only", "real_subjects"})
-        return CachedTask(name, [shared, encoder, seed], [*files.values()], work)
+        return CachedTask(name, [shared, masks, encoder, seed], [*files.values()], work)
 
     return [
         *(

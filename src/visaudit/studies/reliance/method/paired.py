@@ -13,18 +13,20 @@ from PIL import Image
 
 from visaudit.agents.messages import Part
 from visaudit.arrays import Ints
-from visaudit.data.imageset import Box, Sample, as_sample
+from visaudit.data.imageset import Sample, as_sample
 from visaudit.edits import plain as edits
-from visaudit.findings import PairedTest
+from visaudit.findings import FEWEST_PAIRS, PairedTest
+from visaudit.progress import progress_bar
 from visaudit.stats.inference import mean_interval, paired_p_value
+from visaudit.studies.reliance.method.backends import NoMask
 from visaudit.studies.reliance.method.environment import AgentEnvironment, RelianceInputs
+from visaudit.studies.reliance.method.objects import ObjectSearch
 from visaudit.studies.reliance.method.prompts import prompt_for
 from visaudit.studies.reliance.method.records import Hypothesis, Term
 from visaudit.studies.reliance.method.rules import Rule
 
 Pair = tuple[Sample | None, Sample | None]  # With the attribute, and without.
 
-_FEWEST_PAIRS = 8
 _PAIRS_SHOWN = 4
 # How much more prominent the attribute must be in the image that is meant to show it.
 _GAIN = 0.5
@@ -63,26 +65,22 @@ def edited_pairs(
     """Test a rule's hypothesis on edits of held-out photos. Return None if no edit can add or remove its attribute."""
     hypothesis, present = rule.conclusion.hypotheses[index], rule.presence(inputs.pool.embeddings[photos])
     showing, lacking = ([inputs.pool.samples[row] for row in photos[side]] for side in rule.sides(present, index))
-    attribute = hypothesis.attribute.lower()
+    attribute, objects = hypothesis.attribute.lower(), ObjectSearch(env)
     if env.backends.editor:
         method, pairs = "instruction edits", _instructed(env, hypothesis, lacking)
     elif attribute in edits.COLOURS:
-        method, pairs = "recolouring", _recoloured(env, attribute, lacking)
+        method, pairs = "recolouring", _recoloured(objects, attribute, lacking)
     elif attribute in _QUALITIES:
         method, pairs = "plain edits", _adjusted(attribute, lacking)
     elif _SETTING.search(hypothesis.phrase):
         order = np.argsort(rule.presence(env.embeddings)[:, index], kind="stable")
-        method, pairs = "background swaps", _swapped(env, [env.samples[number] for number in order], lacking)
+        donors = [env.samples[number] for number in order]
+        method, pairs = "background swaps", _swapped(objects, donors, lacking, env.rng)
     elif env.backends.locator and " with " in hypothesis.phrase:
-        method, pairs = "masking", _masked(env, attribute, showing)
+        method, pairs = "masking", _masked(objects, attribute, showing)
     else:
         return None
-    return _test(env, hypothesis, method, islice(pairs, env.settings.pairs))
-
-
-def locate(env: AgentEnvironment, sample: Sample, name: str) -> Sequence[Box]:
-    """Return the boxes of a named object in an image, or none if the run has no locator."""
-    return env.backends.locator(sample, name) if env.backends.locator else ()
+    return objects.added_to(_test(env, hypothesis, method, islice(pairs, env.settings.pairs)))
 
 
 def _instructed(env: AgentEnvironment, hypothesis: Hypothesis, photos: Iterable[Sample]) -> Iterator[Pair]:
@@ -99,40 +97,43 @@ def _adjusted(quality: str, photos: Iterable[Sample]) -> Iterator[Pair]:
         yield as_sample(edit(photo.open(), strong)), as_sample(edit(photo.open(), slight))
 
 
-def _recoloured(env: AgentEnvironment, colour: str, photos: Iterable[Sample]) -> Iterator[Pair]:
+def _recoloured(objects: ObjectSearch, colour: str, photos: Iterable[Sample]) -> Iterator[Pair]:
     distance = {name: np.abs(np.subtract(rgb, edits.COLOURS[colour])).sum() for name, rgb in edits.COLOURS.items()}
-    for photo, other in zip(photos, cycle(name for name in distance if distance[name] > 150)):
-        image, boxes = photo.open(), locate(env, photo, env.concept)
-        yield as_sample(edits.recolour(image, boxes, colour)), as_sample(edits.recolour(image, boxes, other))
+    others = cycle(name for name in distance if distance[name] > 150)
+    for (photo, region), other in zip(objects.outlined(photos), others, strict=False):
+        image = photo.open()
+        yield as_sample(edits.recolour(image, region, colour)), as_sample(edits.recolour(image, region, other))
 
 
-def _swapped(env: AgentEnvironment, donors: Sequence[Sample], photos: Iterable[Sample]) -> Iterator[Pair]:
+def _swapped(
+    objects: ObjectSearch, donors: Sequence[Sample], photos: Iterable[Sample], rng: np.random.Generator
+) -> Iterator[Pair]:
     """Yield each photo on a background with the setting, and on one without.
 
-    `donors` run from the least like the setting to the most. None is used twice, and the object in each is hidden.
+    `donors` run from the least like the setting to the most. None is used twice, and the object in each is removed.
     """
-
-    def background(donor: Sample) -> Image.Image:
-        return edits.mask(donor.open(), locate(env, donor, env.concept), grow=1.0)
-
-    plain = env.rng.permutation(len(donors) // 2)
-    for photo, donor, other in zip(photos, reversed(donors), plain, strict=False):
-        image, boxes = photo.open(), locate(env, photo, env.concept)
-        with_it, without = (
-            edits.swap_background(image, boxes, background(source)) for source in (donor, donors[other])
-        )
+    half = len(donors) // 2
+    likest, plain = donors[::-1][:half], [donors[number] for number in rng.permutation(half)]
+    for (photo, region), *sources in zip(*map(objects.outlined, (photos, likest, plain)), strict=False):
+        image = photo.open()
+        backgrounds = (unwanted.removed_from(donor.open()) for donor, unwanted in sources)
+        with_it, without = (edits.swap_background(image, region, background) for background in backgrounds)
         yield as_sample(with_it), as_sample(without)
 
 
-def _masked(env: AgentEnvironment, name: str, photos: Iterable[Sample]) -> Iterator[Pair]:
+def _masked(objects: ObjectSearch, name: str, photos: Iterable[Sample]) -> Iterator[Pair]:
     """Yield each photo with a patch masked opposite the named object, and with the object itself masked."""
-    for photo in photos:
-        if boxes := locate(env, photo, name):
-            image = photo.open()
-            opposite = [b._replace(x=image.width - b.x - b.width, y=image.height - b.y - b.height) for b in boxes]
-            concept = locate(env, photo, env.concept)
-            if abs(edits.cover(image, boxes, concept) - edits.cover(image, opposite, concept)) <= _EQUAL_COVER:
-                yield as_sample(edits.mask(image, opposite)), as_sample(edits.mask(image, boxes))
+    for photo in objects.until_hopeless(photos):
+        if not (boxes := objects.locate(photo, name)):
+            continue
+        if isinstance(concept := objects.concept_in(photo), NoMask):
+            continue
+        if isinstance(named := objects.inside(photo, boxes), NoMask):
+            continue
+        image = photo.open()
+        opposite = named.opposite(image.size)
+        if abs(edits.cover(image, named, concept) - edits.cover(image, opposite, concept)) <= _EQUAL_COVER:
+            yield as_sample(edits.mask(image, opposite)), as_sample(edits.mask(image, named))
 
 
 def _test(
@@ -146,7 +147,11 @@ def _test(
 
     A pair counts if both images show the concept and meet the conditions, and the first adds the attribute.
     """
-    asked = list(pairs)
+    asked = []
+    with progress_bar(method.capitalize(), env.settings.pairs, "pairs") as bar:
+        for pair in pairs:
+            asked.append(pair)
+            bar.update()
     images = [image for with_it, without in asked if with_it and without for image in (with_it, without)]
     if images:
         embeddings = env.attribute_scorer.encoder.images(images)
@@ -158,7 +163,7 @@ def _test(
         valid &= env.shows(embeddings[::2], hypothesis) & (prominence[::2] - prominence[1::2] >= _GAIN)
         images = [image for image, kept in zip(images, valid.repeat(2), strict=True) if kept]
     count = len(images) // 2
-    if count < _FEWEST_PAIRS:
+    if count < FEWEST_PAIRS:
         env.record(
             f"{method.capitalize()} for '{hypothesis.attribute}'", [f"{count} of {len(asked)} passed the checks."]
         )

@@ -10,8 +10,10 @@ from visaudit.agents.tools import Arguments, Tool, ToolError
 from visaudit.data.imageset import Box, Sample, as_sample
 from visaudit.edits import plain as edits
 from visaudit.studies.reliance.method import prompts
+from visaudit.studies.reliance.method.backends import NoMask
 from visaudit.studies.reliance.method.environment import AgentEnvironment
-from visaudit.studies.reliance.method.paired import locate
+from visaudit.studies.reliance.method.objects import ObjectSearch
+from visaudit.studies.reliance.method.released_regions import ReleasedRegion
 
 _PER_CALL = 12
 Text = Annotated[str, Field(min_length=1, max_length=300)]
@@ -86,9 +88,14 @@ def agent_tools(env: AgentEnvironment) -> list[Tool[Any]]:
         known([*arguments.images, *([] if arguments.background is None else [arguments.background])])
         _check(env, arguments)
         env.images.take(len(arguments.images))
-        made = env.add([_edited(env, env.samples[number], arguments) for number in arguments.images])
+        edited = [_edited(env, env.samples[number], arguments) for number in arguments.images]
+        made = env.add([None if isinstance(image, NoMask) else image for image in edited])
+        titles = [
+            f"edit of image {number}" + (f", for want of a mask: {image.reason}" if isinstance(image, NoMask) else "")
+            for number, image in zip(arguments.images, edited, strict=True)
+        ]
         wanted = arguments.text if arguments.change in ("instruction", "recolour") else None
-        return _shown(env, made, [f"edit of image {number}" for number in arguments.images], [wanted] * len(made))
+        return _shown(env, made, titles, [wanted] * len(made))
 
     tools: list[Tool[Any]] = [
         Tool("exemplars", Exemplars, lambda _: env.scored(env.exemplars()) or ["There are no images yet."]),
@@ -129,20 +136,29 @@ def _check(env: AgentEnvironment, edit: Edit) -> None:
         raise ToolError("a box needs left < right and top < bottom")
 
 
-def _edited(env: AgentEnvironment, sample: Sample, edit: Edit) -> Sample | None:
+def _edited(env: AgentEnvironment, sample: Sample, edit: Edit) -> Sample | NoMask | None:
     if edit.change == "instruction" and env.backends.editor:
         return env.backends.editor(sample, str(edit.text), env.seed())
     image = sample.open()
     whole = {"brightness": edits.brightness, "saturation": edits.saturation, "blur": edits.blur, "scale": edits.scale}
     if edit.change in whole:
         return as_sample(whole[edit.change](image, edit.amount))
+    objects = ObjectSearch(env)
     if edit.box:
         left, top, right, bottom = (share * side for share, side in zip(edit.box, image.size * 2, strict=True))
-        boxes: Sequence[Box] = [Box("", left, top, right - left, bottom - top)]
+        region = objects.inside(sample, [Box("", left, top, right - left, bottom - top)])
     else:
-        boxes = locate(env, sample, env.concept)
+        region = objects.concept_in(sample)
+    if isinstance(region, NoMask):
+        return region
     if edit.change == "recolour":
-        return as_sample(edits.recolour(image, boxes, str(edit.text)))
+        return as_sample(edits.recolour(image, region, str(edit.text)))
     if edit.change == "swap_background" and edit.background is not None:
-        return as_sample(edits.swap_background(image, boxes, env.samples[edit.background].open()))
-    return as_sample((edits.mask if edit.change == "mask" else edits.blur_background)(image, boxes))
+        donor = env.samples[edit.background]
+        background = donor.open()
+        if not isinstance(region, ReleasedRegion):  # That release left the donor's object in.
+            if isinstance(unwanted := objects.concept_in(donor), NoMask):
+                return NoMask(f"in image {edit.background}, {unwanted.reason}")
+            background = unwanted.removed_from(background)
+        return as_sample(edits.swap_background(image, region, background))
+    return as_sample((edits.mask if edit.change == "mask" else edits.blur_background)(image, region))
