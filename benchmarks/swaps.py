@@ -1,4 +1,4 @@
-"""What the swap tests add to an audit of two classes of 40 photos on ResNet-18, beside their bare network passes."""
+"""What the swap and standard tests add to an audit of 2 × 40 photos on ResNet-18, beside their bare network passes."""
 
 import os
 import resource
@@ -6,12 +6,14 @@ import shutil
 import sys
 import time
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 from unittest import mock
 
 import visaudit
+from visaudit.audit.standard import StandardAudit
 from visaudit.audit.swaps import SwapAudit
 from visaudit.data.images import image_files
 from visaudit.models.inference import CachedPass
@@ -25,7 +27,7 @@ def main(source: Path) -> None:
         print(f"Skipping the swap tests' benchmark: it needs Imagenette in {source}")
         return
     seconds, items = Counter[str](), Counter[str]()
-    run_swaps, compute = SwapAudit.run, CachedPass._compute
+    compute = CachedPass._compute
 
     def timed_batch(network_pass: CachedPass[Any], batch: list[Any]) -> None:
         started = time.perf_counter()
@@ -33,14 +35,21 @@ def main(source: Path) -> None:
         seconds[network_pass.description] += time.perf_counter() - started
         items[network_pass.description] += len(batch)
 
-    def timed_swaps(*arguments: Any) -> Any:
-        started = time.perf_counter()
-        with mock.patch.object(CachedPass, "_compute", timed_batch):
-            result = run_swaps(*arguments)
-        seconds["all"] = time.perf_counter() - started
-        return result
+    def timed(run: Callable[..., Any]) -> Callable[..., Any]:
+        def timed_run(*arguments: Any) -> Any:
+            started = time.perf_counter()
+            with mock.patch.object(CachedPass, "_compute", timed_batch):
+                result = run(*arguments)
+            seconds["all"] += time.perf_counter() - started
+            return result
 
-    with TemporaryDirectory() as scratch, mock.patch.object(SwapAudit, "run", timed_swaps):
+        return timed_run
+
+    with (
+        TemporaryDirectory() as scratch,
+        mock.patch.object(SwapAudit, "run", timed(SwapAudit.run)),
+        mock.patch.object(StandardAudit, "run", timed(StandardAudit.run)),
+    ):
         os.environ["VISAUDIT_CACHE"] = f"{scratch}/cache"
         for name in CLASSES:
             (folder := Path(scratch, "photos", name)).mkdir(parents=True)
@@ -50,7 +59,7 @@ def main(source: Path) -> None:
 
     whole, peak = seconds.pop("all"), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     peak /= 1e9 if sys.platform == "darwin" else 1e6
-    print(f"\nSwap tests: {whole:.0f} s, {whole / seconds.total():.2f} times their network passes")
+    print(f"\nSwap and standard tests: {whole:.0f} s, {whole / seconds.total():.2f} times their network passes")
     for name, spent in seconds.items():
         print(f"  {name}: {items[name]:,} in {spent:.0f} s")
     met = whole <= 60 * MINUTES and peak < GIGABYTES

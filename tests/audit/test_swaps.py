@@ -5,13 +5,16 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from bs4 import BeautifulSoup
 from PIL import Image
 from swap_worlds import DISC, photo
 
 import visaudit
 from visaudit.audit import swaps
 from visaudit.audit.result import AuditResult
+from visaudit.audit.standard import StandardAudit
 from visaudit.cli.main import main
+from visaudit.models.classifiers import Classifier
 
 # Neither model ends in a linear layer.
 MODELS = """
@@ -34,6 +37,8 @@ def fussy():
         assert image.size == (96, 96)
         return prepare(image)
     return Model(MARK_LOGITS["region"]), exact
+def brittle():
+    return Model(lambda pixels: object_logit(pixels) if pixels[0, 0].any() else np.nan), prepare
 def twin():
     return Model(object_logit), prepare
 """
@@ -73,22 +78,89 @@ def test_a_mark_in_every_photo_of_a_class_is_the_first_finding_and_not_its_twins
     twin = audit("twin")
     assert twin["findings"] == [] and "top right corner" in " ".join(twin["swaps"]["notes"])
     assert twin["swaps"]["masks"] == {"method": "your masks", "kept": 40, "dropped": {}}
+    assert twin["standard_tests"]["backgrounds"]["gap"]["effect"] == 0
 
 
 def test_a_background_is_named_and_one_class_is_paired_with_its_rival(audit):
-    (finding,) = audit("background", ("other background", "background"), "--class apple")["findings"]
+    report = audit("background", ("other background", "background"), "--class apple")
+    (finding,) = report["findings"]
     assert finding["kind"] == "background" and finding["marks_with"] and finding["marks_without"]
     assert not set(finding["marks_with"]) & set(finding["marks_without"])
 
+    backgrounds, watermark = report["standard_tests"].values()
+    assert (backgrounds["gap"]["effect"], backgrounds["photos"], backgrounds["measure"]) == (0.5, 40, "accuracy")
+    assert watermark["classes"] == ["apple"] and AuditResult.load(Path("out")).data()["standard_tests"]["watermark"]
+    section = BeautifulSoup(Path("out/report.html").read_text(), "html.parser").find(id="standard-tests")
+    assert len(section("img")) == 12 and "The background gap is +50 points" in section.text
+
 
 def test_a_preprocessing_that_takes_only_the_photos_size_gets_swaps_of_that_size(audit):
-    (finding,) = audit("fussy", side=96)["findings"]
-    assert finding["kind"] == "region"
+    report = audit("fussy", side=96)
+    assert [finding["kind"] for finding in report["findings"]] == ["region"] and all(report["standard_tests"].values())
 
 
 def test_swaps_can_be_left_out_and_say_when_they_cannot_run(audit):
-    assert "Swap tests were left out" in " ".join(audit("region", marks=["region"])["left_out"])
+    alone = audit("region", marks=["region"])
+    assert "Swap tests were left out" in " ".join(alone["left_out"])
+    assert "The background gap was left out: it needs two classes" in " ".join(alone["left_out"])
+    assert alone["standard_tests"]["backgrounds"] is None and alone["standard_tests"]["watermark"]["photos"] == 20
     report = audit("region", flags="--no-swaps")
-    assert report["findings"] == [] and report["swaps"] is None
+    assert report["findings"] == [] and report["swaps"] is None and report["standard_tests"] is None
     with pytest.raises(visaudit.InputError, match="nowhere"):
         visaudit.audit("swapped.py:region", "photos", masks="nowhere")
+
+
+def test_a_model_that_fails_on_a_blacked_out_photo_keeps_the_rest_of_its_audit(audit):
+    report = audit("brittle")
+    assert "The background gap was left out: swapped.py:brittle gives NaN" in " ".join(report["left_out"])
+    assert report["swaps"] and report["standard_tests"]["watermark"]
+
+
+def unlabelled_photos(count):
+    Path("swapped.py").write_text(MODELS)
+    rng = np.random.default_rng(0)
+    for folder in ("loose", "masks"):
+        Path(folder).mkdir()
+    for number in range(count):
+        Image.fromarray(photo(number % 2, None, rng)).save(f"loose/{number}.png")
+        Image.fromarray(DISC).save(f"masks/{number}.png")
+
+
+@pytest.mark.usefixtures("audit")
+def test_with_no_labels_the_standard_tests_measure_agreement_in_a_bounded_number_of_passes(monkeypatch, nasty):
+    unlabelled_photos(100)
+    passes, run, features = [], StandardAudit.run, Classifier.batch_features
+
+    def counted(*arguments):
+        with monkeypatch.context() as patch:
+            patch.setattr(Classifier, "batch_features", lambda *given: passes.extend(given[-1]) or features(*given))
+            run(*arguments)
+
+    monkeypatch.setattr(StandardAudit, "run", counted)
+    result = visaudit.audit("swapped.py:twin", "loose", masks="masks", classes=[nasty, "n02971356"])
+    assert [(test["measure"], test["photos"]) for test in result.data["standard_tests"].values()] == [
+        ("agreement", 60)
+    ] * 2
+    assert 500 < len(passes) <= 600 and result.data["standard_tests"]["watermark"]["carton"] is None
+    result.save("out")
+    section = BeautifulSoup(Path("out/report.html").read_text(), "html.parser").find(id="standard-tests")
+    assert "accuracy" not in section.text + result.summary and "agreement with the original" in result.summary
+    assert nasty in section.text and not section("img", onerror=True)
+
+
+@pytest.mark.usefixtures("audit")
+def test_a_few_cartons_get_their_gap_beyond_the_limit_on_classes_and_with_no_masks():
+    unlabelled_photos(36)
+    rows = [f"{number}.png,{'carton' if number in (1, 3, 5) else 'zebra'}" for number in (1, 3, 5, *range(0, 36, 2))]
+    Path("loose/labels.csv").write_text("\n".join(["file,class", *rows]))
+    result = visaudit.audit("swapped.py:twin", "loose", classes=["zebra", "n02971356"], max_classes=1)
+    watermark = result.data["standard_tests"]["watermark"]
+    assert watermark["classes"] == ["zebra", "carton"] and watermark["carton"]["photos"] == 3
+
+
+def test_the_background_gap_is_left_out_where_no_object_is_known(audit, tmp_path):
+    (tmp_path / "one").mkdir()
+    Image.fromarray(DISC).save(tmp_path / "one/0.png")
+    report = audit("twin", flags="--masks one --segmenter none")
+    assert "The background gap was left out: too few photos of 'zebra', 'apple'" in " ".join(report["left_out"])
+    assert report["standard_tests"]["backgrounds"] is None and report["standard_tests"]["watermark"]["photos"] == 40

@@ -14,7 +14,9 @@ from visaudit.findings import Finding, quoted
 from visaudit.store.atomic import Files
 from visaudit.store.files import Format
 from visaudit.studies.result import StudyResult, frame
-from visaudit.studies.shortcuts.result import Pictures
+from visaudit.studies.shortcuts.result import Pictures, Shown
+from visaudit.studies.shortcuts.standard.result import StandardTests
+from visaudit.studies.shortcuts.standard.sentences import headlines
 
 SUSPECT_AGREEMENT = 0.2  # A model that agrees with a label less often than this is probably set up wrongly.
 _FORMAT, _FILE = Format("audit"), "report.json"
@@ -85,7 +87,8 @@ class AblationEffects(NamedTuple):
 class Illustrations(NamedTuple):
     """What the page shows beyond `report.json`. `figures` holds PNG files by their descriptions.
 
-    `swaps` is by finding id, and names the model's answers by their positions in `class_names`.
+    `swaps` is by finding id, and names the model's answers by their positions in `class_names`. `variants` holds
+    an example of each edit, by standard test and then by variant.
     """
 
     photos: Sequence[Photo] = ()
@@ -93,6 +96,7 @@ class Illustrations(NamedTuple):
     figures: Mapping[str, bytes] = {}
     swaps: Mapping[str, Pictures] = {}
     class_names: Sequence[str] = ()
+    variants: Mapping[str, Mapping[str, Shown]] = {}
 
 
 @dataclass(frozen=True)
@@ -116,6 +120,7 @@ class AuditResult(StudyResult):
     settings: Mapping[str, Any]
     visaudit: str
     swaps: Mapping[str, Any] | None = None
+    standard_tests: StandardTests | None = None
     illustrations: Illustrations = field(default=Illustrations(), compare=False, repr=False)
 
     @property
@@ -156,6 +161,7 @@ class AuditResult(StudyResult):
             lines.append(f"Labels: {', '.join(matches[:_LISTED_LABELS])}{', ...' * (len(matches) > _LISTED_LABELS)}")
         if concepts := self.concepts:
             lines.append(f"Concept explanations to doubt: {len(concepts['doubts'])}. {concepts['verdict'][0]}")
+        lines += headlines(self.standard_tests) if self.standard_tests else []
         lines += [f"Note: {text}" for text in (self.swaps["notes"][:_LISTED] if self.swaps else ())]
         lines += [*(f"Warning: {text}" for text in self.warnings), *self.left_out]
         if files := [skipped["file"] for skipped in self.skipped_files]:

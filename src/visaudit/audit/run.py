@@ -17,6 +17,7 @@ from visaudit.audit.plan import Plan, chosen_outputs, make_plan
 from visaudit.audit.reliance import RelianceAudit
 from visaudit.audit.result import AuditResult, MatchRecord, SliceRecord
 from visaudit.audit.settings import AuditSettings
+from visaudit.audit.standard import StandardAudit
 from visaudit.audit.swaps import SwapAudit
 from visaudit.data.photos import MAX_AUDIT_PHOTOS, load_photos, printable
 from visaudit.data.words import audit_phrases, builtin_words, with_extra_words
@@ -44,6 +45,7 @@ def run(model: object, images: Path, options: ModelOptions, settings: AuditSetti
     bottleneck = open_bottleneck(settings.bottleneck, data, settings.seed) if settings.bottleneck else None
     probes = open_probes(settings.probes, settings.seed)
     swap_audit = SwapAudit(classifier, settings) if settings.swaps else None
+    standard = StandardAudit(classifier, swap_audit, settings) if swap_audit else None
     readable = readable_images(photos, VectorCache())
     if not len(readable.images):
         name, cause = next(iter(readable.faults.items()))
@@ -60,6 +62,8 @@ def run(model: object, images: Path, options: ModelOptions, settings: AuditSetti
         swap_audit.choose_pairs(outputs, plan)
     tests = len(plan.slices) + (bottleneck is not None) + (len(swap_audit.pairs) if swap_audit else 0)
     swaps = swap_audit.run(encoder, tests) if swap_audit else None
+    if standard:
+        standard.run(outputs, plan)
     explainer, left_out = _explainer(outputs, encoder, extra, plan, settings.seed)
     reliance = RelianceAudit(outputs, encoder, phrases, settings, tests)
     slices, findings = _examine_slices(outputs, plan, reliance, explainer, settings)
@@ -73,7 +77,14 @@ def run(model: object, images: Path, options: ModelOptions, settings: AuditSetti
             [*(swaps.findings if swaps else ()), *findings, *leaks], key=lambda finding: -abs(finding.effect)
         ),
         warnings=list(cautions(outputs, plan, slices, alignment)),
-        left_out=[*left_out, *concepts.left_out, *plan.notes, *(swaps.left_out if swaps else ()), *notes],
+        left_out=[
+            *left_out,
+            *concepts.left_out,
+            *plan.notes,
+            *(swaps.left_out if swaps else ()),
+            *(standard.left_out if standard else ()),
+            *notes,
+        ],
         skipped_files=[{"file": name, "reason": cause} for name, cause in {**readable.faults, **probes.faults}.items()],
         class_match=_class_match(outputs, plan),
         subjects=slices,
@@ -92,9 +103,12 @@ def run(model: object, images: Path, options: ModelOptions, settings: AuditSetti
         settings=settings.model_dump(exclude=files) | {"tests": tests},
         visaudit=version("visaudit"),
         swaps=swaps.account() if swaps and swaps.pairs else None,
+        standard_tests=standard.tests if standard and any(standard.tests.values()) else None,
     )
     shown = illustrate(result, outputs, plan, explainer, concepts.figures)
-    return replace(result, illustrations=shown._replace(swaps=swaps.pictures) if swaps else shown)
+    if swaps and standard:
+        shown = shown._replace(swaps=swaps.pictures, variants=standard.examples)
+    return replace(result, illustrations=shown)
 
 
 def _explainer(

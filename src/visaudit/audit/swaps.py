@@ -1,14 +1,14 @@
 """The swap tests of an audit: which classes they compare, on which photos, and what they call a background."""
 
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 import torch
 
-from visaudit.arrays import Floats
+from visaudit.arrays import Bools, Floats
+from visaudit.audit.copies import UNFAITHFUL, checked_photos, faithful_input_side
 from visaudit.audit.outputs import ModelOutputs
 from visaudit.audit.plan import ClassSlice, Plan
 from visaudit.audit.settings import AuditSettings
@@ -17,33 +17,24 @@ from visaudit.data.words import surroundings
 from visaudit.device import choose_device
 from visaudit.edits.masks import MaskFinder
 from visaudit.edits.settings import MaskSettings
-from visaudit.errors import InputError
 from visaudit.findings import Finding, listed
 from visaudit.models.classifiers import Classifier
 from visaudit.models.lazy_encoder import LazyEncoder
 from visaudit.store.cache import VectorCache
 from visaudit.studies.reliance.method.pool import duplicate_groups
-from visaudit.studies.shortcuts.inputs import (
-    ClassPhotos,
-    ShortcutInputs,
-    classifier_scorer,
-    edited_sample,
-    working_pixels,
-    working_side,
-)
+from visaudit.studies.shortcuts.inputs import ClassPhotos, ShortcutInputs, classifier_scorer, edited_sample
 from visaudit.studies.shortcuts.method.pairs import class_pairs
 from visaudit.studies.shortcuts.method.photos import MIN_PHOTOS
 from visaudit.studies.shortcuts.result import Pictures, ShortcutsResult
 from visaudit.studies.shortcuts.run import run
 from visaudit.studies.shortcuts.settings import SwapSettings
+from visaudit.studies.shortcuts.standard.answers import MOST_PASSES_PER_PHOTO, PHOTOS_PER_CLASS
 
 _SWAPS = SwapSettings()
 _CANDIDATES = 3 * _SWAPS.most_photos  # Enough to leave a full sample once near-copies are dropped.
 _PASSES_PER_PHOTO, _TIMED_PHOTOS = 10, 4
 _CPU_SECONDS_PER_MASK = {"sam": 0.8, "iem": 0.1, "none": 0.0}  # On two cores. A GPU is about ten times as fast.
 _PLAINLY_SHOWN, _NAMES = 25, 3
-_SMALLEST_PHOTO, _SMALLEST_INPUT, _LARGEST_INPUT = 16, 56, 900
-_CHECKED_PHOTOS, _ANSWERS_ALIKE = 8, 0.15
 
 
 class SwapAudit:
@@ -52,13 +43,19 @@ class SwapAudit:
     def __init__(self, classifier: Classifier, settings: AuditSettings) -> None:
         self._classifier, self._settings = classifier, settings
         self._masks = MaskFinder(MaskSettings(segmenter=settings.segmenter, masks=settings.masks), VectorCache())
+        self._rng = np.random.default_rng([settings.seed, 2])
+        self._distinct: dict[tuple[str, int], ClassPhotos] = {}
+        self._groups: list[ClassSlice] = []
         self._classes: list[ClassPhotos] = []
         self._left_out: list[str] = []
         self._input_side = 0
         self.pairs: list[tuple[int, int]] = []
 
     def seconds_needed(self, images: ImageSet) -> float:
-        """Estimate the time with an empty cache, from the number of classes and one timed batch."""
+        """Estimate the time with an empty cache, from the number of classes and one timed batch.
+
+        It includes the standard tests, which run whenever the swaps do.
+        """
         classes = min(len(self._settings.only) or len(images.class_names) or 2, self._settings.max_classes)
         photos = min(len(images), max(2, classes) * _SWAPS.sample)
         runner, started = self._classifier.runner(), time.perf_counter()
@@ -66,18 +63,18 @@ class SwapAudit:
             timed = len(self._classifier.batch_features(runner, list(images.samples[:_TIMED_PHOTOS])).cpu())
         per_pass = (time.perf_counter() - started) / timed
         per_mask = _CPU_SECONDS_PER_MASK[self._settings.segmenter] / (1 if choose_device().type == "cpu" else 10)
-        return photos * (per_mask + _PASSES_PER_PHOTO * per_pass)
+        standard_passes = min(len(images), max(2, classes) * PHOTOS_PER_CLASS) * MOST_PASSES_PER_PHOTO
+        return photos * (per_mask + _PASSES_PER_PHOTO * per_pass) + standard_passes * per_pass
 
     def choose_pairs(self, outputs: ModelOutputs, plan: Plan) -> None:
         """Pair up the audited classes. A class that is audited alone is compared with its nearest rival."""
-        rng = np.random.default_rng([self._settings.seed, 2])
         chosen = _one_for_each_output([group for group in plan.chosen if len(group.rows) >= MIN_PHOTOS])
         chosen = chosen[: self._settings.max_classes]
         if len(chosen) == 1:
             rivals = [g for g in plan.classes if len(g.rows) >= MIN_PHOTOS and g.output != chosen[0].output]
             if rivals:
                 chosen.append(rivals[int(_mean_log_probabilities(outputs, chosen[0], rivals).argmax())])
-        photos = [(group, _distinct_photos(outputs, group, rng)) for group in chosen]
+        photos = [(group, self.distinct_photos(outputs, group)) for group in chosen]
         enough = [(group, distinct) for group, distinct in photos if len(distinct.samples) >= MIN_PHOTOS]
         if len(enough) < 2:
             why = f"they compare two classes, and need {MIN_PHOTOS} distinct photos of each"
@@ -86,10 +83,10 @@ class SwapAudit:
         if copies := [group.title for group, distinct in photos if len(distinct.samples) < MIN_PHOTOS]:
             self._left_out.append(f"No swaps were tried for {listed(copies)}: too many photos are near-copies.")
         groups, self._classes = [group for group, _ in enough], [distinct for _, distinct in enough]
-        self._input_side = self._faithful_side()
+        self._groups = groups
+        self._input_side = faithful_input_side(self._classifier, checked_photos(self._classes))
         if not self._input_side:
-            why = "the model does not answer alike on resized copies of these photos, or they are too small to edit"
-            self._left_out.append(f"Swap tests were left out: {why}.")
+            self._left_out.append(f"Swap tests were left out: {UNFAITHFUL}.")
             return
         self.pairs = class_pairs(np.array([_mean_log_probabilities(outputs, group, groups) for group in groups]))
 
@@ -105,25 +102,18 @@ class SwapAudit:
         ]
         return replace(result, findings=findings, left_out=[*result.left_out, *self._left_out])
 
-    def _faithful_side(self) -> int:
-        """Return an input size at which unedited copies get the photos' own answers, or 0 if there is none.
+    def distinct_photos(self, outputs: ModelOutputs, group: ClassSlice) -> ClassPhotos:
+        """Return a class's photos in random order, with no near-copies. The order is the same whenever it is asked."""
+        if (key := (group.title, group.output)) not in self._distinct:
+            self._distinct[key] = _distinct_photos(outputs, group, self._rng)
+        return self._distinct[key]
 
-        The model's input size usually does. A preprocessing that crops without resizing needs the photos' own.
-        """
-        classifier, groups = self._classifier, [group.samples[:_CHECKED_PHOTOS] for group in self._classes[:2]]
-        samples = tuple(sample for group in groups for sample in group)
-        expected = classifier.probabilities(classifier.logits(classifier.features(ImageSet(samples), VectorCache())))
-        usual = max(_SMALLEST_INPUT, min(classifier.runner().batch([samples[0].open()]).shape[-2:]))
-        for input_side in (usual, _LARGEST_INPUT):
-            if (side := working_side(groups, input_side)) < _SMALLEST_PHOTO:
-                break
-            with suppress(InputError):
-                answers = classifier_scorer(classifier, VectorCache())(
-                    [working_pixels(photo, side) for photo in samples]
-                )
-                if np.abs(answers - expected).max(axis=1).mean() <= _ANSWERS_ALIKE:
-                    return input_side
-        return 0
+    def masked_photos(self) -> Iterator[tuple[ClassSlice, ClassPhotos, Sequence[Bools | None]]]:
+        """Yield each paired class, the photos of it that `run` always finds masks for, and those masks."""
+        for place, (group, photos) in enumerate(zip(self._groups, self._classes, strict=True)):
+            sizes = [min(len(self._classes[end].samples) for end in pair) for pair in self.pairs if place in pair]
+            samples = tuple(photos.samples[: min(_SWAPS.sample, max(sizes))])
+            yield group, photos._replace(samples=samples), self._masks.find(ImageSet(samples)).masks
 
 
 def _one_for_each_output(groups: Sequence[ClassSlice]) -> list[ClassSlice]:

@@ -9,15 +9,16 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from visaudit.arrays import Floats
 from visaudit.audit.result import AblationEffects, AuditResult, Photo
-from visaudit.findings import points, points_interval, quoted
+from visaudit.findings import listed, points, points_interval, quoted
 from visaudit.store.atomic import Files
+from visaudit.studies.shortcuts.standard.sentences import MEASURES, background_sentences, watermark_sentences
 
 MOST_CONCEPTS = 32  # More than people can weigh at once.
 
 
 def draw(result: AuditResult) -> Files:
     """Return `report.html`, which holds its styles, script and photos."""
-    photos, ablation, figures, swap_pictures, class_names = result.illustrations
+    photos, ablation, figures, swap_pictures, class_names, variant_examples = result.illustrations
     environment = Environment(
         loader=PackageLoader("visaudit.audit.report", "."),
         autoescape=True,
@@ -30,10 +31,18 @@ def draw(result: AuditResult) -> Files:
         "span": points_interval,
         "percent": "{:.0%}".format,
         "quoted": quoted,
+        "listed": listed,
+        "background_sentences": background_sentences,
+        "watermark_sentences": watermark_sentences,
         "rule": _rule_sentence,
         "jpeg_url": _jpeg_url,
     }
-    environment.globals |= {"swap_pictures": swap_pictures, "class_names": class_names}
+    environment.globals |= {
+        "swap_pictures": swap_pictures,
+        "class_names": class_names,
+        "variant_examples": variant_examples,
+        "measures": MEASURES,
+    }
     data = {
         "photos": [{"name": photo.name, "label": photo.label, "top": photo.top} for photo in photos],
         "ablation": ablation and _packed(ablation, result, photos),

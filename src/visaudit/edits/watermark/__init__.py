@@ -1,0 +1,1 @@
+"""The watermark of ImageNet-W, its controls and its font."""
