@@ -1624,6 +1624,7 @@ stages:
         - src/visaudit/edits/masks.py
         - src/visaudit/edits/prompts.py
         - src/visaudit/edits/settings.py
+        - src/visaudit/edits/spectrum.py
         - src/visaudit/errors.py
         - src/visaudit/findings.py
         - src/visaudit/models/__init__.py
@@ -1814,6 +1815,9 @@ stages:
         - src/visaudit/studies/shortcuts/benchmark/result.py
         - src/visaudit/studies/shortcuts/benchmark/settings.py
         - src/visaudit/studies/shortcuts/result.py
+        - src/visaudit/studies/shortcuts/standard/__init__.py
+        - src/visaudit/studies/shortcuts/standard/result.py
+        - src/visaudit/studies/shortcuts/standard/sentences.py
 
   # Draw the shortcuts study's figures from its saved results.
   plot_shortcuts:
