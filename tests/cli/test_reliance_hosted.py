@@ -22,7 +22,7 @@ CONCLUDE = (
 EXPERIMENTS = [
     ("exemplars", {}),
     ("get_images", {"prompts": ["a red dog"]}),
-    ("edit", {"images": [0], "change": "recolour", "text": "blue", "box": [0.5, 0.5, 0.9, 0.9]}),
+    ("edit", {"images": [0], "change": "recolour", "text": "blue", "box": [0.2, 0.2, 0.8, 0.8]}),
     ("score", {"images": [0, 30]}),
     ("describe", {"images": [1]}),
     ("summarise", {"images": [1, 2]}),
