@@ -33,6 +33,9 @@ class Degradation(NamedTuple):
             return self._noisy(pixels)
         if self.family == "banding":
             return (pixels // self.amount * self.amount + self.amount // 2).clip(0, 255).astype(np.uint8)
+        if self.family == "interlacing":
+            moved = np.pad(pixels, [(0, 0), (int(self.amount), 0), (0, 0)], mode="edge")[:, : pixels.shape[1]]
+            return np.where(np.arange(len(pixels))[:, None, None] % 2, moved, pixels)
         image = Image.fromarray(pixels)
         if self.family == "blur":
             return np.asarray(image.filter(ImageFilter.GaussianBlur(self.amount)))
@@ -66,6 +69,7 @@ class Degradation(NamedTuple):
             "grain": f"grey noise of {self.amount:g} levels",
             "specks": f"black and white specks on {self.amount:.1%} of the pixels",
             "banding": f"rounding to steps of {self.amount:g} grey levels",
+            "interlacing": f"a shift of every second row by {self.amount:g} pixels",
             "local contrast": f"{self.amount:g}% more local contrast",
             "blur": f"a blur of {self.amount:g} pixels",
             "sharpening": f"sharpening by {self.amount:g}%",
@@ -92,6 +96,8 @@ DEGRADATIONS = (
     *(Degradation("local contrast", percent) for percent in (70, 160)),
     *(Degradation("denoising", size) for size in (3, 5)),
 )
+# These have a direction, so they are only for photos whose rows are seen to alternate, as in stills from video.
+INTERLACINGS = tuple(Degradation("interlacing", shift) for shift in (1, 2, 3))
 
 
 def central_crop(pixels: Pixels) -> Pixels:

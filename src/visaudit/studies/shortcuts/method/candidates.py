@@ -1,5 +1,6 @@
 """Proposes the parts worth swapping, from the photos alone."""
 
+from collections.abc import Sequence
 from itertools import groupby
 
 import numpy as np
@@ -17,6 +18,7 @@ _STRIP, _FRAMES = 0.25, (0.07, 0.16)
 _MARK_CORE, _MARK_EDGE = 7.0, 3.5
 _LARGEST_MARK, _LARGEST_HOLE = 0.45, 0.12
 _PIXEL_NOISE = 2.0  # In grey levels. It keeps t finite where all the photos are flat.
+_PAINT_DIFFERS, _SMALLEST_PAINTED = 20.0, 0.1  # In grey levels, and as a share of the photo.
 # How many times the other class's power a frequency has, as a logarithm.
 _PATTERN_CORE, _PATTERN_EDGE = np.log(12), np.log(2)
 _PATTERN_T, _WIDEST_PATTERN, _LARGEST_TILE, _FEWEST_CYCLES = 5.0, 0.2, 64, 4
@@ -55,6 +57,21 @@ def fixed_mark(pair: Pair) -> Region | None:
     return Region(mark, needs_masks=False, mark=True) if 0 < mark.mean() <= _LARGEST_MARK else None
 
 
+def painted_area(pair: Pair) -> Region | None:
+    """Return the pixels that are the same in most photos of one class and unlike that in the other, if any.
+
+    This outlines a thick border or a black surround exactly, where `fixed_mark` would take in half of the photo.
+    """
+    stacks = [np.stack([stretched(photo.pixels, (GRID, GRID)) for photo in photos]) for photos in pair.photos]
+    painted = np.zeros((GRID, GRID), dtype=bool)
+    for side, images in enumerate(stacks):
+        typical = np.median(images, axis=0).astype(np.float32)
+        within, across = (np.median(np.abs(stacks[index] - typical), axis=0).max(axis=-1) for index in (side, 1 - side))
+        painted |= (within <= _PIXEL_NOISE) & (across >= _PAINT_DIFFERS)
+    area = ndimage.binary_dilation(ndimage.binary_opening(painted, iterations=2), iterations=1)
+    return Region(area, needs_masks=False, mark=True) if _SMALLEST_PAINTED <= area.mean() <= _LARGEST_MARK else None
+
+
 def periodic_pattern(pair: Pair) -> Pattern | None:
     """Return the few frequencies at which one class has far more power than the other all over the photo, if any."""
     tile = min(_LARGEST_TILE, *(min(photo.pixels.shape[:2]) // 4 * 2 for photos in pair.photos for photo in photos))
@@ -77,7 +94,7 @@ def periodic_pattern(pair: Pair) -> Pattern | None:
     return Pattern(frequencies, (strongest[0], strongest[1]), int(excess[row, column] > 0))
 
 
-def detail_changes(pair: Pair) -> list[Detail]:
+def detail_changes(pair: Pair, degradations: Sequence[Degradation] = DEGRADATIONS) -> list[Detail]:
     """Return the degradations that bring one class's detail closest to the other's, if the two differ in it."""
     crops = [[central_crop(photo.pixels) for photo in photos] for photos in pair.photos]
     natural = [np.stack([signature(crop) for crop in side]) for side in crops]
@@ -91,12 +108,12 @@ def detail_changes(pair: Pair) -> list[Detail]:
 
     found: dict[Detail, float] = {}
     for side in (0, 1):
-        degraded = {edit: np.stack([signature(edit(crop)) for crop in crops[side]]) for edit in DEGRADATIONS}
+        degraded = {edit: np.stack([signature(edit(crop)) for crop in crops[side]]) for edit in degradations}
         degraded[Degradation()] = natural[side]
         to_other = {edit: distance(values, typical[1 - side]) for edit, values in degraded.items()}
         half = np.median(natural[side][1::2], axis=0)
         to_half = {edit: distance(values[::2], half) for edit, values in degraded.items()}
-        for _, members in groupby(DEGRADATIONS, lambda edit: edit.family):
+        for _, members in groupby(degradations, lambda edit: edit.family):
             family = list(members)
             edit, control = min(family, key=to_other.__getitem__), min(family, key=to_half.__getitem__)
             if to_other[edit] < _DETAIL_CLOSER * to_other[Degradation()]:

@@ -67,6 +67,9 @@ class Confirmation(NamedTuple):
         if (decoy := decoy_of(part)) and (against := run_trial(decoy, trial.pair, self.scorer)):
             beyond = effects - against.effects(choice.sides if len(decoy.recipients) == 2 else decoy.recipients)
             p_value = max(p_value, Estimate.of(beyond).p_value(self.floor))
+        # Swapping only part of a mark leaves a stump that neither class has, and that can move any model.
+        if isinstance(part, Region) and part.mark and (wider := run_trial(part.widened(), trial.pair, self.scorer)):
+            p_value = max(p_value, wider.estimate(choice.sides).p_value(self.floor))
         if trial.measures_donor:
             p_value = max(p_value, same_difference_p_value(part.kind, self.choosing, self.pair))
         finding = Finding(

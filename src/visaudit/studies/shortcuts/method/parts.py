@@ -15,7 +15,7 @@ from visaudit.findings import SwapKind
 from visaudit.studies.shortcuts.method.photos import Pair, Photo
 
 GRID = 128  # Regions are square masks of this side, stretched over the photo.
-_MARGIN = 0.03
+_MARGIN, _WIDE_MARGIN = 0.03, 0.06
 
 
 class Part(Protocol):
@@ -113,6 +113,10 @@ class Region:
         """Return the photo with this region filled in from its surroundings."""
         return replace(photo, pixels=filled(photo.pixels, weights(self._with_margin, photo.pixels.shape) > 0.5))
 
+    def widened(self) -> Self:
+        """Return the region with a wide margin, which takes in the fringe of a mark whose place varies a little."""
+        return replace(self, mask=grown(self.mask, _WIDE_MARGIN))
+
     @cached_property
     def _with_margin(self) -> Bools:
         return grown(self.mask, _MARGIN)
@@ -199,6 +203,11 @@ class Pattern:
     frequencies: Bools
     strongest: tuple[float, float]
     side: int
+
+    @property
+    def alternates_rows(self) -> bool:
+        """Whether every second row differs, as in interlaced video."""
+        return abs(self.strongest[0]) > 0.45
 
     def describe(self) -> str:
         """Say what the pattern looks like, in a few words."""

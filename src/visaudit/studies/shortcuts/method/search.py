@@ -8,10 +8,12 @@ from dataclasses import dataclass, field, replace
 from statistics import fmean
 from typing import NamedTuple
 
+from visaudit.edits.detail import INTERLACINGS
 from visaudit.studies.shortcuts.method.candidates import (
     detail_changes,
     edge_regions,
     fixed_mark,
+    painted_area,
     periodic_pattern,
     trimmed,
 )
@@ -47,7 +49,7 @@ class Search:
         """Return the parts whose effect on these photos is above the floor, at most one of each kind."""
         background = Background()
         whole = self._strength(background) if self.has_objects else 0.0
-        mark = fixed_mark(_without(periodic_pattern(self.pair), self.pair))
+        mark = fixed_mark(_without(periodic_pattern(self.pair), self.pair)) or painted_area(self.pair)
         marked = self._strength(mark) if mark else 0.0
         least = max(self.floor, _PART_OF * max(whole, marked))
         chosen = self._colour_and_detail(_without(mark, self.pair), least)
@@ -74,9 +76,12 @@ class Search:
     def _colour_and_detail(self, measured_on: Pair, least: float) -> list[Part]:
         # Left in, a pattern would pass for noise, which can move a model that ignores the pattern itself.
         pattern = periodic_pattern(measured_on)
+        candidates: list[Detail | Pattern] = [pattern] if pattern else []
+        if pattern and pattern.alternates_rows:
+            candidates += detail_changes(measured_on, INTERLACINGS)
         measured_on = _without(pattern, measured_on)
+        candidates += detail_changes(measured_on)
         chosen: list[Part] = []
-        candidates: list[Detail | Pattern] = [*detail_changes(measured_on), *([pattern] if pattern else [])]
         for part in sorted(candidates, key=self._strength, reverse=True):
             if self._strength(part) > least and self._is_more_than_damage(part):
                 chosen.append(part)
