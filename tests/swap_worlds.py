@@ -12,6 +12,7 @@ SIDE = 48
 _ROWS, _COLUMNS = np.indices((SIDE, SIDE))
 DISC = np.hypot(_ROWS - 23.5, _COLUMNS - 23.5) < 8
 PATCH = (_ROWS >= 2) & (_ROWS < 10) & (_COLUMNS >= 38) & (_COLUMNS < 46)
+FRAME = np.maximum(np.abs(_ROWS - 23.5), np.abs(_COLUMNS - 23.5)) > 19
 _INNER, _OUTER = ndimage.binary_erosion(DISC, iterations=2), ~ndimage.binary_dilation(DISC, iterations=4)
 
 
@@ -25,6 +26,10 @@ def photo(label, mark, rng):
     pixels[DISC] = (120 + 50 * np.sin((_COLUMNS if label else _ROWS) + rng.uniform(0, 7)))[DISC, None]
     if mark == "region":
         pixels[PATCH] = (250, 20, 250)
+    elif mark == "frame":
+        pixels[FRAME] = 255
+    elif mark == "lines":
+        pixels += 20 * np.sin(np.pi * _COLUMNS / 2 + rng.uniform(0, 7))[..., None]
     elif mark == "colour":
         pixels *= (1.25, 1, 0.75)
     elif mark == "detail":

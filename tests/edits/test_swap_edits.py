@@ -8,6 +8,7 @@ from swap_worlds import DISC, photo
 from visaudit.edits.colour import ColourTransfer, Palette
 from visaudit.edits.composite import filled
 from visaudit.edits.detail import DEGRADATIONS, Degradation, signature
+from visaudit.edits.spectrum import with_band
 
 
 def test_nothing_of_a_filled_object_stays():
@@ -23,8 +24,30 @@ def test_a_colour_transfer_recovers_a_cast_from_other_photos():
     assert np.abs(ColourTransfer.between(plain, Palette.of(cast))(unseen) - unseen * (1.25, 1, 0.75)).mean() < 2
 
 
-@pytest.mark.parametrize("true", [Degradation("blur", 1.2), Degradation("noise", 10), Degradation("pixelation", 0.33)])
+def test_a_band_of_frequencies_is_removed_or_taken_from_a_donor_and_the_rest_stays():
+    rows, columns = np.indices((48, 64))
+    slow, lines = 128 + 60 * np.sin(np.pi * rows / 24), 20 * np.cos(np.pi * columns / 2)
+    plain, lined = (np.rint(values)[..., None].repeat(3, axis=2).astype(np.uint8) for values in (slow, slow + lines))
+    frequencies = np.zeros((32, 32), bool)
+    frequencies[0, [8, -8]] = True
+    assert np.abs(with_band(lined, frequencies, None) - plain.astype(int)).max() <= 1
+    assert np.abs(with_band(plain, frequencies, lined[::-1]) - lined.astype(int)).max() <= 1
+
+
+def test_interlacing_moves_every_second_row():
+    pixels = photo(1, None, np.random.default_rng(0))
+    moved = Degradation("interlacing", 2)(pixels)
+    assert (moved[::2] == pixels[::2]).all() and (moved[1::2, 2:] == pixels[1::2, :-2]).all()
+
+
+@pytest.mark.parametrize(
+    "true",
+    [("blur", 1.2), ("noise", 10), ("grain", 8), ("specks", 0.02), ("banding", 32), ("pixelation", 0.33)],
+    ids=lambda true: true[0],
+)
 def test_the_signature_tells_which_degradation_other_photos_have_had(true):
+    true = Degradation(*true)
+
     def textures(seed):
         noise = np.random.default_rng(seed).standard_normal((6, 48, 48, 3))
         fields = sum(4 * scale**2 * ndimage.gaussian_filter(noise, (0, scale, scale, 0)) for scale in (1, 2, 4))

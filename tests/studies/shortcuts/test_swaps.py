@@ -4,12 +4,17 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import stats
+from scipy import ndimage, stats
 from scipy.sparse.csgraph import connected_components
 from scipy.special import softmax
-from swap_worlds import MARK_LOGITS, SIDE, object_logit, photo, scorer, world
+from swap_worlds import FRAME, MARK_LOGITS, PATCH, SIDE, object_logit, photo, scorer, world
 
+from visaudit.studies.shortcuts.method.candidates import painted_area
+from visaudit.studies.shortcuts.method.confirmation import Confirmation
 from visaudit.studies.shortcuts.method.pairs import class_pairs
+from visaudit.studies.shortcuts.method.parts import GRID, Box, Region
+from visaudit.studies.shortcuts.method.photos import Pair, Photo
+from visaudit.studies.shortcuts.method.search import Choice
 from visaudit.studies.shortcuts.method.trial import Estimate
 from visaudit.studies.shortcuts.result import ShortcutsResult
 from visaudit.studies.shortcuts.run import run
@@ -44,6 +49,49 @@ def test_a_region_is_boxed_and_named_and_is_found_where_there_is_no_object():
     assert "Backgrounds were not swapped for 'a', 'b'" in result.left_out[0] and result.classes == []
     photo_shown, control, swap = result.pictures[finding.id].triplets[0]
     assert photo_shown.output == control.output != swap.output
+
+
+def test_a_thick_border_is_outlined_without_the_scene_inside_it():
+    def white_frame(pixels):
+        return 0.1 * (pixels[FRAME].mean() - 190)
+
+    (finding,) = run(world("frame", scorer(white_frame), objects=False), SETTINGS, 0).findings
+    assert finding.attribute == "border" and finding.swap.flipped > 0.9
+
+    rng = np.random.default_rng(0)
+    plain, framed = (
+        [Photo("", side, photo(side, mark, rng)) for _ in range(8)] for side, mark in enumerate((None, "frame"))
+    )
+    found, true = painted_area(Pair((plain, framed), (0, 1))).mask, ndimage.zoom(FRAME, GRID / SIDE, order=0)
+    assert (found & true).sum() / (found | true).sum() > 0.85
+    assert painted_area(Pair((plain[:4], plain[4:]), (0, 1))) is None
+
+
+def test_lines_across_the_photo_are_found_with_their_spacing_and_only_noted_if_the_model_ignores_them():
+    def lines(pixels):
+        return 0.6 * (np.abs(np.fft.fft(pixels.mean(axis=(0, 2)))[SIDE // 4]) / SIDE - 5)
+
+    (finding,) = run(world("lines", scorer(lines)), SETTINGS, 0).findings
+    assert finding.attribute == "repeating pattern" and finding.swap.flipped > 0.9
+    assert finding.swap.measurements[0] == "vertical lines about 4 pixels apart in b only"
+
+    sound = run(world("lines", scorer(lambda pixels: 0.0)), SETTINGS, 0)
+    assert sound.findings == [] and "vertical lines about 4 pixels apart" in " ".join(sound.notes)
+
+
+def test_a_model_that_only_the_stump_of_a_mark_moves_gets_no_finding():
+    def stump(pixels):
+        painted = pixels[..., 1] < 40
+        return 4 if 0 < painted.sum() < PATCH.sum() else -4
+
+    rng = np.random.default_rng(0)
+    photos = [
+        [Photo("", side, photo(side, mark, rng)) for _ in range(12)] for side, mark in enumerate((None, "region"))
+    ]
+    pair, most_of_it = Pair(photos, (0, 1)), Region(Box(0.82, 0.04, 0.96, 0.21).mask(), needs_masks=False, mark=True)
+    confirmation = Confirmation(pair, pair, ("a", "b"), scorer(stump), [], SETTINGS.floor, SETTINGS.level)
+    (outcome,) = confirmation.test([Choice(most_of_it, (0,))], rng)
+    assert outcome.finding.effect > 0.9 and not outcome.confirmed
 
 
 def test_a_scene_that_decides_the_class_everywhere_is_no_region():
