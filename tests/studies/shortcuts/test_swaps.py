@@ -90,7 +90,7 @@ def test_a_model_that_only_the_stump_of_a_mark_moves_gets_no_finding():
     ]
     pair, most_of_it = Pair(photos, (0, 1)), Region(Box(0.82, 0.04, 0.96, 0.21).mask(), needs_masks=False, mark=True)
     confirmation = Confirmation(pair, pair, ("a", "b"), scorer(stump), [], SETTINGS.floor, SETTINGS.level)
-    (outcome,) = confirmation.test([Choice(most_of_it, (0,))], rng)
+    (outcome,) = confirmation.test([Choice(most_of_it, (0,))], 1, rng)
     assert outcome.finding.effect > 0.9 and not outcome.confirmed
 
 
@@ -120,6 +120,14 @@ def test_a_cast_that_only_the_choosing_photos_have_is_no_finding():
     second = marked.classes[1]._replace(samples=[*marked.classes[1].samples[:8], *plain.classes[1].samples[8:]])
     result = run(marked._replace(classes=[marked.classes[0], second]), SETTINGS, 0)
     assert result.findings == [] and [part["kind"] for part in result.pairs[0]["undecided"]] == [mark]
+
+
+def test_a_background_that_the_choosing_photos_happen_to_lack_is_still_found():
+    model = scorer(MARK_LOGITS["background"])
+    marked, plain = (world("background", model, marked=(False, has)) for has in (True, False))
+    second = marked.classes[1]._replace(samples=[*plain.classes[1].samples[:8], *marked.classes[1].samples[8:]])
+    (finding,) = run(marked._replace(classes=[marked.classes[0], second]), SETTINGS, 0).findings
+    assert finding.swap.kind == "background" and finding.photos_with == 16
 
 
 def test_a_mark_on_one_of_three_classes_is_one_finding():

@@ -19,7 +19,7 @@ from visaudit.studies.shortcuts.inputs import (
 )
 from visaudit.studies.shortcuts.method.confirmation import Confirmation, Outcome, attributions
 from visaudit.studies.shortcuts.method.measurements import KINDS, Difference, differences, measure, separating
-from visaudit.studies.shortcuts.method.parts import Region
+from visaudit.studies.shortcuts.method.parts import Background, Region
 from visaudit.studies.shortcuts.method.photos import FEWEST_IN_A_HALF, Pair, Photo
 from visaudit.studies.shortcuts.method.search import Choice, Search
 from visaudit.studies.shortcuts.method.trial import Estimate
@@ -67,12 +67,18 @@ class _Study:
         has_objects = self._has_objects(pair, names)
         search = Search(choosing, scorer, settings.min_effect, has_objects)
         choices = search.choose()
+        tests = len(choices)
 
         if has_objects and (shares := attributions(held_out, scorer)):
             for name, other, share in zip(names, names[::-1], shares, strict=True):
                 on_object, on_rest = _effect(share.object_effect), _effect(share.rest_effect)
                 record = ClassRecord(name=name, other_class=other, photos=share.photos, object=on_object, rest=on_rest)
                 self.classes.setdefault(name, record)
+            # The few choosing photos can miss a background, which needs no choosing. With nothing else to confirm,
+            # both classes' are tested at half the level each. Giving up early on the weaker makes no false finding.
+            leaning = int(np.argmax([share.rest_effect.value for share in shares]))
+            if not choices and shares[leaning].rest_effect.value > settings.min_effect:
+                choices, tests = [Choice(Background(), (leaning,))], len(shares)
         measured = differences(
             *(
                 [
@@ -86,7 +92,7 @@ class _Study:
             pair = self._load(groups, available, side, segment=any(choice.part.needs_masks for choice in choices))
             held_out = pair.after(choosing.size)
         confirmation = Confirmation(held_out, choosing, names, scorer, measured, settings.floor, settings.level)
-        outcomes = confirmation.test(choices, self.rng)
+        outcomes = confirmation.test(choices, tests, self.rng)
         for outcome in outcomes:
             if outcome.confirmed and outcome.finding.effect > settings.min_effect:
                 self.findings.append(outcome.finding)

@@ -44,10 +44,10 @@ class Confirmation(NamedTuple):
     floor: float
     level: float
 
-    def test(self, choices: Sequence[Choice], rng: np.random.Generator) -> list[Outcome]:
-        """Test each choice against the floor. They share the level equally."""
+    def test(self, choices: Sequence[Choice], tests: int, rng: np.random.Generator) -> list[Outcome]:
+        """Test each choice against the floor, as one of so many `tests` that share the level equally."""
         trials = [(run_trial(choice.part, self.pair, self.scorer), choice) for choice in choices]
-        return [self._outcome(trial, choice, len(choices), rng) for trial, choice in trials if trial]
+        return [self._outcome(trial, choice, tests, rng) for trial, choice in trials if trial]
 
     def _outcome(self, trial: Trial, choice: Choice, tests: int, rng: np.random.Generator) -> Outcome:
         part, effects = trial.part, trial.effects(choice.sides)
