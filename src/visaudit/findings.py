@@ -277,7 +277,7 @@ class Finding:
     def _swap_sentence(self, swap: Swap, scope: Scope) -> str:
         """Tell the outcome by the predictions where they changed, and otherwise by the probability."""
         given = f"Give {scope.label} photos the {self.attribute} of {swap.other_class} photos"
-        instead = f"With that of other {scope.label} photos"
+        instead = f"With {'those' if swap.kind == 'colour' else 'that'} of other {scope.label} photos"
         gained, lost = (
             swap.called_other.swap - swap.called_other.control,
             swap.called_right.control - swap.called_right.swap,
