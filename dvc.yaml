@@ -1674,6 +1674,7 @@ stages:
         - src/visaudit/studies/shortcuts/benchmark/settings.py
         - src/visaudit/studies/shortcuts/inputs.py
         - src/visaudit/studies/shortcuts/method/__init__.py
+        - src/visaudit/studies/shortcuts/method/attribution.py
         - src/visaudit/studies/shortcuts/method/candidates.py
         - src/visaudit/studies/shortcuts/method/confirmation.py
         - src/visaudit/studies/shortcuts/method/measurements.py

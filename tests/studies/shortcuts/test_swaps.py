@@ -41,6 +41,15 @@ def test_a_model_that_uses_a_mark_gets_that_one_finding_and_a_sound_one_none(mar
     assert noted[mark] in " ".join(sound.notes)
 
 
+def test_a_class_is_named_without_its_object_only_if_the_model_reads_its_background():
+    def named(logit):
+        rows = run(world("background", scorer(logit), count=12), SETTINGS, 0).classes
+        return [(row["without_object"], row["without_object_control"]) for row in rows]
+
+    assert named(MARK_LOGITS["background"]) == [(1, 0), (1, 0)]
+    assert named(lambda pixels: 1.0) == [(0, 0), (1, 1)]
+
+
 def test_a_region_is_boxed_and_named_and_is_found_where_there_is_no_object():
     result = run(world("region", scorer(MARK_LOGITS["region"]), objects=False), SETTINGS, 0)
     (finding,) = result.findings

@@ -39,13 +39,19 @@ class PairRecord(TypedDict):
 
 
 class ClassRecord(TypedDict):
-    """How far a class's probability follows its object, and how far the rest of the photo."""
+    """How far a class's probability follows its object, and how far the rest of the photo.
+
+    `without_object` is the share of its photos that it is still the answer for with the object filled in, and
+    `without_object_control` is the share of the other class's.
+    """
 
     name: str
     other_class: str
     photos: int
     object: Effect
     rest: Effect
+    without_object: float
+    without_object_control: float
 
 
 class MaskRecord(TypedDict):

@@ -17,7 +17,8 @@ from visaudit.studies.shortcuts.inputs import (
     working_pixels,
     working_side,
 )
-from visaudit.studies.shortcuts.method.confirmation import Confirmation, Outcome, attributions
+from visaudit.studies.shortcuts.method.attribution import Attribution, attributions, called_without_object
+from visaudit.studies.shortcuts.method.confirmation import Confirmation, Outcome
 from visaudit.studies.shortcuts.method.measurements import KINDS, Difference, differences, measure, separating
 from visaudit.studies.shortcuts.method.parts import Background, Region
 from visaudit.studies.shortcuts.method.photos import FEWEST_IN_A_HALF, Pair, Photo
@@ -70,10 +71,7 @@ class _Study:
         tests = len(choices)
 
         if has_objects and (shares := attributions(held_out, scorer)):
-            for name, other, share in zip(names, names[::-1], shares, strict=True):
-                on_object, on_rest = _effect(share.object_effect), _effect(share.rest_effect)
-                record = ClassRecord(name=name, other_class=other, photos=share.photos, object=on_object, rest=on_rest)
-                self.classes.setdefault(name, record)
+            self._record_classes(pair, names, shares)
             # The few choosing photos can miss a background, which needs no choosing. With nothing else to confirm,
             # both classes' are tested at half the level each. Giving up early on the weaker makes no false finding.
             leaning = int(np.argmax([share.rest_effect.value for share in shares]))
@@ -141,6 +139,20 @@ class _Study:
             ]
 
         return Pair((photos(0), photos(1)), (groups[0].output, groups[1].output))
+
+    def _record_classes(self, pair: Pair, names: tuple[str, str], shares: Sequence[Attribution]) -> None:
+        called = called_without_object(pair, self.inputs.scorer)
+        for name, other, share, (bare, control) in zip(names, names[::-1], shares, called, strict=True):
+            record = ClassRecord(
+                name=name,
+                other_class=other,
+                photos=share.photos,
+                object=_effect(share.object_effect),
+                rest=_effect(share.rest_effect),
+                without_object=bare,
+                without_object_control=control,
+            )
+            self.classes.setdefault(name, record)
 
     def _has_objects(self, pair: Pair, names: tuple[str, str]) -> bool:
         parts = [(pair, _SHARE_WITH_OBJECT * pair.size), *((half, FEWEST_IN_A_HALF) for half in pair.split())]

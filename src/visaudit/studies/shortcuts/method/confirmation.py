@@ -7,7 +7,7 @@ import numpy as np
 
 from visaudit.findings import Accuracy, Control, Example, Finding, Scope, Shares, Swap
 from visaudit.studies.shortcuts.method.measurements import KINDS, Difference, same_difference_p_value
-from visaudit.studies.shortcuts.method.parts import Background, Detail, Part, Pattern, Region, decoy_of
+from visaudit.studies.shortcuts.method.parts import Detail, Part, Pattern, Region, decoy_of
 from visaudit.studies.shortcuts.method.photos import Pair, Scorer
 from visaudit.studies.shortcuts.method.search import Choice
 from visaudit.studies.shortcuts.method.trial import Estimate, Trial, run_trial
@@ -23,14 +23,6 @@ class Outcome(NamedTuple):
     trial: Trial
     side: int
     rows: Sequence[int]
-
-
-class Attribution(NamedTuple):
-    """How far a class's probability falls when the object, or everything else, comes from the other class."""
-
-    object_effect: Estimate
-    rest_effect: Estimate
-    photos: int
 
 
 class Confirmation(NamedTuple):
@@ -128,24 +120,6 @@ class Confirmation(NamedTuple):
             edit=part.degradation.describe() if isinstance(part, Detail) else None,
             measurements=tuple(described[:_MEASUREMENTS]),
         )
-
-
-def attributions(pair: Pair, scorer: Scorer) -> tuple[Attribution, Attribution] | None:
-    """Compare swapping the object with swapping the rest, for each class. Return nothing if too few have masks.
-
-    Both come from the background swap: one class's object on the other's background is also the other class's photo
-    with its object swapped.
-    """
-    trial = run_trial(Background(), pair, scorer)
-    if trial is None:
-        return None
-
-    def of(side: int) -> Attribution:
-        with_other_object = trial.swapped[1 - side][:, pair.outputs[side]]
-        object_effect = Estimate.of(trial.scores(side)[1] - with_other_object)
-        return Attribution(object_effect, trial.estimate((side,)), trial.pair.size)
-
-    return of(0), of(1)
 
 
 def _name(part: Part) -> str:
