@@ -76,6 +76,18 @@ def test_a_thick_border_is_outlined_without_the_scene_inside_it():
     assert painted_area(Pair((plain[:4], plain[4:]), (0, 1))) is None
 
 
+def test_the_ring_around_smaller_objects_on_black_is_no_border():
+    distance = np.hypot(*(np.indices((SIDE, SIDE)) - SIDE / 2))
+    small, large = (
+        [
+            Photo("", side, photo(side, None, np.random.default_rng(n)) * (distance < radius)[..., None])
+            for n in range(8)
+        ]
+        for side, radius in enumerate((13, 20))
+    )
+    assert painted_area(Pair((small, large), (0, 1))) is None
+
+
 def test_lines_across_the_photo_are_found_with_their_spacing_and_only_noted_if_the_model_ignores_them():
     def lines(pixels):
         return 0.6 * (np.abs(np.fft.fft(pixels.mean(axis=(0, 2)))[SIDE // 4]) / SIDE - 5)

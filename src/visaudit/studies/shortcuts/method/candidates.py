@@ -9,6 +9,7 @@ from scipy import fft, ndimage
 from visaudit.arrays import Bools, Floats
 from visaudit.edits.composite import Pixels, stretched
 from visaudit.edits.detail import DEGRADATIONS, Degradation, central_crop, signature
+from visaudit.edits.mask_checks import border_share
 from visaudit.edits.spectrum import frequency_radii, spectral_peaks
 from visaudit.studies.shortcuts.method.parts import GRID, Box, Detail, Pattern, Region
 from visaudit.studies.shortcuts.method.photos import Pair
@@ -18,7 +19,8 @@ _STRIP, _FRAMES = 0.25, (0.07, 0.16)
 _MARK_CORE, _MARK_EDGE = 7.0, 3.5
 _LARGEST_MARK, _LARGEST_HOLE = 0.45, 0.12
 _PIXEL_NOISE = 2.0  # In grey levels. It keeps t finite where all the photos are flat.
-_PAINT_DIFFERS, _SMALLEST_PAINTED = 20.0, 0.1  # In grey levels, and as a share of the photo.
+_PAINT_DIFFERS = 20.0  # In grey levels.
+_SMALLEST_PAINTED, _LEAST_OUTLINE = 0.1, 0.25  # As shares of the photo, and of its outline.
 # How many times the other class's power a frequency has, as a logarithm.
 _PATTERN_CORE, _PATTERN_EDGE = np.log(12), np.log(2)
 _PATTERN_T, _WIDEST_PATTERN, _LARGEST_TILE, _FEWEST_CYCLES = 5.0, 0.2, 64, 4
@@ -58,7 +60,7 @@ def fixed_mark(pair: Pair) -> Region | None:
 
 
 def painted_area(pair: Pair) -> Region | None:
-    """Return the pixels that are the same in most photos of one class and unlike that in the other, if any.
+    """Return an area at the edge that is the same in most photos of one class and unlike that in the other, if any.
 
     This outlines a thick border or a black surround exactly, where `fixed_mark` would take in half of the photo.
     """
@@ -69,7 +71,9 @@ def painted_area(pair: Pair) -> Region | None:
         within, across = (np.median(np.abs(stacks[index] - typical), axis=0).max(axis=-1) for index in (side, 1 - side))
         painted |= (within <= _PIXEL_NOISE) & (across >= _PAINT_DIFFERS)
     area = ndimage.binary_dilation(ndimage.binary_opening(painted, iterations=2), iterations=1)
-    return Region(area, needs_masks=False, mark=True) if _SMALLEST_PAINTED <= area.mean() <= _LARGEST_MARK else None
+    # On a plain background, smaller objects leave a ring that is the same in one class. It does not reach the edge.
+    is_border = border_share(area) >= _LEAST_OUTLINE and _SMALLEST_PAINTED <= area.mean() <= _LARGEST_MARK
+    return Region(area, needs_masks=False, mark=True) if is_border else None
 
 
 def periodic_pattern(pair: Pair) -> Pattern | None:
