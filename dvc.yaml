@@ -204,6 +204,7 @@ stages:
         - src/visaudit/data/__init__.py
         - src/visaudit/data/class_names.py
         - src/visaudit/data/datasets/__init__.py
+        - src/visaudit/data/groups.py
         - src/visaudit/data/images.py
         - src/visaudit/data/imageset.py
         - src/visaudit/data/prepared.py
@@ -299,6 +300,7 @@ stages:
         - src/visaudit/data/datasets/find.py
         - src/visaudit/data/datasets/imagenette.py
         - src/visaudit/data/datasets/rival10.py
+        - src/visaudit/data/groups.py
         - src/visaudit/data/images.py
         - src/visaudit/data/imageset.py
         - src/visaudit/data/labelled.py
@@ -406,6 +408,7 @@ stages:
         - src/visaudit/data/datasets/find.py
         - src/visaudit/data/datasets/imagenette.py
         - src/visaudit/data/datasets/rival10.py
+        - src/visaudit/data/groups.py
         - src/visaudit/data/images.py
         - src/visaudit/data/imageset.py
         - src/visaudit/data/labelled.py
@@ -498,6 +501,7 @@ stages:
         - src/visaudit/arrays.py
         - src/visaudit/data/__init__.py
         - src/visaudit/data/datasets/__init__.py
+        - src/visaudit/data/groups.py
         - src/visaudit/data/images.py
         - src/visaudit/data/imageset.py
         - src/visaudit/data/text.py
@@ -1730,6 +1734,7 @@ stages:
         - src/visaudit/data/datasets/find.py
         - src/visaudit/data/datasets/imagenette.py
         - src/visaudit/data/datasets/rival10.py
+        - src/visaudit/data/groups.py
         - src/visaudit/data/images.py
         - src/visaudit/data/imageset.py
         - src/visaudit/data/labelled.py
@@ -1983,6 +1988,7 @@ stages:
         - src/visaudit/arrays.py
         - src/visaudit/data/__init__.py
         - src/visaudit/data/datasets/__init__.py
+        - src/visaudit/data/groups.py
         - src/visaudit/data/images.py
         - src/visaudit/data/imageset.py
         - src/visaudit/data/text.py

@@ -1,12 +1,14 @@
 """What a study has shown about a model, and how that is put into words."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self, get_args
 
 Evidence = Literal["association", "paired edits", "generated pairs", "held-out accuracy", "swaps"]
 SwapKind = Literal["background", "region", "colour", "detail"]
+AttributeKind = Literal["word", "measurement", "column", "unnamed"]
 FEWEST_PAIRS = 8  # A paired test is not run on fewer.
 _LISTED = 5
 
@@ -66,6 +68,21 @@ class Rows(NamedTuple):
 
     with_it: tuple[int, ...] = ()
     without: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
+class Cost:
+    """What a finding costs in accuracy, on the photos that it is about.
+
+    `worse` is the accuracy where the finding works against the model, and `better` the accuracy elsewhere. `lost` is
+    how much the accuracy on all `photos` falls short of `better`. For a swap it is what would be lost if the part
+    were no guide to the class.
+    """
+
+    worse: float
+    better: float
+    lost: float
+    photos: int
 
 
 @dataclass(frozen=True)
@@ -137,6 +154,10 @@ class Finding:
 
     For a `swap`, the attribute is the part that was swapped, "with" is the swap and "without" is its control, and
     `effect` is how far the probability moved towards the other class.
+
+    `attribute_kind` says what names the attribute. `condition` completes "photos ..." for a measurement or a column,
+    and `measured` says how the two sides differ in simple measurements. `members` says, by file, whether each photo
+    that the finding is about has the attribute. It is stored in `photos.csv` alone.
     """
 
     attribute: str
@@ -162,6 +183,11 @@ class Finding:
     examples_with: tuple[Example, ...] = ()
     examples_without: tuple[Example, ...] = ()
     swap: Swap | None = None
+    attribute_kind: AttributeKind = "word"
+    condition: str | None = None
+    measured: tuple[str, ...] = ()
+    cost: Cost | None = None
+    members: Mapping[str, bool] = field(default_factory=dict, compare=False, repr=False, hash=False)
     rows: Rows = field(default=Rows(), compare=False, repr=False)
 
     @property
@@ -173,6 +199,22 @@ class Finding:
         return ":".join(re.sub(r"[\s:]+", "-", part) for part in (self.study, self.attribute, *dict.fromkeys(about)))
 
     @property
+    def kind(self) -> str:
+        """The part that was swapped, or what names the attribute, or "leakage"."""
+        if self.swap:
+            return self.swap.kind
+        return "leakage" if self.study == "leakage" else self.attribute_kind
+
+    @property
+    def shown_effect(self) -> float:
+        """The effect to print. Where it is the difference of two printed shares, it is that of the rounded ones."""
+        if self.mean_with is None or self.mean_without is None:
+            return self.effect
+        if not math.isclose(self.mean_with - self.mean_without, self.effect, abs_tol=1e-6):
+            return self.effect
+        return (round(100 * self.mean_with) - round(100 * self.mean_without)) / 100
+
+    @property
     def title(self) -> str:
         """What the finding is about, in a few words."""
         if self.study == "leakage":
@@ -181,26 +223,29 @@ class Finding:
 
     def record(self) -> dict[str, Any]:
         """Return the finding as it stands in `findings.json` and `report.json`."""
-        record = {name: value for name, value in asdict(self).items() if name not in ("rows", "scope", "swap")}
+        record = {name: value for name, value in asdict(self).items() if name not in _NOT_RECORDED}
         record |= {name: [example._asdict() for example in record[name]] for name in _EXAMPLES}
         if scope := self.scope:
-            where = {"class": scope.label, "scored_class": scope.scored_class, "kind": scope.kind}
+            where = {"class": scope.label, "scored_class": scope.scored_class, "subject_kind": scope.kind}
             record |= where | {"subject": self.title}
         elif self.study == "leakage":
             record |= {"class": None, "subject": self.title}
-        return {"id": self.id, "sentence": self.sentence(), **record, **(asdict(self.swap) if self.swap else {})}
+        record |= asdict(self.swap) if self.swap else {}
+        return {"id": self.id, "kind": self.kind, "sentence": self.sentence(), **record}
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> Self:
         """Rebuild a finding from `record`, which may be an earlier release's and lack some fields."""
         known = {name: _tuples(value) for name, value in record.items() if name in cls.__dataclass_fields__}
-        for name, part in (("edits", PairedTest), ("control", Control)):
+        for name, part in (("edits", PairedTest), ("control", Control), ("cost", Cost)):
             if known.get(name):
                 known[name] = part(**{key: _tuples(value) for key, value in known[name].items()})
         known |= {name: tuple(Example(**example) for example in record.get(name, ())) for name in _EXAMPLES}
         if "scored_class" in record:
-            kind: Any = "class" if record["evidence"] == "swaps" else record["kind"]
+            kind: Any = record.get("subject_kind", "class" if record["evidence"] == "swaps" else record["kind"])
             known["scope"] = Scope(kind, record["class"], record["scored_class"], record["subject"])
+        if record.get("kind") in get_args(AttributeKind):  # In release 0.1.0, `kind` was the subject's.
+            known["attribute_kind"] = record["kind"]
         if record.get("evidence") == "swaps":
             known["swap"] = Swap.from_record(record)
         if record.get("study") == "leakage":
@@ -240,7 +285,7 @@ class Finding:
         )
         low, high = map(self._amount, self.interval)
         return (
-            f"The difference is {self._amount(self.effect)}{' points' * bool(self.scope)} "
+            f"The difference is {self._amount(self.shown_effect if self.scope else self.effect)}{' points' * bool(self.scope)} "
             f"(95% interval {low} to {high}, p = {self.p_value:.2g}; {counts})."
         )
 
@@ -334,6 +379,7 @@ class Finding:
         return points(value) if self.scope else f"{value:+.3g}"
 
 
+_NOT_RECORDED = ("rows", "members", "scope", "swap", "attribute_kind")
 _EXAMPLES = ("examples_with", "examples_without")
 
 

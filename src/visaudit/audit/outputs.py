@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from visaudit.arrays import Floats, Ints, unit_rows
+from visaudit.data.groups import duplicate_groups
 from visaudit.data.imageset import ImageSet
 from visaudit.data.words import Word
 from visaudit.models.classifiers import Classifier
@@ -22,7 +23,8 @@ _ROWS_AT_ONCE = 512  # A model can have tens of thousands of classes.
 class ModelOutputs:
     """What the model and the encoder gave for each photo.
 
-    `features` holds the inputs of the model's linear head or, where it has none, its outputs.
+    `features` holds the inputs of the model's linear head or, where it has none, its outputs. Photos that are not
+    independent of each other share a number in `groups`.
     """
 
     model: Classifier
@@ -31,6 +33,7 @@ class ModelOutputs:
     embeddings: Floats
     thumbnails: Floats
     predicted: Ints
+    groups: Ints
 
     def probabilities(self, rows: Ints, classes: Ints | int) -> Floats:
         """Return the probabilities of some classes, for some of the photos."""
@@ -60,4 +63,6 @@ def compute_outputs(
     ordered, features = replace(images, samples=tuple(images.samples[row] for row in order)), features[order]
     parts = np.array_split(features, len(features) // _ROWS_AT_ONCE + 1)
     predicted = np.concatenate([model.logits(part).argmax(axis=1) for part in parts])
-    return ModelOutputs(model, ordered, features, embeddings[order], readable.thumbnails[order], predicted)
+    embeddings, thumbnails = embeddings[order], readable.thumbnails[order]
+    groups = duplicate_groups(embeddings, thumbnails)
+    return ModelOutputs(model, ordered, features, embeddings, thumbnails, predicted, groups)

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any, NamedTuple, NotRequired, Self, TypedDict
+from typing import Any, Literal, NamedTuple, NotRequired, Self, TypedDict
 
 import pandas as pd
 
@@ -23,12 +23,32 @@ _FORMAT, _FILE = Format("audit"), "report.json"
 _LISTED, _LISTED_LABELS = 5, 12
 
 
+class PhraseRecord(TypedDict):
+    """The result for one of the user's phrases in one class, as a sentence and, if it was tested, in numbers."""
+
+    phrase: str
+    outcome: Literal["found", "explained otherwise", "not found", "not shown", "not tested"]
+    sentence: str
+    effect: float | None
+    interval: tuple[float, float] | None
+    p_value: float | None
+
+
 class RelianceTest(TypedDict):
-    """Whether reliance could be tested in a class, how many findings it gave, and the guesses that did not hold."""
+    """Whether reliance could be tested in a class, how many findings it gave, and the guesses that did not hold.
+
+    `smallest_effect` is the least change of probability that these photos would show four times in five.
+    `words_suit` says whether the vocabulary describes them. `measurements` and `columns` name what else was tried.
+    """
 
     distinct_photos: int
     tested: bool
     unconfirmed: NotRequired[list[str]]
+    smallest_effect: NotRequired[float]
+    words_suit: NotRequired[bool]
+    measurements: NotRequired[list[str]]
+    columns: NotRequired[list[str]]
+    phrases: NotRequired[list[PhraseRecord]]
     findings: int
 
 

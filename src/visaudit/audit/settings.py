@@ -14,6 +14,7 @@ class AuditSettings(Settings):
     """The options of an audit, other than those that describe the model. `visaudit.audit` documents each."""
 
     labels: Path | None = None
+    groups: str | None = None  # A column of the labels.
     only: tuple[str, ...] = ()
     max_classes: int = Field(default=12, ge=1, le=100)
     level: float = Field(default=0.01, ge=0.001, le=0.5)  # For all the findings together.

@@ -12,6 +12,7 @@ from visaudit.audit.copies import UNFAITHFUL, checked_photos, faithful_input_sid
 from visaudit.audit.outputs import ModelOutputs
 from visaudit.audit.plan import ClassSlice, Plan
 from visaudit.audit.settings import AuditSettings
+from visaudit.data.groups import duplicate_groups
 from visaudit.data.imageset import ImageSet
 from visaudit.data.words import surroundings
 from visaudit.device import choose_device
@@ -21,7 +22,6 @@ from visaudit.findings import Finding, listed
 from visaudit.models.classifiers import Classifier
 from visaudit.models.lazy_encoder import LazyEncoder
 from visaudit.store.cache import VectorCache
-from visaudit.studies.reliance.method.pool import duplicate_groups
 from visaudit.studies.shortcuts.inputs import ClassPhotos, ShortcutInputs, classifier_scorer, edited_sample
 from visaudit.studies.shortcuts.method.pairs import class_pairs
 from visaudit.studies.shortcuts.method.photos import MIN_PHOTOS

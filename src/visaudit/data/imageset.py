@@ -49,6 +49,8 @@ class Sample:
     crop: Box | None = None
     unseen: frozenset[str] = frozenset()  # Marked absent only because that part was out of view. Not stored.
     masks: tuple[Mask, ...] = field(default=(), repr=False)
+    group: str | None = None  # The patient, video or site that it shares with other images. Not stored.
+    columns: tuple[tuple[str, str], ...] = ()  # Its other cells in the table of labels, by column. Not stored.
 
     def content(self) -> bytes:
         """Return the bytes of the image file."""

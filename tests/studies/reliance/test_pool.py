@@ -2,7 +2,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from visaudit.studies.reliance.method.pool import PhotoPool, duplicate_groups
+from visaudit.data.groups import duplicate_groups
+from visaudit.studies.reliance.method.pool import PhotoPool
 
 
 def test_a_duplicate_must_be_alike_in_both_meaning_and_layout():
