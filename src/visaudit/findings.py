@@ -284,10 +284,17 @@ class Finding:
             else f"{self.photos_with} held-out photos with it, {self.photos_without} without"
         )
         low, high = map(self._amount, self.interval)
-        return (
-            f"The difference is {self._amount(self.shown_effect if self.scope else self.effect)}{' points' * bool(self.scope)} "
-            f"(95% interval {low} to {high}, p = {self.p_value:.2g}; {counts})."
-        )
+        size = f"{points(self.shown_effect)} points" if self.scope else self._amount(self.effect)
+        return f"The difference is {size} (95% interval {low} to {high}, p = {self.p_value:.2g}; {counts})."
+
+    def side_titles(self) -> tuple[str, str]:
+        """Return the headings of the photos with the attribute, and of the others."""
+        return f"Photos {self._condition()}", "The other photos"
+
+    def _condition(self) -> str:
+        if self.attribute_kind == "unnamed":
+            return "in an unnamed group"
+        return self.condition or f"that match '{self.attribute if self.scope else self.phrase}'"
 
     def evidence_sentences(self) -> list[str]:
         """Say what kind of evidence this is, and which other attributes could be the cause."""

@@ -1,11 +1,11 @@
 """The reliance audit of one class or confusion, with its control."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from visaudit.arrays import Floats
+from visaudit.arrays import Bools, Floats
 from visaudit.audit.outputs import ModelOutputs
 from visaudit.audit.plan import ClassSlice
 from visaudit.audit.result import RelianceTest
@@ -36,6 +36,8 @@ class RelianceAudit:
     words: Sequence[Word]
     settings: AuditSettings
     tests: int
+    own_words: Sequence[str] = ()
+    find_masks: Callable[[ClassSlice], Mapping[str, Bools]] | None = None
 
     def run(self, group: ClassSlice) -> tuple[RelianceTest, list[Finding]]:
         """Return what was tested in one slice, and its findings."""
