@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple, NotRequired, Self, TypedDict
 import pandas as pd
 
 from visaudit.arrays import Floats, Ints
+from visaudit.audit.advice import advice, cost_sentence
 from visaudit.errors import on_one_line
 from visaudit.findings import Finding, quoted
 from visaudit.store.atomic import Files
@@ -21,6 +22,8 @@ from visaudit.studies.shortcuts.standard.sentences import headlines
 SUSPECT_AGREEMENT = 0.2  # A model that agrees with a label less often than this is probably set up wrongly.
 _FORMAT, _FILE = Format("audit"), "report.json"
 _LISTED, _LISTED_LABELS = 5, 12
+
+Verdict = Literal["findings", "nothing_found", "inconclusive"]
 
 
 class PhraseRecord(TypedDict):
@@ -52,7 +55,38 @@ class RelianceTest(TypedDict):
     findings: int
 
 
-# These two have a key called "class", which only this syntax allows.
+class SmallestEffect(TypedDict):
+    """The least change of probability that a class's photos would show four times in five, for each test that ran."""
+
+    within_class: float | None
+    swaps: float | None
+
+
+class NextStep(TypedDict):
+    """Something to do after reading the report, and the command that does it, if there is one."""
+
+    why: str
+    command: str | None
+
+
+# These have a key called "class", which only this syntax allows.
+ClassVerdict = TypedDict(
+    "ClassVerdict",
+    {
+        "class": str,
+        "title": str,
+        "chosen": bool,
+        "photos": int,
+        "distinct_photos": int,
+        "tested_photos": int,
+        "accuracy": float | None,
+        "verdict": Verdict,
+        "reason": str | None,
+        "findings": list[str],
+        "smallest_effect": SmallestEffect,
+        "sentence": str,
+    },
+)
 SliceRecord = TypedDict(
     "SliceRecord",
     {
@@ -141,6 +175,11 @@ class AuditResult(StudyResult):
     visaudit: str
     swaps: Mapping[str, Any] | None = None
     standard_tests: StandardTests | None = None
+    verdict: Verdict = "inconclusive"
+    classes: Sequence[ClassVerdict] = ()
+    accepted: Sequence[str] = ()
+    not_run: Sequence[str] = ()
+    next_steps: Sequence[NextStep] = ()
     illustrations: Illustrations = field(default=Illustrations(), compare=False, repr=False)
 
     @property
@@ -156,6 +195,21 @@ class AuditResult(StudyResult):
         if self.swaps and (not self.was_tested or any(pair["undecided"] for pair in self.swaps["pairs"])):
             return "Could not tell"
         return "Nothing found" if self.was_tested else "Nothing could be tested"
+
+    @property
+    def scope_sentence(self) -> str:
+        """Say how many photos and classes were tested, of how many."""
+        tested = sum(record["tested_photos"] > 0 for record in self.classes)
+        photos = f"{self.images.get('tested', 0):,} of {self.images['photos']:,} photos"
+        return f"Tested {photos}, in {tested:,} of {len(self.classes):,} classes."
+
+    def advice(self, finding: Finding) -> str:
+        """Say what to do about a finding of this kind."""
+        return advice(finding)
+
+    def cost_sentence(self, finding: Finding) -> str:
+        """Say what a finding costs in accuracy. A finding with no known cost gets an empty string."""
+        return cost_sentence(finding)
 
     @property
     def experiments_first(self) -> list[Finding]:
