@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from visaudit.arrays import Floats, Ints, unit_rows
-from visaudit.data.groups import duplicate_groups
+from visaudit.data.groups import photo_groups
 from visaudit.data.imageset import ImageSet
 from visaudit.data.words import Word
 from visaudit.models.classifiers import Classifier
@@ -64,5 +64,5 @@ def compute_outputs(
     parts = np.array_split(features, len(features) // _ROWS_AT_ONCE + 1)
     predicted = np.concatenate([model.logits(part).argmax(axis=1) for part in parts])
     embeddings, thumbnails = embeddings[order], readable.thumbnails[order]
-    groups = duplicate_groups(embeddings, thumbnails)
+    groups = photo_groups(ordered.samples, embeddings, thumbnails)
     return ModelOutputs(model, ordered, features, embeddings, thumbnails, predicted, groups)

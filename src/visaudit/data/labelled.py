@@ -1,17 +1,21 @@
 """Folders of images that a table describes, with a class, a split, concepts or a score for each file."""
 
 import os
+import re
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from visaudit.arrays import Floats
+from visaudit.data.columns import category_keys
 from visaudit.data.imageset import ImageSet, Sample
 from visaudit.data.tables import Table, read_table
-from visaudit.errors import InputError
+from visaudit.errors import InputError, unknown_name
 
 _IS_TRAIN = {"train": True, "val": False, "test": False}
 _NOT_ATTRIBUTES = ("file", "class", "split", "unnamed: 0")  # The last is a pandas index, saved twice.
+_INDEX = re.compile(r"unnamed: [0-9]+(\.[0-9]+)?|level_0|\.\.\.[0-9]+")  # As pandas and R's readr name row numbers.
 
 
 def table_samples(table: Table, folder: Path) -> list[Sample]:
@@ -19,6 +23,23 @@ def table_samples(table: Table, folder: Path) -> list[Sample]:
     names = table.columns["file"]
     classes = table.columns.get("class", [None] * len(names))
     return [Sample(*row) for row in zip(names, table.files("file", folder), classes, strict=True)]
+
+
+def described_samples(
+    table: Table, folder: Path, groups: str | None = None, used: Collection[str] = ("file", "class")
+) -> list[Sample]:
+    """Return `table_samples`, each with its group from the column `groups`, and its cells in the columns not `used`."""
+    column = None if groups is None else _group_column(table, groups)
+    members = [None] * len(table.lines) if column is None else _group_names(table, column)
+    others = {
+        name: cells
+        for name, cells in table.columns.items()
+        if name not in used and name != column and not _numbers_the_rows(name, cells)
+    }
+    return [
+        replace(sample, group=members[row], columns=tuple((name, cells[row]) for name, cells in others.items()))
+        for row, sample in enumerate(table_samples(table, folder))
+    ]
 
 
 def load_labelled_folder(folder: Path, labels: Path | None = None) -> ImageSet:
@@ -38,14 +59,45 @@ def load_concept_table(folder: Path, labels: Path) -> ImageSet:
     return replace(images, samples=tuple(sorted(images.samples, key=lambda sample: str(sample.source))))
 
 
-def load_scored_images(scores: Path, folder: Path) -> tuple[ImageSet, Floats]:
-    """Load a table of `file` and `score`, sorted by file so that the order of its rows does not matter."""
+def load_scored_images(scores: Path, folder: Path, groups: str | None = None) -> tuple[ImageSet, Floats]:
+    """Load a table of `file` and `score`, sorted by file so that the order of its rows does not matter.
+
+    `groups` names the column that says which photos belong together.
+    """
     if not folder.is_dir():
         raise InputError(f"there is no folder {folder}. Give the folder that holds the scored images")
     table = read_table(scores, ("file", "score"))
-    values, samples = table.numbers("score"), table_samples(table, folder)
+    values, samples = table.numbers("score"), described_samples(table, folder, groups, used=("file", "score"))
     order = sorted(range(len(samples)), key=lambda row: str(samples[row].source).replace(os.sep, "/"))
     return ImageSet(tuple(replace(samples[row], label=None) for row in order)), values[order]
+
+
+def _group_column(table: Table, wanted: str) -> str:
+    """Return the column that the user means, whatever its case, and with spaces, hyphens and underscores alike."""
+
+    def plain(name: str) -> str:
+        return re.sub(r"[\s_-]+", "", name.casefold())
+
+    if wanted.strip().lower() in table.columns:
+        return wanted.strip().lower()
+    matches = [name for name in table.columns if plain(name) == plain(wanted)]
+    if len(matches) != 1:
+        raise InputError(f"{table.path}: {unknown_name('column', wanted.lower(), table.columns)}")
+    return matches[0]
+
+
+def _group_names(table: Table, column: str) -> list[str | None]:
+    """Return each row's group as it was first written, or None where the cell is empty."""
+    keys, first = category_keys(table.columns[column]), dict[str, str]()
+    if not any(keys):
+        raise InputError(f"the column '{column}' of {table.path} is empty. Fill it in, or leave out --groups")
+    return [key and first.setdefault(key, cell) for key, cell in zip(keys, table.columns[column], strict=True)]
+
+
+def _numbers_the_rows(name: str, cells: list[str]) -> bool:
+    """Return whether a column is a data frame's index. One called "index" could also be a measurement."""
+    counts = name == "index" and all(cell.isdecimal() for cell in cells) and len(set(cells)) == len(cells)
+    return counts or bool(_INDEX.fullmatch(name))
 
 
 def _with_attributes(table: Table, folder: Path) -> ImageSet:

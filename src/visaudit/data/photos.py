@@ -8,7 +8,7 @@ from pathlib import Path
 from visaudit.data.datasets.catalogue import DATASETS
 from visaudit.data.images import image_files, natural_order
 from visaudit.data.imageset import ImageSet, Sample
-from visaudit.data.labelled import table_samples
+from visaudit.data.labelled import described_samples
 from visaudit.data.tables import read_table
 from visaudit.errors import InputError
 from visaudit.progress import announce
@@ -22,7 +22,12 @@ _TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
 
 
 def load_photos(
-    source: Path, labels: Path | None = None, *, limit: int | None = None, by_class: bool = False
+    source: Path,
+    labels: Path | None = None,
+    *,
+    limit: int | None = None,
+    by_class: bool = False,
+    groups: str | None = None,
 ) -> tuple[ImageSet, list[str]]:
     """Return the photos in a folder with their classes and split, and notes on any that were left out.
 
@@ -31,16 +36,22 @@ def load_photos(
         labels: A table with the columns `file` and `class`. The default is the folder's `labels.csv`, if it has one.
         limit: The largest number of photos to accept.
         by_class: Whether to arrange class folders as a dataset to train on, instead of in the order of their files.
+        groups: The table's column that says which photos belong together, such as those of one patient.
     """
     if source.is_file() and source.suffix.lower() in _TABLE_SUFFIXES and labels is None:
         source, labels = source.parent, source
     _require_folder(source)
+    if groups is not None and not (labels := labels or _labels_file(source)):
+        raise InputError(
+            f"--groups names a column of the table of labels, but {source} has no labels.csv. "
+            f"Give --labels a table with the columns file, class and {groups}"
+        )
     for dataset in DATASETS.values():
         if labels is None and (known := dataset.as_photos(source)) is not None:
             return known, []
     files = image_files(source, limit)
     if labels := labels or _labels_file(source):
-        return _from_table(source, files, labels, limit)
+        return _from_table(source, files, labels, limit, groups)
     if not files:
         raise InputError(f"there are no images in {source}. Give a folder of JPEG, PNG, WebP, TIFF, BMP or GIF files")
     photos = _from_folders(source, files)
@@ -93,16 +104,22 @@ def _with_classes(samples: list[Sample]) -> ImageSet:
     return ImageSet(tuple(samples), tuple(sorted({sample.label for sample in samples if sample.label})))
 
 
-def _from_table(folder: Path, files: list[Path], labels: Path, limit: int | None) -> tuple[ImageSet, list[str]]:
+def _from_table(
+    folder: Path, files: list[Path], labels: Path, limit: int | None, groups: str | None
+) -> tuple[ImageSet, list[str]]:
     table = read_table(labels, ("file", "class"))
     if limit and len(table.lines) > limit:
         raise InputError(f"{labels} lists over {limit:,} images. Give a sample of them; a few thousand are plenty")
     samples = [
         replace(sample, name=sample.name.replace("\\", "/"), label=_class_in_cell(sample.label or ""))
-        for sample in table_samples(table, folder)
+        for sample in described_samples(table, folder, groups)
     ]
     unlisted = len(set(files) - {sample.source for sample in samples})
     notes = [f"Some images are not in {labels.name}, and were left out: {unlisted:,}."] if unlisted else []
+    if groups is not None and (ungrouped := sum(sample.group is None for sample in samples)):
+        notes.append(
+            f"Some photos have no '{groups}' in {labels.name}, and each counts as its own group: {ungrouped:,}."
+        )
     return _with_classes(samples), notes
 
 

@@ -42,18 +42,17 @@ class Table:
     def numbers(self, column: str) -> Floats:
         """Return a column of finite numbers, written with decimal points or decimal commas but not both."""
         cells = [cell.replace("−", "-") for cell in self.columns[column]]
-        for row, cell in enumerate(cells):
-            if not _NUMBER.fullmatch(cell) or not math.isfinite(float(cell.replace(",", "."))):
-                raise self.fault(row, f"the {column} {cell!r} is not a plain number. Correct it or remove the row")
-        commas = [row for row, cell in enumerate(cells) if "," in cell]
-        has_points = any("." in cell for cell in cells)
-        if commas and (has_points or all(_COULD_BE_THOUSANDS.fullmatch(cells[row]) for row in commas)):
+        values = [number_in(cell) for cell in cells]
+        if None in values:
+            row = values.index(None)
+            raise self.fault(row, f"the {column} {cells[row]!r} is not a plain number. Correct it or remove the row")
+        if (unclear := ambiguous_comma(cells)) is not None:
             raise self.fault(
-                commas[0],
-                f"the comma in {cells[commas[0]]!r} could mark decimals or thousands. "
+                unclear,
+                f"the comma in {cells[unclear]!r} could mark decimals or thousands. "
                 f"Write every {column} with a decimal point and no separators",
             )
-        return np.array([float(cell.replace(",", ".")) for cell in cells])
+        return np.array(values)
 
     def flags(self, column: str) -> list[bool]:
         """Return a column of yes or no, however people, pandas, NumPy or spreadsheets wrote them."""
@@ -77,6 +76,21 @@ class Table:
                 raise self.fault(row, f"{cell!r} is also on line {self.lines[first_row[path]]}. Keep one of them")
             first_row[path] = row
         return list(first_row)
+
+
+def number_in(cell: str) -> float | None:
+    """Return the finite number that a cell holds, taking a comma as a decimal point, or else None."""
+    cell = cell.replace("−", "-")
+    value = float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else math.nan
+    return value if math.isfinite(value) else None
+
+
+def ambiguous_comma(numbers: Sequence[str]) -> int | None:
+    """Return the position of the first comma in a column of numbers, if its commas could also mark thousands."""
+    commas = [row for row, cell in enumerate(numbers) if "," in cell]
+    has_points = any("." in cell for cell in numbers)
+    thousands = all(_COULD_BE_THOUSANDS.fullmatch(numbers[row].replace("−", "-")) for row in commas)
+    return commas[0] if commas and (has_points or thousands) else None
 
 
 def read_table(path: Path, required: Sequence[str]) -> Table:

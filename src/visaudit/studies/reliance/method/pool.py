@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from visaudit.arrays import Floats, Ints
-from visaudit.data.groups import duplicate_groups
+from visaudit.data.groups import photo_groups
 from visaudit.data.imageset import Sample
 from visaudit.errors import InputError
 from visaudit.studies.reliance.method.backends import ImageTextEncoder
@@ -25,7 +25,7 @@ class Split(NamedTuple):
 
 @dataclass(frozen=True)
 class PhotoPool:
-    """Photos with their embeddings. Near-duplicates share a number in `groups`.
+    """Photos with their embeddings. Near-duplicates, and photos that the user grouped, share a number in `groups`.
 
     The last `exemplars` photos were picked for their high scores, so they can suggest a hypothesis but not test one.
     """
@@ -36,16 +36,28 @@ class PhotoPool:
     exemplars: int = 0
 
     @classmethod
-    def of(cls, samples: Sequence[Sample], encoder: ImageTextEncoder, exemplars: int = 0) -> Self:
-        """Embed the photos, and group their near-duplicates."""
+    def of(
+        cls, samples: Sequence[Sample], encoder: ImageTextEncoder, exemplars: int = 0, *, released: bool = False
+    ) -> Self:
+        """Embed the photos, and group them. `released` groups as release 0.1.0 did, so that its logs replay."""
         if not samples:
             return cls((), encoder.texts(["nothing"])[:0], np.arange(0))
-        return cls.embedded(samples, encoder.images(samples), encoder.thumbnails(samples), exemplars)
+        return cls.embedded(samples, encoder.images(samples), encoder.thumbnails(samples), exemplars, released=released)
 
     @classmethod
-    def embedded(cls, samples: Sequence[Sample], embeddings: Floats, thumbnails: Floats, exemplars: int = 0) -> Self:
-        """Group the near-duplicates of photos that are already embedded."""
-        return cls(tuple(samples), embeddings, duplicate_groups(embeddings, thumbnails), exemplars)
+    def embedded(
+        cls,
+        samples: Sequence[Sample],
+        embeddings: Floats,
+        thumbnails: Floats,
+        exemplars: int = 0,
+        *,
+        released: bool = False,
+    ) -> Self:
+        """Group photos that are already embedded."""
+        return cls(
+            tuple(samples), embeddings, photo_groups(samples, embeddings, thumbnails, released=released), exemplars
+        )
 
     def __len__(self) -> int:
         return len(self.samples)
