@@ -10,7 +10,7 @@ from PIL import Image
 from swap_worlds import DISC, photo
 
 import visaudit
-from visaudit.audit import swaps
+from visaudit.audit import outputs
 from visaudit.audit.result import AuditResult
 from visaudit.audit.standard import StandardAudit
 from visaudit.cli.main import main
@@ -47,7 +47,7 @@ def twin():
 @pytest.fixture
 def audit(monkeypatch):
     # The stand-in encoder sees too little of these photos to tell them apart.
-    monkeypatch.setattr(swaps, "duplicate_groups", lambda embeddings, _: np.arange(len(embeddings)))
+    monkeypatch.setattr(outputs, "photo_groups", lambda samples, *_: np.arange(len(samples)))
 
     def run(model, marks=(None, "region"), flags="", status=0, side=48):
         Path("swapped.py").write_text(MODELS)

@@ -38,6 +38,8 @@ def audit(
     swaps: bool = _DEFAULTS.swaps,
     masks: FilePath | None = None,
     segmenter: Segmenter = _DEFAULTS.segmenter,
+    groups: str | None = None,
+    accept: FilePath | Sequence[str] | None = None,
 ) -> Result:
     """Find what a classifier relies on in a folder of photos, as `visaudit audit` does.
 
@@ -67,10 +69,14 @@ def audit(
             in every photo of a class.
         masks: Where the objects are: a folder of mask images named as the photos are, or a COCO JSON file.
         segmenter: What finds the objects that have no mask: "sam", "iem", which needs no weights, or "none".
+        groups: The column of the labels that names each photo's patient, video or site. A group's photos count once.
+        accept: Known findings: an earlier `report.json` or its folder, a file that lists ids, or a list of ids. They
+            stay among the findings, marked as `accepted`.
 
     Returns:
-        The findings, strongest first, with the tables `subjects`, `explanations`, `class_match` and `skipped_files`.
-        Its `save` writes `report.html` and `report.json`, and a notebook shows it as the report.
+        The findings, strongest first, with the tables `classes`, `photos`, `phrases`, `subjects`, `explanations`,
+        `class_match` and `skipped_files`. `data["verdict"]` is "findings", "nothing_found" or "inconclusive". Its
+        `save` writes `report.html`, `report.json` and `photos.csv`, and a notebook shows it as the report.
 
     Raises:
         InputError: If an argument or a file cannot be used. The message names the cause and the fix.

@@ -69,7 +69,7 @@ def _swap_advice(swap: Swap, name: str, part: str) -> str:
     both = f"{name} and {swap.other_class}"
     return {
         "background": f"If the background should not decide, add training photos of {name} in the surroundings of "
-        f"{swap.other_class}, and the reverse, or paste each class's objects onto the other's backgrounds. Then retrain.",
+        f"{swap.other_class}, and the reverse, or paste each one's objects onto the other's backgrounds. Then retrain.",
         "region": f"Look at what is in the {part} of your photos of {both}. If it is a mark, a border or text, crop "
         "or paint it out in every class, in training and in use. Then retrain.",
         "colour": f"If colour should not decide, check whether {both} came from different cameras or processing. "

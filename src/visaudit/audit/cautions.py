@@ -6,30 +6,57 @@ from collections.abc import Iterator, Mapping, Sequence
 from visaudit.audit.outputs import ModelOutputs
 from visaudit.audit.plan import Plan
 from visaudit.audit.result import SUSPECT_AGREEMENT, SliceRecord
+from visaudit.data.groups import copies_across_classes
 from visaudit.findings import listed
 from visaudit.studies.reliance.method.pool import MIN_PHOTOS
 
-_TRUSTED_PER_CLASS, _TRUSTED_FOR_ALIGNMENT, _POOR_ALIGNMENT = 250, 500, 0.5
+_TRUSTED_FOR_ALIGNMENT, _POOR_ALIGNMENT = 500, 0.5
+_LISTED_SETS, _LISTED_COPIES = 10, 4
 
 
 def cautions(
     outputs: ModelOutputs, plan: Plan, slices: Sequence[SliceRecord], alignment: Mapping[str, float] | None
 ) -> Iterator[str]:
-    """Yield the report's warnings: about the model, the labels, the number of photos and the explanations."""
+    """Yield the report's warnings: about the model, the labels, the photos, the words and the explanations."""
     yield from outputs.model.warnings
     yield from _about_labels(outputs, plan)
+    yield from _about_copies(outputs)
     tests = [(record["title"], record["reliance"]) for record in slices if record["kind"] != "confusion"]
     if copies := [title for title, test in tests if not test["tested"]]:
-        yield f"Reliance was not tested in {listed(copies)}: near-copies leave under {MIN_PHOTOS} distinct photos."
-    if few := [title for title, test in tests if MIN_PHOTOS <= test["distinct_photos"] < _TRUSTED_PER_CLASS]:
         yield (
-            f"Too few photos to rule anything out in {listed(few)}. With under {_TRUSTED_PER_CLASS} in a class, "
-            "only a strong reliance shows."
+            f"Reliance was not tested in {listed(copies)}: near-copies and groups leave under {MIN_PHOTOS} "
+            "distinct photos."
+        )
+    if unsuited := [title for title, test in tests if test.get("words_suit") is False]:
+        yield (
+            f"The built-in words do not suit the photos of {listed(unsuited)}, so a reliance there may get no name. "
+            "Give phrases from your field with --words."
         )
     if alignment and len(outputs.images) < _TRUSTED_FOR_ALIGNMENT:
         yield f"Too few photos to trust the explanations: {_TRUSTED_FOR_ALIGNMENT} or more are advised."
     if alignment and (kept := alignment["prediction_kept"]) < _POOR_ALIGNMENT:
         yield f"Words account for only {kept:.0%} of the model's predictions, so the explanations are rough."
+
+
+def _about_copies(outputs: ModelOutputs) -> Iterator[str]:
+    """Warn of near-copies with different labels. Only photos that share a group can be such, so most audits skip it."""
+    samples, labels = outputs.images.samples, dict[int, set[str]]()
+    for sample, group in zip(samples, outputs.groups.tolist(), strict=True):
+        if sample.label is not None:
+            labels.setdefault(group, set()).add(sample.label)
+    if all(len(shared) == 1 for shared in labels.values()):
+        return
+    if mixed := copies_across_classes(samples, outputs.embeddings, outputs.thumbnails):
+        sets = [
+            " = ".join(f"{sample.name} ({sample.label})" for sample in same[:_LISTED_COPIES])
+            + " = ..." * (len(same) > _LISTED_COPIES)
+            for same in mixed[:_LISTED_SETS]
+        ]
+        more = f"; and {len(mixed) - _LISTED_SETS:,} more sets" if len(mixed) > _LISTED_SETS else ""
+        yield (
+            f"Some near-copies have different labels: {'; '.join(sets)}{more}. Correct the labels, or remove the "
+            "copies. In photos.csv they share a group."
+        )
 
 
 def _about_labels(outputs: ModelOutputs, plan: Plan) -> Iterator[str]:

@@ -12,6 +12,7 @@ from visaudit.data.class_names import class_outputs, explain_matches, spoken
 from visaudit.findings import Scope
 from visaudit.studies.reliance.method.pool import MIN_PHOTOS
 
+UNKNOWN = -1
 _CONFUSIONS, _FEWEST_CONFUSED, _CONFUSED_SHARE = 4, 5, 0.03
 _LISTED = 8
 
@@ -81,6 +82,14 @@ class Plan(NamedTuple):
     notes: list[str]
     classes: list[ClassSlice]
     chosen: list[ClassSlice]
+
+    def true_outputs(self) -> Ints:
+        """Return the output that each photo's label names, or `UNKNOWN` where no label says what is right."""
+        outputs = np.full(sum(len(group.rows) for group in self.classes), UNKNOWN)
+        for match in self.matches:
+            if match.named:
+                outputs[match.rows] = match.output
+        return outputs
 
 
 def chosen_outputs(only: Sequence[str], labels: Sequence[str], aliases: Sequence[Sequence[str]]) -> set[int]:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, NotRequired, Self, TypedDict
 
@@ -10,20 +10,31 @@ import pandas as pd
 
 from visaudit.arrays import Floats, Ints
 from visaudit.audit.advice import advice, cost_sentence
-from visaudit.errors import on_one_line
-from visaudit.findings import Finding, quoted
+from visaudit.audit.chance import AccuracyRecord
+from visaudit.audit.summary import summary
+from visaudit.findings import Finding
+from visaudit.plotting.tables import write_csv
 from visaudit.store.atomic import Files
 from visaudit.store.files import Format
 from visaudit.studies.result import StudyResult, frame
 from visaudit.studies.shortcuts.result import Pictures, Shown
 from visaudit.studies.shortcuts.standard.result import StandardTests
-from visaudit.studies.shortcuts.standard.sentences import headlines
 
 SUSPECT_AGREEMENT = 0.2  # A model that agrees with a label less often than this is probably set up wrongly.
+_STRAY_SHARE = 0.1  # Photos with no label scatter over small groups, which no number of further photos would fill.
 _FORMAT, _FILE = Format("audit"), "report.json"
-_LISTED, _LISTED_LABELS = 5, 12
+_NOT_IN_JSON = ("illustrations", "photos")
 
 Verdict = Literal["findings", "nothing_found", "inconclusive"]
+Cause = Literal[
+    "not_chosen",
+    "model_at_chance",
+    "too_few_photos",
+    "beyond_limit",
+    "seldom_right",
+    "undecided_swap",
+    "only_huge_effects",
+]
 
 
 class PhraseRecord(TypedDict):
@@ -75,12 +86,14 @@ ClassVerdict = TypedDict(
     {
         "class": str,
         "title": str,
+        "by_prediction": bool,
         "chosen": bool,
         "photos": int,
         "distinct_photos": int,
         "tested_photos": int,
         "accuracy": float | None,
         "verdict": Verdict,
+        "cause": Cause | None,
         "reason": str | None,
         "findings": list[str],
         "smallest_effect": SmallestEffect,
@@ -157,7 +170,7 @@ class Illustrations(NamedTuple):
 class AuditResult(StudyResult):
     """What an audit found, what it tested and what it left out. The fields are those of `report.json`.
 
-    The illustrations are stored only in the page, so a loaded result has none.
+    The illustrations are stored only in the page, and `photos` only in `photos.csv`, so a loaded result has neither.
     """
 
     findings: Sequence[Finding]
@@ -176,32 +189,86 @@ class AuditResult(StudyResult):
     swaps: Mapping[str, Any] | None = None
     standard_tests: StandardTests | None = None
     verdict: Verdict = "inconclusive"
+    accuracy: AccuracyRecord | None = None
     classes: Sequence[ClassVerdict] = ()
     accepted: Sequence[str] = ()
+    accepted_not_seen: Sequence[str] = ()
     not_run: Sequence[str] = ()
     next_steps: Sequence[NextStep] = ()
+    photos: pd.DataFrame | None = field(default=None, compare=False, repr=False)
     illustrations: Illustrations = field(default=Illustrations(), compare=False, repr=False)
 
     @property
     def was_tested(self) -> bool:
-        """Whether any test that can give a finding was run."""
+        """Whether a test within a class, or of leakage, was run. Swaps alone are too little to pass a gate."""
         return bool(self.leakage) or any(subject["reliance"]["tested"] for subject in self.subjects)
 
     @property
+    def model_fault(self) -> str | None:
+        """Why the model's answers say nothing about these labels, as a clause, or nothing if they do."""
+        accuracy = self.accuracy
+        if accuracy and accuracy["at_chance"]:
+            shares = f"{accuracy['value']:.0%} right, against {accuracy['chance']:.0%} by chance"
+            return f"the model is no better than chance on its labels ({shares})"
+        unnamed = ("predictions", "none", "ambiguous")
+        agreements = [match["agreement"] or 0 for match in self.class_match if match["matched_by"] not in unnamed]
+        if agreements and max(agreements) < SUSPECT_AGREEMENT:
+            return "the model seldom agrees with any label"
+        # A model of a thousand classes beats chance with a few right answers, though it is surely set up wrongly.
+        if accuracy and accuracy["value"] < min(SUSPECT_AGREEMENT, 1 / accuracy["classes"]):
+            return f"the model is right in {accuracy['value']:.0%} of the photos, fewer than by guessing a label"
+        return None
+
+    @property
+    def unsettled_classes(self) -> list[ClassVerdict]:
+        """The inconclusive classes that keep the audit from saying "nothing found"."""
+        chosen = [record for record in self.classes if record["chosen"]]
+        unsettled = [record for record in chosen if record["verdict"] == "inconclusive"]
+        strays = [record for record in unsettled if record["by_prediction"] and record["cause"] == "too_few_photos"]
+        if sum(record["photos"] for record in strays) > _STRAY_SHARE * sum(record["photos"] for record in chosen):
+            return unsettled
+        return [record for record in unsettled if record not in strays]
+
+    @property
+    def leaves_doubt(self) -> bool:
+        """Whether the audit would be inconclusive without its findings."""
+        undecided = bool(self.swaps and any(pair["undecided"] for pair in self.swaps["pairs"]))
+        tested = any(subject["reliance"]["tested"] for subject in self.subjects)
+        return bool(self.model_fault or self.unsettled_classes or undecided or not tested)
+
+    def with_verdict(self) -> Self:
+        """Return the result with the verdict that follows from the rest of it. A finding outranks any doubt."""
+        verdict: Verdict = "findings" if self.findings else "inconclusive" if self.leaves_doubt else "nothing_found"
+        return replace(self, verdict=verdict)
+
+    @property
+    def new_findings(self) -> list[Finding]:
+        """The findings that were not accepted, in the order that a reader sees them."""
+        return [finding for finding in self.experiments_first if finding.id not in self.accepted]
+
+    @property
     def headline(self) -> str:
-        """The outcome in two to four words."""
+        """The outcome in a few words."""
         if count := len(self.findings):
-            return f"{count} finding{'s' * (count > 1)}"
-        if self.swaps and (not self.was_tested or any(pair["undecided"] for pair in self.swaps["pairs"])):
-            return "Could not tell"
-        return "Nothing found" if self.was_tested else "Nothing could be tested"
+            new = f", {len(self.new_findings) or 'none'} new" if self.accepted else ""
+            return f"{count} finding{'s' * (count > 1)}{new}"
+        if self.verdict == "nothing_found":
+            return "Nothing found"
+        if self.model_fault:
+            return "The model does not predict these labels"
+        if not (self.was_tested or self.swaps):
+            return "Nothing could be tested"
+        unsettled, chosen = len(self.unsettled_classes), sum(record["chosen"] for record in self.classes)
+        return f"Could not tell for {unsettled:,} of {chosen:,} classes" if 0 < unsettled < chosen else "Could not tell"
 
     @property
     def scope_sentence(self) -> str:
         """Say how many photos and classes were tested, of how many."""
+        photos = _share(self.images["tested"], self.images["photos"], "photo", "photos")
         tested = sum(record["tested_photos"] > 0 for record in self.classes)
-        photos = f"{self.images.get('tested', 0):,} of {self.images['photos']:,} photos"
-        return f"Tested {photos}, in {tested:,} of {len(self.classes):,} classes."
+        if not tested:
+            return f"The audit tested {photos}."
+        return f"The audit tested {photos}, in {_share(tested, len(self.classes), 'class', 'classes')}."
 
     def advice(self, finding: Finding) -> str:
         """Say what to do about a finding of this kind."""
@@ -217,43 +284,51 @@ class AuditResult(StudyResult):
         return sorted(self.findings, key=lambda finding: finding.swap is None)
 
     def why_gate_cannot_pass(self) -> str | None:
-        """Say why finding nothing must not count as a pass here, if there is a reason."""
-        unnamed = ("predictions", "none", "ambiguous")
-        agreements = [match["agreement"] or 0 for match in self.class_match if match["matched_by"] not in unnamed]
-        if agreements and max(agreements) < SUSPECT_AGREEMENT:
-            return "the model seldom agrees with any label. Check its classes and preprocessing"
-        return None if self.was_tested else "nothing could be tested. Give more photos"
+        """Say why a gate can neither pass nor fail on a finding here, if there is a reason."""
+        if fault := self.model_fault:
+            return f"{fault}. Check its classes and preprocessing"
+        if self.was_tested or self.new_findings:
+            return None
+        return f"{'only the swap tests could run' if self.swaps else 'nothing could be tested'}. Give more photos"
 
     def summary(self) -> str:
-        """Return the strongest findings, the match of labels to classes, and the warnings."""
-        lines = [f"{self.headline} in {self.images['photos']:,} photos."]
-        shown_first = self.experiments_first[:_LISTED]
-        lines += [f"{rank}. {finding.sentence()}" for rank, finding in enumerate(shown_first, start=1)]
-        if (more := len(self.findings) - _LISTED) > 0:
-            lines.append(f"... and {more} more.")
-        if matches := [f"{match['label']} → {match['class'] or 'no match'}" for match in self.class_match]:
-            lines.append(f"Labels: {', '.join(matches[:_LISTED_LABELS])}{', ...' * (len(matches) > _LISTED_LABELS)}")
-        if concepts := self.concepts:
-            lines.append(f"Concept explanations to doubt: {len(concepts['doubts'])}. {concepts['verdict'][0]}")
-        lines += headlines(self.standard_tests) if self.standard_tests else []
-        lines += [f"Note: {text}" for text in (self.swaps["notes"][:_LISTED] if self.swaps else ())]
-        lines += [*(f"Warning: {text}" for text in self.warnings), *self.left_out]
-        if files := [skipped["file"] for skipped in self.skipped_files]:
-            shown = quoted(files[:_LISTED]) + ", ..." * (len(files) > _LISTED)
-            lines.append(f"Skipped as unreadable: {shown} ({len(files)} in all).")
-        return "\n".join(map(on_one_line, lines))
+        """Return the verdict, the strongest findings, what was not tested, the warnings and the first next step."""
+        return summary(self)
 
     def data(self) -> dict[str, Any]:
         """Return the content of `report.json`."""
-        stored = {part.name: getattr(self, part.name) for part in fields(self) if part.name != "illustrations"}
-        return json.loads(json.dumps(stored | {"findings": [finding.record() for finding in self.findings]}))
+        stored = {part.name: getattr(self, part.name) for part in fields(self) if part.name not in _NOT_IN_JSON}
+        findings = [finding.record() for finding in self.findings]
+        return json.loads(json.dumps({"verdict": self.verdict} | stored | {"findings": findings}))
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """Return the report's lists as data frames."""
         data = self.data()
         rules = [{"subject": row["title"], **rule} for row in data["subjects"] for rule in row["explanations"] or ()]
+        findings = [
+            {**row, "cost": (row["cost"] or {}).get("lost"), "accepted": row["id"] in self.accepted}
+            for row in data["findings"]
+        ]
+        classes = [
+            {**row, **{f"smallest_{test}": effect for test, effect in row["smallest_effect"].items()}}
+            for row in data["classes"]
+        ]
+        phrases = [
+            {"subject": row["title"], **phrase, "interval": phrase["interval"] or ()}
+            for row in data["subjects"]
+            for phrase in row["reliance"].get("phrases", ())
+        ]
         return {
-            "findings": frame(data["findings"], "study class subject attribute effect low high p_value sentence"),
+            "findings": frame(
+                findings, "study class subject attribute effect low high p_value sentence id kind cost accepted"
+            ),
+            "classes": frame(
+                classes,
+                "class title verdict photos distinct_photos tested_photos accuracy smallest_within_class "
+                "smallest_swaps reason",
+            ),
+            "phrases": frame(phrases, "subject phrase outcome effect low high p_value sentence"),
+            **({} if self.photos is None else {"photos": self.photos}),
             "subjects": frame(data["subjects"], "title kind class scored_class photos predicted"),
             "explanations": frame(
                 rules, "subject kind positive negative share low high control_share p_value beats_random"
@@ -263,12 +338,31 @@ class AuditResult(StudyResult):
         }
 
     def files(self) -> Files:
-        """Return `report.json`."""
-        return {_FILE: _FORMAT.json_bytes(self.data())}
+        """Return `report.json` and `photos.csv`."""
+        files = {_FILE: _FORMAT.json_bytes(self.data())}
+        if self.photos is not None:
+            write_csv(files, "photos", self.photos)
+        return files
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         """Read an audit's `report.json`."""
         data = _FORMAT.read_json(folder / _FILE)
         data["findings"] = [Finding.from_record(record) for record in data["findings"]]
-        return cls(**data)
+        if "verdict" in data:
+            return cls(**data)
+        # Earlier reports have no verdicts, and count their tested photos only by subject.
+        tested = {
+            (subject["class"], subject["kind"] == "predicted"): subject["photos"]
+            for subject in data["subjects"]
+            if subject["reliance"]["tested"]
+        }
+        data["images"]["tested"] = sum(tested.values())
+        return cls(**data).with_verdict()
+
+
+def _share(part: int, whole: int, singular: str, plural: str) -> str:
+    if whole == 1 and part:
+        return f"the one {singular}"
+    count = "both" if part == whole == 2 else f"all {whole:,}" if part == whole else f"{part:,} of {whole:,}"
+    return f"{count} {singular if whole == 1 else plural}"

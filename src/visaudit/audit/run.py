@@ -1,16 +1,22 @@
 """Runs an audit from start to finish."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
 
 from visaudit.audit import explanations
+from visaudit.audit.accept import read_known
 from visaudit.audit.cautions import cautions
 from visaudit.audit.concepts import audit_probes, open_probes
+from visaudit.audit.conclusion import Conclusion
 from visaudit.audit.explanations import Explainer
 from visaudit.audit.illustrations import illustrate
+from visaudit.audit.invocation import Invocation
+from visaudit.audit.known_masks import KnownMasks
 from visaudit.audit.leakage import audit_bottleneck, open_bottleneck
 from visaudit.audit.outputs import ModelOutputs, compute_outputs
 from visaudit.audit.plan import Plan, chosen_outputs, make_plan
@@ -35,10 +41,16 @@ from visaudit.studies.leakage.inputs import ConceptData
 _EXAMPLES = 6
 
 
-def run(model: object, images: Path, options: ModelOptions, settings: AuditSettings) -> AuditResult:
-    """Audit a classifier on a folder of photos. Bad input is refused before the slow network passes."""
+def run(
+    model: object, images: Path, options: ModelOptions, settings: AuditSettings, flags: Mapping[str, object] = {}
+) -> AuditResult:
+    """Audit a classifier on a folder of photos. Bad input is refused before the slow network passes.
+
+    `flags` holds the options that only the command has, such as `out`, for the commands that the report suggests.
+    """
+    known, masks = read_known(settings.accept), KnownMasks(settings)
     extra = read_word_list(settings.words, fewest=1) if isinstance(settings.words, Path) else list(settings.words or ())
-    photos, notes = load_photos(images, settings.labels, limit=MAX_AUDIT_PHOTOS)
+    photos, notes = load_photos(images, settings.labels, limit=MAX_AUDIT_PHOTOS, groups=settings.groups)
     classifier = Classifier(model, options, photos)
     chosen_outputs(settings.only, photos.class_names, classifier.aliases)
     data = ConceptData(settings.bottleneck_data) if settings.bottleneck_data else ConceptData(images, settings.labels)
@@ -65,13 +77,14 @@ def run(model: object, images: Path, options: ModelOptions, settings: AuditSetti
     if standard:
         standard.run(outputs, plan)
     explainer, left_out = _explainer(outputs, encoder, extra, plan, settings.seed)
-    reliance = RelianceAudit(outputs, encoder, phrases, settings, tests)
+    find_masks = partial(masks.of_class, outputs.images, swap_audit.found_masks if swap_audit else {})
+    reliance = RelianceAudit(outputs, encoder, phrases, settings, tests, own_words=extra, find_masks=find_masks)
     slices, findings = _examine_slices(outputs, plan, reliance, explainer, settings)
     leakage, leaks = audit_bottleneck(bottleneck, settings.level, tests, settings.seed) if bottleneck else (None, [])
     concepts = audit_probes(classifier, probes, encoder, settings.level, settings.seed)
 
     alignment = explainer.alignment if explainer else None
-    files = {"labels", "masks", "words", "bottleneck", "bottleneck_data", "probes"}
+    files = {"labels", "masks", "words", "accept", "bottleneck", "bottleneck_data", "probes"}
     result = AuditResult(
         findings=sorted(
             [*(swaps.findings if swaps else ()), *findings, *leaks], key=lambda finding: -abs(finding.effect)
@@ -104,7 +117,11 @@ def run(model: object, images: Path, options: ModelOptions, settings: AuditSetti
         visaudit=version("visaudit"),
         swaps=swaps.account() if swaps and swaps.pairs else None,
         standard_tests=standard.tests if standard and any(standard.tests.values()) else None,
+        not_run=concepts.left_out,
     )
+    compared = swap_audit.compared_classes() if swap_audit else []
+    invocation = Invocation.of(model, images, options, settings, flags)
+    result = Conclusion(outputs, plan, settings).complete(result, compared, known, invocation)
     shown = illustrate(result, outputs, plan, explainer, concepts.figures)
     if swaps and standard:
         shown = shown._replace(swaps=swaps.pictures, variants=standard.examples)

@@ -9,6 +9,8 @@ from visaudit.edits.settings import MaskSettings, Segmenter
 from visaudit.models.settings import DEFAULT_ENCODER
 from visaudit.settings import DEFAULT_SEED, Settings
 
+MOST_CLASSES = 100
+
 
 class AuditSettings(Settings):
     """The options of an audit, other than those that describe the model. `visaudit.audit` documents each."""
@@ -16,7 +18,7 @@ class AuditSettings(Settings):
     labels: Path | None = None
     groups: str | None = None  # A column of the labels.
     only: tuple[str, ...] = ()
-    max_classes: int = Field(default=12, ge=1, le=100)
+    max_classes: int = Field(default=12, ge=1, le=MOST_CLASSES)
     level: float = Field(default=0.01, ge=0.001, le=0.5)  # For all the findings together.
     min_effect: NonNegativeFloat = 0.05  # Even a model that is always right wavers in the third decimal.
     pairs: NonNegativeInt = 0
@@ -24,6 +26,7 @@ class AuditSettings(Settings):
     masks: Path | None = None
     segmenter: Segmenter = MaskSettings().segmenter
     words: Annotated[tuple[str, ...], Field(max_length=10_000)] | Path | None = None
+    accept: tuple[str, ...] | Path | None = None  # The ids of known findings, or a file that holds them.
     bottleneck: Path | None = None
     bottleneck_data: Path | None = None
     probes: tuple[Path, ...] = ()

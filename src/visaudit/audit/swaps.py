@@ -9,14 +9,14 @@ import torch
 
 from visaudit.arrays import Bools, Floats
 from visaudit.audit.copies import UNFAITHFUL, checked_photos, faithful_input_side
+from visaudit.audit.known_masks import masks_by_name
 from visaudit.audit.outputs import ModelOutputs
 from visaudit.audit.plan import ClassSlice, Plan
 from visaudit.audit.settings import AuditSettings
-from visaudit.data.groups import duplicate_groups
 from visaudit.data.imageset import ImageSet
 from visaudit.data.words import surroundings
 from visaudit.device import choose_device
-from visaudit.edits.masks import MaskFinder
+from visaudit.edits.masks import MaskFinder, ObjectMasks
 from visaudit.edits.settings import MaskSettings
 from visaudit.findings import Finding, listed
 from visaudit.models.classifiers import Classifier
@@ -31,25 +31,30 @@ from visaudit.studies.shortcuts.settings import SwapSettings
 from visaudit.studies.shortcuts.standard.answers import MOST_PASSES_PER_PHOTO, PHOTOS_PER_CLASS
 
 _SWAPS = SwapSettings()
-_CANDIDATES = 3 * _SWAPS.most_photos  # Enough to leave a full sample once near-copies are dropped.
 _PASSES_PER_PHOTO, _TIMED_PHOTOS = 10, 4
 _CPU_SECONDS_PER_MASK = {"sam": 0.8, "iem": 0.1, "none": 0.0}  # On two cores. A GPU is about ten times as fast.
 _PLAINLY_SHOWN, _NAMES = 25, 3
 
 
 class SwapAudit:
-    """Plans and runs the swap tests. It is made before the slow passes, so that a bad `masks` is refused at once."""
+    """Plans and runs the swap tests. It is made before the slow passes, so that a bad `masks` is refused at once.
+
+    Attributes:
+        pairs: The pairs of classes to test, by position.
+        found_masks: The good object masks that the tests have found, by file name.
+    """
 
     def __init__(self, classifier: Classifier, settings: AuditSettings) -> None:
         self._classifier, self._settings = classifier, settings
         self._masks = MaskFinder(MaskSettings(segmenter=settings.segmenter, masks=settings.masks), VectorCache())
         self._rng = np.random.default_rng([settings.seed, 2])
         self._distinct: dict[tuple[str, int], ClassPhotos] = {}
-        self._groups: list[ClassSlice] = []
         self._classes: list[ClassPhotos] = []
         self._left_out: list[str] = []
         self._input_side = 0
+        self._groups: list[ClassSlice] = []
         self.pairs: list[tuple[int, int]] = []
+        self.found_masks: dict[str, Bools] = {}
 
     def seconds_needed(self, images: ImageSet) -> float:
         """Estimate the time with an empty cache, from the number of classes and one timed batch.
@@ -69,6 +74,9 @@ class SwapAudit:
     def choose_pairs(self, outputs: ModelOutputs, plan: Plan) -> None:
         """Pair up the audited classes. A class that is audited alone is compared with its nearest rival."""
         chosen = _one_for_each_output([group for group in plan.chosen if len(group.rows) >= MIN_PHOTOS])
+        # Where there is no room for all, the classes that are tested within get their swaps too.
+        if len(chosen) > self._settings.max_classes:
+            chosen.sort(key=lambda group: not any(group is tested for tested in plan.slices))
         chosen = chosen[: self._settings.max_classes]
         if len(chosen) == 1:
             rivals = [g for g in plan.classes if len(g.rows) >= MIN_PHOTOS and g.output != chosen[0].output]
@@ -81,7 +89,9 @@ class SwapAudit:
             self._left_out.append(f"Swap tests were left out: {why}.")
             return
         if copies := [group.title for group, distinct in photos if len(distinct.samples) < MIN_PHOTOS]:
-            self._left_out.append(f"No swaps were tried for {listed(copies)}: too many photos are near-copies.")
+            self._left_out.append(
+                f"No swaps were tried for {listed(copies)}: too many photos are near-copies, or share a group."
+            )
         groups, self._classes = [group for group, _ in enough], [distinct for _, distinct in enough]
         self._groups = groups
         self._input_side = faithful_input_side(self._classifier, checked_photos(self._classes))
@@ -93,7 +103,7 @@ class SwapAudit:
     def run(self, encoder: LazyEncoder, tests: int) -> ShortcutsResult:
         """Test each pair, as one of `tests` that share the audit's level."""
         scorer = classifier_scorer(self._classifier, VectorCache())
-        inputs = ShortcutInputs(self._classes, self.pairs, scorer, self._input_side, self._masks.find)
+        inputs = ShortcutInputs(self._classes, self.pairs, scorer, self._input_side, self._find_masks)
         level, least = self._settings.level / max(tests, 1), max(_SWAPS.min_effect, self._settings.min_effect)
         result = run(inputs, SwapSettings(level=level, min_effect=least), self._settings.seed)
         findings = [
@@ -102,8 +112,12 @@ class SwapAudit:
         ]
         return replace(result, findings=findings, left_out=[*result.left_out, *self._left_out])
 
+    def compared_classes(self) -> list[tuple[ClassSlice, ClassSlice]]:
+        """Return the two classes of each pair, in the order that the pairs are tested."""
+        return [(self._groups[first], self._groups[second]) for first, second in self.pairs]
+
     def distinct_photos(self, outputs: ModelOutputs, group: ClassSlice) -> ClassPhotos:
-        """Return a class's photos in random order, with no near-copies. The order is the same whenever it is asked."""
+        """Return a class's photos in random order, one from each group. The order is the same whenever it is asked."""
         if (key := (group.title, group.output)) not in self._distinct:
             self._distinct[key] = _distinct_photos(outputs, group, self._rng)
         return self._distinct[key]
@@ -114,6 +128,11 @@ class SwapAudit:
             sizes = [min(len(self._classes[end].samples) for end in pair) for pair in self.pairs if place in pair]
             samples = tuple(photos.samples[: min(_SWAPS.sample, max(sizes))])
             yield group, photos._replace(samples=samples), self._masks.find(ImageSet(samples)).masks
+
+    def _find_masks(self, images: ImageSet) -> ObjectMasks:
+        found = self._masks.find(images)
+        self.found_masks |= masks_by_name(images, found)
+        return found
 
 
 def _one_for_each_output(groups: Sequence[ClassSlice]) -> list[ClassSlice]:
@@ -127,8 +146,8 @@ def _mean_log_probabilities(outputs: ModelOutputs, group: ClassSlice, others: Se
 
 
 def _distinct_photos(outputs: ModelOutputs, group: ClassSlice, rng: np.random.Generator) -> ClassPhotos:
-    rows = rng.permutation(group.rows)[:_CANDIDATES]
-    _, firsts = np.unique(duplicate_groups(outputs.embeddings[rows], outputs.thumbnails[rows]), return_index=True)
+    rows = rng.permutation(group.rows)
+    _, firsts = np.unique(outputs.groups[rows], return_index=True)
     return ClassPhotos(group.name, group.output, [outputs.images.samples[row] for row in rows[np.sort(firsts)]])
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple, NoReturn
 
 from visaudit.errors import CheckError, InputError
 
-CHECK_FAILED, BAD_INPUT, FOUND, INTERRUPTED = 1, 2, 3, 130
+CHECK_FAILED, BAD_INPUT, FOUND, INCONCLUSIVE, INTERRUPTED = 1, 2, 3, 4, 130
 
 
 class Outcome(NamedTuple):

@@ -2,10 +2,10 @@
 
 import argparse
 from pathlib import Path
-from typing import get_args
+from typing import TYPE_CHECKING, get_args
 
 from visaudit.audit.settings import AuditSettings
-from visaudit.cli.exits import FOUND, Outcome
+from visaudit.cli.exits import FOUND, INCONCLUSIVE, Outcome
 from visaudit.cli.options import (
     Commands,
     add_command,
@@ -20,6 +20,11 @@ from visaudit.edits.settings import Segmenter
 from visaudit.errors import InputError
 from visaudit.store.atomic import require_writable_folder, write_files
 
+if TYPE_CHECKING:
+    from visaudit.audit.result import AuditResult
+
+_COMMAND_ONLY = ("out", "device", "fail_on_finding", "fail_on_inconclusive")
+
 
 def add_commands(commands: Commands) -> None:
     """Add `visaudit audit`."""
@@ -30,6 +35,7 @@ def add_commands(commands: Commands) -> None:
     add = add.of(AuditSettings)
     add("--images", type=Path, required=True, metavar="DIR", help="class folders, a flat folder, or a labels CSV")
     add("--labels", type=Path, metavar="CSV", help="a table of file and class, if not DIR/labels.csv")
+    add("--groups", metavar="COLUMN", help="its column for patient, video or site; a group's photos count once")
     add("--class", dest="only", action="extend", nargs="+", metavar="CLASS", help="audit only these")
     add("--max-classes", type=at_least(1), metavar="N", help="those with most mistakes come first")
     add("--words", type=Path, metavar="FILE", help="attributes to try besides the built-in ones")
@@ -42,7 +48,9 @@ def add_commands(commands: Commands) -> None:
     add("--bottleneck", type=Path, metavar="FILE", help="audit leakage too: a checkpoint, or arrays as .npz")
     add("--bottleneck-data", type=Path, metavar="DIR", help="a checkpoint's labelled images, if not --images")
     add("--probes", type=Path, action="extend", nargs="+", metavar="PATH", help="also test explanations by its labels")
-    add("--fail-on-finding", action="store_true", help=f"exit with status {FOUND} if anything is found")
+    add("--fail-on-finding", action="store_true", help=f"exit with status {FOUND} if anything new is found")
+    add("--accept", type=Path, metavar="FILE", help="known findings: an earlier report.json, or a list of their ids")
+    add("--fail-on-inconclusive", action="store_true", help=f"exit with status {INCONCLUSIVE} if it cannot tell")
 
 
 def _audit(options: argparse.Namespace) -> Outcome:
@@ -50,12 +58,26 @@ def _audit(options: argparse.Namespace) -> Outcome:
     use_device(options.device)
 
     require_writable_folder(options.out)
+    table = options.out / "photos.csv"
+    if table.resolve() in (path.resolve() for path in (options.images, options.labels) if path):
+        raise InputError(f"the audit writes {table}, which would replace your table of labels. Choose another --out")
     from visaudit.audit.report.page import draw
     from visaudit.audit.run import run
 
-    result = run(options.model, options.images, model, settings)
+    flags = {name: getattr(options, name) for name in _COMMAND_ONLY}
+    result = run(options.model, options.images, model, settings, flags)
     write_files(options.out, result.files() | draw(result))
     page = options.out / "report.html"
-    if options.fail_on_finding and not result.findings and (reason := result.why_gate_cannot_pass()):
+    if options.fail_on_finding and (reason := result.why_gate_cannot_pass()):
         raise InputError(f"the gate cannot pass: {reason}. See {page}")
-    return Outcome(f"{result.summary()}\nOpen {page}", FOUND if options.fail_on_finding and result.findings else 0)
+    lines = [result.summary()]
+    report = (options.out / "report.json").resolve()
+    if result.new_findings and options.accept and options.accept.resolve() in (report, report.parent):
+        lines.append("Warning: this report replaced the one given to --accept, so the next run will accept all of it.")
+    return Outcome("\n".join([*lines, f"Open {page}"]), _status(result, options))
+
+
+def _status(result: "AuditResult", options: argparse.Namespace) -> int:
+    if result.new_findings:
+        return FOUND if options.fail_on_finding else 0
+    return INCONCLUSIVE if options.fail_on_inconclusive and result.leaves_doubt else 0

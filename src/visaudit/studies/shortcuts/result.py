@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple, Self, TypedDict
+from typing import Any, NamedTuple, NotRequired, Self, TypedDict
 
 from visaudit.edits.composite import Pixels
 from visaudit.findings import Finding
@@ -30,12 +30,16 @@ class Undecided(Effect):
 
 
 class PairRecord(TypedDict):
-    """What was swapped between two classes. `photos` is the number of each that were used."""
+    """What was swapped between two classes. `photos` is the number of each that were used.
+
+    `smallest_effect` is the least change of probability that those photos would show four times in five.
+    """
 
     classes: tuple[str, str]
     photos: int
     kinds: list[str]
     undecided: list[Undecided]
+    smallest_effect: NotRequired[float]
 
 
 class ClassRecord(TypedDict):

@@ -22,6 +22,7 @@ from visaudit.studies.shortcuts.method.confirmation import Confirmation, Outcome
 from visaudit.studies.shortcuts.method.measurements import KINDS, Difference, differences, measure, separating
 from visaudit.studies.shortcuts.method.parts import Background, Region
 from visaudit.studies.shortcuts.method.photos import FEWEST_IN_A_HALF, Pair, Photo
+from visaudit.studies.shortcuts.method.power import smallest_effect
 from visaudit.studies.shortcuts.method.search import Choice, Search
 from visaudit.studies.shortcuts.method.trial import Estimate
 from visaudit.studies.shortcuts.pictures import pictures
@@ -70,7 +71,10 @@ class _Study:
         choices = search.choose()
         tests = len(choices)
 
-        if has_objects and (shares := attributions(held_out, scorer)):
+        shares = attributions(held_out, scorer) if has_objects else None
+        # A background can be swapped only in photos with a mask, which makes its test the least sensitive.
+        usable = held_out.masked().size / held_out.size if has_objects else 1.0
+        if shares:
             self._record_classes(pair, names, shares)
             # The few choosing photos can miss a background, which needs no choosing. With nothing else to confirm,
             # both classes' are tested at half the level each. Giving up early on the weaker makes no false finding.
@@ -96,8 +100,21 @@ class _Study:
                 self.findings.append(outcome.finding)
                 self.pictures[outcome.finding.id] = pictures(outcome, names, scorer)
         kinds = [*["background"] * has_objects, "region", "colour", "detail"]
+        spreads = [
+            *(share.rest_effect.spread for share in shares or ()),
+            *(outcome.trial.estimate((outcome.side,)).spread for outcome in outcomes),
+        ]
+        smallest = smallest_effect(
+            round(usable * choosing.size),
+            round(usable * (available - choosing.size)),
+            max(spreads, default=0.0),
+            settings.floor,
+            settings.min_effect,
+            settings.level / max(tests, 1),
+        )
+        undecided = self._undecided(outcomes, names)
         self.pairs.append(
-            PairRecord(classes=names, photos=pair.size, kinds=kinds, undecided=self._undecided(outcomes, names))
+            PairRecord(classes=names, photos=pair.size, kinds=kinds, undecided=undecided, smallest_effect=smallest)
         )
         self._note_differences(measured, search, choices, names)
 
@@ -212,7 +229,8 @@ def _one_for_each_cause(findings: Sequence[Finding]) -> list[Finding]:
     for finding in sorted(findings, key=lambda finding: -finding.effect):
         for place, earlier in enumerate(kept):
             if earlier.swap and _same_cause(earlier, finding):
-                kept[place] = replace(earlier, swap=replace(earlier.swap, also=(*earlier.swap.also, finding.title)))
+                swap = replace(earlier.swap, also=(*earlier.swap.also, finding.title))
+                kept[place] = replace(earlier, swap=swap, members={**finding.members, **earlier.members})
                 break
         else:
             kept.append(finding)

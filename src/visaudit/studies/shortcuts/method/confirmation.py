@@ -64,6 +64,8 @@ class Confirmation(NamedTuple):
             p_value = max(p_value, wider.estimate(choice.sides).p_value(self.floor))
         if trial.measures_donor:
             p_value = max(p_value, same_difference_p_value(part.kind, self.choosing, self.pair))
+        photos = trial.pair.photos
+        before = [self.scorer([photo.pixels for photo in group]).argmax(axis=1) for group in photos]
         finding = Finding(
             attribute=_name(part),
             phrase=_name(part),
@@ -80,13 +82,17 @@ class Confirmation(NamedTuple):
             control=Control((low, high), int(found_by_chance)),
             examples_with=tuple(map(Example, files, with_swap[rows].tolist())),
             examples_without=tuple(map(Example, files, with_control[rows].tolist())),
-            swap=self._swap(trial, side, both_ways=len(choice.sides) == 2),
+            swap=self._swap(trial, before, side, both_ways=len(choice.sides) == 2),
+            members={
+                photo.name: bool(flipped)
+                for end in choice.sides
+                for photo, flipped in zip(photos[end], trial.swapped[end].argmax(axis=1) != before[end], strict=True)
+            },
         )
         return Outcome(finding, finding.p_value <= self.level, trial, side, rows)
 
-    def _swap(self, trial: Trial, side: int, both_ways: bool) -> Swap:
-        part, photos, outputs = trial.part, trial.pair.photos, trial.pair.outputs
-        before = [self.scorer([photo.pixels for photo in group]).argmax(axis=1) for group in photos]
+    def _swap(self, trial: Trial, before: Sequence[np.ndarray], side: int, both_ways: bool) -> Swap:
+        part, outputs = trial.part, trial.pair.outputs
         # A class that cannot receive the part keeps its photos as they are.
         swapped, controls = (
             [answers[index].argmax(axis=1) if index in answers else before[index] for index in (0, 1)]

@@ -30,6 +30,11 @@ class Estimate(NamedTuple):
         return cls(float(values.mean()), max(float(np.sqrt(variance / len(values))), 1e-6), len(values) - 1)
 
     @property
+    def spread(self) -> float:
+        """The standard deviation of independent values that would give the same standard error."""
+        return self.error * float(np.sqrt(self.freedom + 1))
+
+    @property
     def interval(self) -> tuple[float, float]:
         """The 95% interval, for a mean that lies between −1 and 1."""
         margin = float(stats.t.ppf(0.975, self.freedom)) * self.error
