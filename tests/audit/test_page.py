@@ -1,67 +1,300 @@
 """The report in a real browser."""
 
+import html
+import re
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
-from playwright.sync_api import sync_playwright
+from made_up_audits import (
+    CONCEPTS,
+    DROPS,
+    LOGITS,
+    LONG,
+    STRENGTHS,
+    made_up_audit,
+    probabilities,
+    untested,
+)
+from playwright.sync_api import expect, sync_playwright
 
 import visaudit
+from visaudit.audit.report import ablation
+from visaudit.audit.report.page import draw
 
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="needs Chromium on the PATH")
+AUDIT = made_up_audit()
+SNOW, BACKGROUND, CONTRAST, SITE, UNNAMED, LEAK = AUDIT.findings
+OPEN_DETAILS = "document.querySelectorAll('details').forEach((details) => details.open = true)"
+
+
+@pytest.fixture(scope="module")
+def context():
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=CHROMIUM)
+        yield browser.new_context(offline=True)
+        browser.close()
 
 
 @pytest.fixture
-def opened(draw_photos, nasty):
-    draw_photos(name=lambda label, number: f"{label.replace('zebra', 'zebra ' + nasty)}/{number} {nasty}.png")
-    result = visaudit.audit("mine.py:shortcut", "photos", classes=[f"zebra {nasty}", "apple"], swaps=False)
+def page(context):
+    """A tab that must log no error, ask for nothing from the network and run none of the user's text."""
+    faults, page = [], context.new_page()
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("console", lambda message: faults.append(message.text))
+    page.on("request", lambda request: request.url.startswith(("file:", "data:")) or faults.append(request.url))
+    yield page
+    assert page.evaluate("window.ran") is None and faults == []
+    page.close()
+
+
+def visit(page, content, name="report.html"):
+    Path(name).write_bytes(content)
+    page.goto(Path(name).resolve().as_uri())
+
+
+def show(page, result=AUDIT):
+    visit(page, draw(result)["report.html"])
+
+
+def texts(page, selector):
+    return page.locator(f"{selector}:visible").all_inner_texts()
+
+
+def sentences(*findings):
+    return [finding.sentence() for finding in findings]
+
+
+def numbers(text):
+    return [float(number.replace("−", "-")) for number in re.findall(r"[+−]?\d+(?:\.\d+)?", text)]
+
+
+def test_the_page_says_what_is_used_how_surely_at_what_cost_and_what_to_run(page):
+    show(page)
+    assert texts(page, "h1") == [AUDIT.headline] and "800 of 805 photos" in page.inner_text("header")
+    # The accepted finding is third, and gives its place in the header to a new one.
+    assert texts(page, "#lead .cause + p") == sentences(BACKGROUND, SNOW, SITE)
+    assert texts(page, "#next-steps code") == [AUDIT.next_steps[1]["command"]]
+    assert AUDIT.not_run[0] in page.inner_text("#warnings")
+    for finding, card in zip(AUDIT.experiments_first, texts(page, ".finding"), strict=True):
+        said = [finding.sentence(), finding.control_sentence(), AUDIT.cost_sentence(finding), AUDIT.advice(finding)]
+        said += [finding.id, *finding.evidence_sentences(), *(finding.side_titles() if finding.examples_with else ())]
+        assert [text for text in said if text not in card] == []
+        assert ("Accepted" in card) == (finding is CONTRAST)
+        assert ("Shown by experiment" in card) == (finding is BACKGROUND)
+    (lead, *_), (cost, *_) = texts(page, "#lead .facts"), texts(page, ".cost")
+    assert "23 points" in lead and "23 points" in cost  # From 95% to 72%, though 23.8 before rounding.
+
+
+def test_each_class_says_what_was_tried_and_shows_only_what_passed_its_control(page):
+    show(page)
+    page.evaluate(OPEN_DETAILS)
+    cards = dict(zip(texts(page, ".subject h3"), texts(page, ".subject"), strict=True))
+    tried = ("Too few photos show 'a ruler'", "brightness, contrast", "table: site", "12 points", "20 points")
+    assert [text for text in tried if text not in cards["hen"]] == [] and "Mistaken for fox" in cards["hen"]
+    assert [name for name, card in cards.items() if "describe these photos poorly" in card] == [LONG]
+    (rule,) = texts(page, ".rule")
+    assert "high 'snow' and low 'grass'" in rule
+    assert not re.search("sky|fence|supermarket|lack of", page.inner_text("body"))
+
+
+def test_every_marked_term_is_explained_once_and_where_it_is_selected(page):
+    show(page)
+    used = page.eval_on_selector_all(".term", "(links) => links.map((link) => link.hash.slice(1))")
+    listed = page.eval_on_selector_all("#terms dt", "(terms) => terms.map((term) => term.id)")
+    assert sorted(listed) == sorted(set(used)) and {"term-p", "term-points", "term-interval"} <= set(used)
+    page.locator(".gauge [href='#term-interval']").first.click()
+    expect(page.locator("#definition")).to_be_in_viewport(ratio=1)
+    assert page.inner_text("#term-interval + dd") in page.inner_text("#definition")
+
+
+def test_a_printed_difference_is_that_of_the_printed_shares(page):
+    show(page)
+    page.evaluate(OPEN_DETAILS)
+    card = page.locator(".finding", has_text=CONTRAST.id)
+    assert re.findall(r"\d+%", card.locator("h3").inner_text()) == ["57%", "79%"]
+    assert card.locator(".effect").inner_text() == "−22 points"
+    for test, gaps in (("backgrounds", [79 - 57]), ("watermark", [70 - 91, 70 - 86, 70 - 88])):
+        original, *shares = numbers(" ".join(texts(page, f"#{test} .share")))
+        assert [numbers(gap)[0] for gap in texts(page, f"#{test} .gap")] == [share - original for share in shares]
+        assert numbers(" ".join(re.findall(r"\S+ points", page.inner_text(f"#{test} > p")))) == gaps
+
+
+def test_the_filter_leaves_only_one_class_in_every_part_of_the_page(page):
+    show(page)
+    page.evaluate(OPEN_DETAILS)
+    whole = page.inner_text("body")
+    expected = {
+        "fox": ("3 findings", [BACKGROUND, CONTRAST, UNNAMED], ["hen and fox"]),
+        "hen": ("3 findings", [BACKGROUND, SNOW, SITE], ["hen and fox"]),
+        LONG: ("Nothing found", [], [f"owl and {LONG}"]),
+        "owl": ("Could not tell", [], [f"owl and {LONG}"]),
+        "yak": ("Not tested", [], []),
+    }
+    for name, (outcome, findings, pairs) in expected.items():
+        page.select_option("#filter", name)
+        assert texts(page, "h1") == [f"{outcome}: {name}"]
+        assert texts(page, "#lead .cause + p") == texts(page, ".finding h3") == sentences(*findings)
+        assert texts(page, ".subject h3") + texts(page, "#untested td:first-child") == [name]
+        assert texts(page, "#match td:first-child") == [name] and texts(page, "#pairs td:first-child") == pairs
+        assert texts(page, "#attribution td:first-child") == [name] * (name not in ("owl", "yak"))
+        assert page.is_visible("#notes") == (name in ("owl", LONG))
+        text = page.inner_text("header") + page.inner_text("main")
+        assert ("Nothing found" in text) == (name == LONG)
+        assert not re.search(
+            r"6 findings|805|more, below|\d (class|pair)(es|s)?\n", text.partition("What was audited")[0]
+        )
+    page.click("#show-all")
+    assert page.inner_text("body") == whole
+
+
+def test_sorting_reaches_the_header_the_findings_and_the_classes(page):
+    show(page, replace(AUDIT, accepted=(), classes=[*AUDIT.classes, untested("ant 10"), untested("ant 9")]))
+    orders = {
+        "p": ([CONTRAST, SNOW, BACKGROUND, UNNAMED, LEAK, SITE], ["fox", "hen", "owl", LONG]),
+        "class": ([CONTRAST, UNNAMED, BACKGROUND, SNOW, SITE, LEAK], ["fox", "hen", "owl", LONG]),
+        "cost": ([BACKGROUND, CONTRAST, SNOW, SITE, UNNAMED, LEAK], ["hen", "fox", "owl", LONG]),
+        "rank": ([BACKGROUND, SNOW, CONTRAST, SITE, UNNAMED, LEAK], ["hen", "fox", "owl", LONG]),
+    }
+    for order, (findings, classes) in orders.items():
+        page.select_option("#sort", order)
+        assert texts(page, ".finding h3") == sentences(*findings)
+        assert texts(page, "#lead .cause + p") == sentences(*findings[:3])
+        assert texts(page, ".subject h3") == classes
+        rows = ["ant 9", "ant 10", "yak"] if order == "class" else ["yak", "ant 10", "ant 9"]
+        assert texts(page, "#untested td:first-child") == rows
+
+
+def test_the_menus_and_the_page_agree_after_back_forward_and_reload(page):
+    visit(page, b"<p>Before</p>", "before.html")
+    show(page)
+    page.select_option("#filter", "fox")
+    page.select_option("#sort", "p")
+
+    def away_and_back():
+        visit(page, b"<p>After</p>", "after.html")
+        page.go_back()
+
+    for travel in (away_and_back, page.reload, lambda: (page.go_back(), page.go_forward())):
+        travel()
+        assert (page.input_value("#filter"), page.input_value("#sort")) == ("fox", "p")
+        assert texts(page, ".finding h3") == sentences(CONTRAST, BACKGROUND, UNNAMED)
+
+
+def test_back_closes_the_viewer_and_closing_it_leaves_no_step_behind(page):
+    visit(page, b"<p>Before</p>", "before.html")
+    show(page)
+    page.select_option("#filter", "fox")
+    photo, viewer = page.locator(".photo:visible").first, page.locator("#viewer")
+    photo.click()
+    page.go_back()
+    expect(viewer).to_be_hidden()
+    expect(photo).to_be_in_viewport()
+    assert page.url.endswith("report.html") and texts(page, ".subject h3") == ["fox"]
+    page.go_forward()
+    expect(page.locator("#viewer-name:visible")).to_have_text("fox/0.jpg")
+    page.click("#close")
+    photo.click()
+    page.keyboard.press("Escape")
+    page.wait_for_function("() => history.state.photo === null")
+    page.go_back()
+    assert page.url.endswith("before.html")
+
+
+def test_the_page_works_in_a_notebooks_frame_and_leaves_its_history_alone(page):
+    content = html.escape(draw(AUDIT)["report.html"].decode())
+    visit(
+        page, f'<meta charset="utf-8"><iframe sandbox="allow-scripts" width=900 height=600 srcdoc="{content}">'.encode()
+    )
+    frame, steps = page.frame_locator("iframe"), page.evaluate("history.length")
+    frame.locator("#filter").select_option("fox")
+    frame.locator("#lead a.cause:visible").last.click()
+    expect(frame.locator("#finding-5")).to_be_in_viewport()
+    frame.locator("#finding-5 .photo").first.click()
+    frame.locator("#close").click()
+    expect(frame.locator("#viewer")).to_be_hidden()
+    assert page.evaluate("history.length") == steps
+
+
+@pytest.mark.parametrize("independent", [False, True], ids=["softmax", "sigmoid"])
+def test_a_concept_supports_a_prediction_if_its_probability_falls_without_it(page, independent):
+    def chance(neutral):
+        kept = np.isin(CONCEPTS, list(neutral))
+        return probabilities(LOGITS - DROPS @ (STRENGTHS * kept), independent)[0]
+
+    show(page, made_up_audit(independent=independent))
+    page.locator(".photo").first.click()
+    for neutral in (set(), {"snow"}):
+        for concept in neutral:
+            page.locator("#switches button", has_text=concept).click()
+        switches = {text.split()[0]: text for text in texts(page, "#switches button")}
+        assert sorted(switches) == sorted(CONCEPTS) and switches["grass"].startswith("grass low")
+        for concept, text in switches.items():
+            now, after = chance(neutral), chance(neutral ^ {concept})
+            role = "supports" if after < now else "opposes" if after > now else "no effect"
+            assert ("set to neutral" if concept in neutral else role) in text
+            assert numbers(text) == pytest.approx([100 * now, 100 * after], abs=0.051)
+        assert ("opposes" if independent else "supports") in switches["fence"]
+    assert page.inner_text("#verdict") == "Now fox, was hen"
+    page.click("#reset")
+    assert page.inner_text("#verdict") == "Predicted: hen"
+
+
+@pytest.mark.parametrize(("independent", "concept"), [(False, "fence"), (True, "snow")])
+def test_the_concepts_on_offer_are_those_that_move_the_probability_most(monkeypatch, independent, concept):
+    monkeypatch.setattr(ablation, "MOST_CONCEPTS", 1)
+    assert ablation.packed_ablation(made_up_audit(independent=independent, subjects=[]))["concepts"] == [concept]
+
+
+def test_nothing_is_cut_off_on_a_phone_and_close_stays_in_reach(page):
+    cut_off = """(root) => [root, ...root.querySelectorAll(':not(select, option, #viewer-name)')]
+        .filter((part) => part.checkVisibility())
+        .filter((part) => part.getBoundingClientRect().right > innerWidth || part.scrollWidth > part.clientWidth + 1
+            && getComputedStyle(part).display !== 'inline')
+        .map((part) => part.outerHTML.slice(0, 80))"""
+    visit(page, re.sub(rb"\bhen\b", b"hen_" * 20, draw(AUDIT)["report.html"]))
+    page.evaluate(OPEN_DETAILS)
+    for width in (800, 390):
+        page.set_viewport_size({"width": width, "height": 500})
+        assert page.eval_on_selector("body", cut_off) == []
+    page.select_option("#filter", LONG)
+    assert page.eval_on_selector("body", cut_off) == []
+    page.locator(".photo:visible").first.click()
+    page.locator("#switches button").last.click()
+    assert page.eval_on_selector("#viewer", cut_off) == [] and page.eval_on_selector(
+        "#viewer-body", "(e) => e.scrollTop"
+    )
+    expect(page.locator("#close")).to_be_in_viewport(ratio=1)
+
+
+def test_a_thousand_untested_classes_stay_out_of_the_way_and_can_be_found(page):
+    show(page, replace(AUDIT, classes=[*AUDIT.classes, *(untested(f"class {k}") for k in range(1000))]))
+    assert page.locator("#untested").bounding_box()["height"] < 100 and "1,001" in page.inner_text("#untested summary")
+    page.select_option("#filter", "class 731")
+    assert texts(page, "#untested td:first-child") == ["class 731"]
+
+
+def test_a_real_audit_keeps_names_as_text_and_its_shortcut_can_be_switched_off(page, draw_photos, nasty):
+    zebra = f"zebra {nasty}"
+    draw_photos(name=lambda label, number: f"{label.replace('zebra', zebra)}/{number} {nasty}.png")
+    result = visaudit.audit("mine.py:shortcut", "photos", classes=[zebra, "apple"], swaps=False)
     result.save("out")
-    faults = []
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=CHROMIUM).new_context(offline=True).new_page()
-        page.on("pageerror", faults.append)
-        page.on("console", lambda message: faults.append(message.text))
-        page.on("request", lambda request: request.url.startswith(("file:", "data:")) or faults.append(request.url))
-        page.goto(Path("out/report.html").resolve().as_uri())
-        yield page, result
-        assert page.evaluate("window.ran") is None
-    assert faults == []
-
-
-def test_findings_can_be_filtered_and_sorted_and_names_stay_text(opened, nasty):
-    page, result = opened
-    findings, headings = result.findings, page.locator(".finding:visible h3")
-    assert headings.all_inner_texts() == findings["sentence"].tolist() and nasty in page.inner_text("#match")
+    page.goto(Path("out/report.html").resolve().as_uri())
+    assert texts(page, ".finding h3") == result.findings["sentence"].tolist() and nasty in page.inner_text("#match")
     assert page.evaluate("[...document.querySelectorAll('.photo img')].every((image) => image.naturalWidth)")
-    page.select_option("#sort", "class")
-    assert headings.all_inner_texts() == findings.sort_values("class", kind="stable")["sentence"].tolist()
     page.select_option("#filter", "apple")
-    assert 0 < headings.count() == (findings["class"] == "apple").sum() < len(findings)
-    assert page.locator(".subject:visible").count() == 2
-    page.set_viewport_size({"width": 360, "height": 700})
-    page.select_option("#filter", "")
-    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    assert texts(page, ".subject h3") == ["apple"] and texts(page, ".confusion h4")[0].startswith(
+        f"Mistaken for {zebra}"
+    )
 
-
-def test_switching_the_shortcut_off_changes_the_prediction(opened, nasty):
-    page, result = opened
     first = result.data["findings"][0]
-
-    def chances():
-        rows = (text.rsplit("\n", 1) for text in page.locator(".chance").all_inner_texts())
-        return {name: float(share.rstrip("%")) / 100 for name, share in rows}
-
     page.locator(".finding .photo").first.click()
     assert page.inner_text("#viewer-name") == first["examples_with"][0]["file"]
-    before, switches = chances(), page.locator("#switches button")
-    assert before[first["scored_class"]] == pytest.approx(first["examples_with"][0]["score"], abs=0.001)
-    assert 0 < switches.count() <= 32 and switches.first.inner_text() == "snow"
-    switches.first.click()
-    assert page.inner_text("#verdict") == f"Now apple, was zebra {nasty}"
-    assert np.isclose(sum(chances().values()), 1, atol=0.002)
-    page.click("#reset")
-    assert chances() == before
-    page.keyboard.press("Escape")
-    assert not page.is_visible("#viewer")
+    chances = dict(text.rsplit("\n", 1) for text in texts(page, ".chance"))
+    assert numbers(chances[first["scored_class"]]) == pytest.approx([100 * first["examples_with"][0]["score"]], abs=0.1)
+    assert texts(page, "#switches .supports .concept")[0] == "snow"
+    page.locator("#switches button").first.click()
+    assert page.inner_text("#verdict") == f"Now apple, was {zebra}"

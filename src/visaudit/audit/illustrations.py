@@ -16,7 +16,7 @@ _PHOTO_SIDE, _TOP_CLASSES = 288, 5
 def illustrate(
     result: AuditResult, outputs: ModelOutputs, plan: Plan, explainer: Explainer | None, figures: Mapping[str, bytes]
 ) -> Illustrations:
-    """Return every photo that the result names as an example, and the effects of erasing concepts in them."""
+    """Return the photos that the page shows as examples, and the effects of erasing concepts in them."""
     names = {
         example.file
         for finding in result.findings
@@ -24,7 +24,8 @@ def illustrate(
         for example in (*finding.examples_with, *finding.examples_without)
     }
     for subject in result.subjects:
-        names.update(subject["examples"], *(rule["examples"] for rule in subject["explanations"] or ()))
+        rules = [rule for rule in subject["explanations"] or () if rule["beats_random"]]
+        names.update(rules[0]["examples"] if rules else subject["examples"])
     rows = np.array([row for row, sample in enumerate(outputs.images.samples) if sample.name in names], dtype=int)
     class_of = {
         match.label: plan.class_names[match.output]
