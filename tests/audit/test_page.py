@@ -75,11 +75,12 @@ def numbers(text):
 def test_the_page_says_what_is_used_how_surely_at_what_cost_and_what_to_run(page):
     show(page)
     assert texts(page, "h1") == [AUDIT.headline] and "800 of 805 photos" in page.inner_text("header")
-    # The accepted finding is third, and gives its place in the header to a new one.
+    assert numbers(page.inner_text("#accuracy")) == [86, 805, 25] and "reliance:rain:hen" in page.inner_text("header")
     assert texts(page, "#lead .cause + p") == sentences(BACKGROUND, SNOW, SITE)
     assert texts(page, "#next-steps code") == [AUDIT.next_steps[1]["command"]]
     assert AUDIT.not_run[0] in page.inner_text("#warnings")
-    for finding, card in zip(AUDIT.experiments_first, texts(page, ".finding"), strict=True):
+    accepted_last = [BACKGROUND, SNOW, SITE, UNNAMED, LEAK, CONTRAST]
+    for finding, card in zip(accepted_last, texts(page, ".finding"), strict=True):
         said = [finding.sentence(), finding.control_sentence(), AUDIT.cost_sentence(finding), AUDIT.advice(finding)]
         said += [finding.id, *finding.evidence_sentences(), *(finding.side_titles() if finding.examples_with else ())]
         assert [text for text in said if text not in card] == []
@@ -128,7 +129,7 @@ def test_the_filter_leaves_only_one_class_in_every_part_of_the_page(page):
     page.evaluate(OPEN_DETAILS)
     whole = page.inner_text("body")
     expected = {
-        "fox": ("3 findings", [BACKGROUND, CONTRAST, UNNAMED], ["hen and fox"]),
+        "fox": ("3 findings", [BACKGROUND, UNNAMED, CONTRAST], ["hen and fox"]),
         "hen": ("3 findings", [BACKGROUND, SNOW, SITE], ["hen and fox"]),
         LONG: ("Nothing found", [], [f"owl and {LONG}"]),
         "owl": ("Could not tell", [], [f"owl and {LONG}"]),
@@ -212,8 +213,8 @@ def test_the_page_works_in_a_notebooks_frame_and_leaves_its_history_alone(page):
     frame, steps = page.frame_locator("iframe"), page.evaluate("history.length")
     frame.locator("#filter").select_option("fox")
     frame.locator("#lead a.cause:visible").last.click()
-    expect(frame.locator("#finding-5")).to_be_in_viewport()
-    frame.locator("#finding-5 .photo").first.click()
+    expect(frame.locator("#finding-6")).to_be_in_viewport()
+    frame.locator("#finding-6 .photo").first.click()
     frame.locator("#close").click()
     expect(frame.locator("#viewer")).to_be_hidden()
     assert page.evaluate("history.length") == steps

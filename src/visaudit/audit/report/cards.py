@@ -67,7 +67,8 @@ class ClassCard:
 
 
 def finding_cards(result: AuditResult) -> list[FindingCard]:
-    """Number the findings, with experiments first."""
+    """Number the findings, with new ones before accepted ones, and experiments first among each."""
+    ordered = sorted(result.experiments_first, key=lambda finding: finding.id in result.accepted)
     return [
         FindingCard(
             number,
@@ -75,7 +76,7 @@ def finding_cards(result: AuditResult) -> list[FindingCard]:
             [record["title"] for record in result.classes if finding.id in record["findings"]],
             finding.id in result.accepted,
         )
-        for number, finding in enumerate(result.experiments_first, start=1)
+        for number, finding in enumerate(ordered, start=1)
     ]
 
 

@@ -42,7 +42,7 @@ def _terms(level: str) -> dict[str, Term]:
             "something that comes with it.",
         ),
         "accepted": Term(
-            "Accepted", "The finding is in the file given to --accept, so --fail-on-finding lets it pass."
+            "Accepted", "The finding is in the file given to --accept, so it is known, and --fail-on-finding passes it."
         ),
         "probability": Term("Probability", "How sure the model is of a class in one photo, from 0% to 100%."),
         "accuracy": Term("Accuracy", "The share of photos in which the model's likeliest class is the right one."),

@@ -20,8 +20,8 @@ def p_value(value: float) -> str:
 
 
 def size(share: float) -> str:
-    """Write the size of an effect in points, with no sign. The least that it writes is 1 point."""
-    return counted(max(1, round(100 * share)), "point")
+    """Write the size of an effect in points, with no sign, from 1 to 100."""
+    return counted(min(max(1, round(100 * share)), 100), "point")
 
 
 def cost_label(finding: Finding) -> str:
@@ -53,6 +53,8 @@ def cause(finding: Finding) -> str:
         "column": f"{attribute} (from your labels table)",
         "unnamed": "Something unnamed",
     }.get(finding.kind, attribute[:1].upper() + attribute[1:])
+    if finding.scope.kind == "confusion":
+        return f"{what}, in mistaking {finding.scope.label} for {finding.scope.scored_class}"
     where = "between" if finding.swap else "in photos" if finding.scope.kind == "predicted" else "in photos of"
     return f"{what}, {where} {finding.title}"
 

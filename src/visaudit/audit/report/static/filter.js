@@ -28,10 +28,8 @@ function sortCards(order) {
   for (const [card] of cards) card.parentNode.append(card);
 }
 
-// The header has room for a few findings, and new ones have the first claim on it.
 function shortenLead() {
-  const items = all("#lead li:not([hidden])"), accepted = (item) => item.querySelector(".accepted") !== null;
-  const rest = items.sort((first, second) => accepted(first) - accepted(second)).slice(LEAD_FINDINGS);
+  const rest = all("#lead li:not([hidden])").slice(LEAD_FINDINGS);
   for (const item of rest) item.hidden = true;
   if (byId("more")) Object.assign(byId("more"), { hidden: !rest.length, textContent: `And ${rest.length} more, below.` });
 }
