@@ -157,7 +157,7 @@ def test_the_command_and_the_function_warn_alike_about_guessed_preprocessing(run
 def test_explain_run_refuses_bad_input(run, refused, tmp_path):
     refused(f"{run} --class car", "--model is missing")
     refused(f"{run} --class car --setup zero-shot --mean 0.5", "Leave out --mean and --std")
-    refused(f"{run} {MODEL} --class car --n-concepts 20", "Use --concepts 12 or fewer")
+    refused(f"{run} {MODEL} --class car --vocabulary paper --n-concepts 20", "Use --concepts 12 or fewer")
     refused(f"{run} {MODEL} --class car --erasers leace --algorithms robust", "need an additive eraser")
     refused(f"{run} {MODEL}", "a 'correct' behaviour needs its class")
     refused(f"{run} {MODEL} --class car", "2 outputs and 0 class names")

@@ -10,10 +10,17 @@ from visaudit.models.settings import DEFAULT_ENCODER, EncoderSettings, ModelOpti
 from visaudit.settings import DEFAULT_SEED
 from visaudit.store.atomic import below
 from visaudit.studies.explain.figures import draw
-from visaudit.studies.explain.folder import ModelChoice, folder_inputs
+from visaudit.studies.explain.folder import ModelChoice, WordChoice, folder_inputs
 from visaudit.studies.explain.method.behaviours import Behaviour
 from visaudit.studies.explain.run import run
-from visaudit.studies.explain.settings import Algorithm, ApiFolderSettings, ApiSettings, BehaviourKind, EraserName
+from visaudit.studies.explain.settings import (
+    Algorithm,
+    ApiFolderSettings,
+    ApiSettings,
+    BehaviourKind,
+    EraserName,
+    VocabularyKind,
+)
 from visaudit.studies.explain.tables import where
 
 _DEFAULTS, _FOLDER_DEFAULTS = ApiSettings(), ApiFolderSettings()
@@ -33,6 +40,8 @@ def audit_explanations(
     std: Sequence[float] | None = None,
     erasers: Sequence[EraserName] = _DEFAULTS.erasers,
     algorithms: Sequence[Algorithm] = _DEFAULTS.algorithms,
+    groups: str | None = None,
+    vocabulary: VocabularyKind = _FOLDER_DEFAULTS.vocabulary,
     words: FilePath | None = None,
     concepts: int = _DEFAULTS.concepts,
     dimensions: int | None = _DEFAULTS.dimensions,
@@ -59,31 +68,36 @@ def audit_explanations(
         std: The standard deviation to normalise with, likewise.
         erasers: The ways to remove concepts from an embedding, such as "ortho", "splice" and "leace".
         algorithms: The searches to run, among "xpenum", "xpsatenum", "naive", "smallest" and "robust".
+        groups: A column of the folder's `labels.csv` that says which photos belong together, such as a patient's.
+            They stay on one side of the split, and count once among the held-out photos.
+        vocabulary: "photos" for a few words that the photos show, or "paper" for the paper's hundreds.
         words: A file of candidate words, in place of the built-in list.
-        concepts: How many of the words to keep.
-        dimensions: How many dimensions of the encoder's space to keep, or None for all.
-        max_word_cosine: A word is dropped if its cosine with a class name or an earlier word reaches this.
+        concepts: The most words to keep.
+        dimensions: How many dimensions of the encoder's space the paper's vocabulary keeps, or None for all.
+        max_word_cosine: The paper's vocabulary drops a word as close as this to a class name or an earlier word.
         max_images: The most images to explain.
         encoder: The image–text model in whose space the words are directions.
         encoder_size: The image size to run it at. Smaller is faster, and sees less.
         seed: The seed of everything that is random.
 
     Returns:
-        A result whose `findings` are the searches in which words beat random directions. Its tables include
-        `against_random`, `rules` and those of the paper's eight metrics, each of which also has a figure.
+        A result whose `findings` are the leading rules that beat random directions on held-out images. Its tables
+        include `against_random`, `rules` and those of the paper's eight metrics, each of which also has a figure.
 
     Raises:
-        InputError: If an argument or a file cannot be used, or no image has the behaviour.
+        InputError: If an argument or a file cannot be used, no image has the behaviour, or no words suit the images.
     """
     given = locals() | {"kind": behaviour}
     choice, chosen = ModelChoice(model, ModelOptions.from_arguments(given)), Behaviour.from_arguments(given)
     settings, encoder_settings = ApiSettings.from_arguments(given), EncoderSettings.from_arguments(given)
-    folder, candidates = images_path(images), candidate_words(Path(words) if words else None)
-    inputs = folder_inputs(choice, folder, chosen, candidates, encoder_settings, _FOLDER_DEFAULTS, settings, seed)
+    folder, folder_settings = images_path(images), ApiFolderSettings.from_arguments(given)
+    candidates = WordChoice(candidate_words(Path(words) if words else None), own=bool(words))
+    inputs = folder_inputs(choice, folder, chosen, candidates, encoder_settings, folder_settings, settings, seed)
     result = run(inputs, chosen, settings, seed)
 
     compared = result.tables["against_random"]
-    findings = where(compared, words_are="better").sort_values("p_value", ignore_index=True)
+    leading = where(result.tables["rules"], rank=1)[["eraser", "kind", "positive", "negative"]]
+    findings = where(compared, words_are="better").merge(leading).sort_values("p_value", ignore_index=True)
     tables = {name: table for name, table in result.tables.items() if not table.empty}
     tables |= {"against_random": compared, "findings": findings}
     files = below("figures", draw(result)) | below("results", result.files())

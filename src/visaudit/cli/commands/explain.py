@@ -29,6 +29,7 @@ from visaudit.studies.explain.settings import (
     FolderSettings,
     Setup,
     Shrink,
+    VocabularyKind,
 )
 
 if TYPE_CHECKING:
@@ -51,12 +52,14 @@ def add_commands(commands: Commands) -> None:
     add("--class-idx", dest="label", type=at_least(0), metavar="INDEX", help="the same, by index")
     add("--other-class", dest="other", metavar="NAME", help="in a confusion, the predicted class")
     add("--other-class-idx", dest="other", type=at_least(0), metavar="INDEX", help="the same, by index")
+    add("--groups", metavar="COLUMN", help="a column of labels.csv, such as patient, whose photos count as one")
+    add("--vocabulary", choices=get_args(VocabularyKind), help="a few words that the photos show, or the paper's many")
     add("--words", type=Path, metavar="FILE", help="your own word list, in place of the built-in one")
     add("--captions", type=Path, metavar="FILE", help="take the words from captions: COCO JSON, or one per line")
     add("--wordnet", type=Path, metavar="PATH", help="WordNet's folder or the Core WordNet list, to filter captions")
-    add("--concepts", "--n-concepts", type=at_least(1), metavar="N", help="how many words to keep")
-    add("--dimensions", type=at_least(2), metavar="N", help="how much of the encoder's space to keep")
-    add("--max-word-cosine", type=float, metavar="COSINE", help="drop words as close as this to another")
+    add("--concepts", "--n-concepts", type=at_least(1), metavar="N", help="the most words to keep")
+    add("--dimensions", type=at_least(2), metavar="N", help="of the encoder's space, for --vocabulary paper")
+    add("--max-word-cosine", type=float, metavar="COSINE", help="drop words this close, for --vocabulary paper")
     add("--max-images", "--experiments-per-behavior", type=at_least(1), metavar="N", help="to explain")
     add("--erasers", nargs="+", choices=list(ERASERS), help="which to run")
     add("--algorithms", nargs="+", choices=get_args(Algorithm), help="which to run")
@@ -126,11 +129,14 @@ def _run(options: argparse.Namespace) -> str:
     use_device(options.device)
 
     from visaudit.studies.explain.figures import draw
-    from visaudit.studies.explain.folder import ModelChoice, folder_inputs
+    from visaudit.studies.explain.folder import ModelChoice, WordChoice, folder_inputs
     from visaudit.studies.explain.run import run
 
     choice = ModelChoice(None if zero_shot else options.model, model)
-    inputs = folder_inputs(choice, options.images, behaviour, words, encoder, folder_settings, settings, options.seed)
+    candidates = WordChoice(words, own=options.words is not None)
+    inputs = folder_inputs(
+        choice, options.images, behaviour, candidates, encoder, folder_settings, settings, options.seed
+    )
     result = run(inputs, behaviour, settings, options.seed)
     write_files(out, below("results", result.files()) | below("figures", draw(result)))
     return f"{result.summary()}\nWritten to {out}"

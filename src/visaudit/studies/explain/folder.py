@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,25 +10,29 @@ import numpy as np
 from numpy.typing import NDArray
 
 from visaudit.arrays import Ints
-from visaudit.data.class_names import match_classes, read_class_names
+from visaudit.data.class_names import match_classes, read_class_names, spoken
+from visaudit.data.groups import photo_groups
 from visaudit.data.imageset import ImageSet, choose_subset
-from visaudit.data.photos import load_dataset_folder
+from visaudit.data.photos import load_dataset_folder, load_photos
 from visaudit.errors import InputError
 from visaudit.models.classifiers import Classifier
 from visaudit.models.encoders import Encoder
 from visaudit.models.settings import EncoderSettings, ModelOptions, NetworkSettings, Schedule
+from visaudit.models.thumbnails import thumbnails
 from visaudit.models.training import build_classifier, fine_tune
 from visaudit.store.cache import VectorCache
-from visaudit.studies.explain.inputs import classifier_arrays, encoder_arrays
+from visaudit.studies.explain.inputs import classifier_arrays, encoder_arrays, word_candidates
 from visaudit.studies.explain.method.behaviours import UNKNOWN, Behaviour, behaviours_with_images
-from visaudit.studies.explain.method.classifier import AlignedClassifier
+from visaudit.studies.explain.method.classifier import AlignedClassifier, features_and_head
 from visaudit.studies.explain.method.engine.naive import require_feasible_depth
+from visaudit.studies.explain.method.split import Split
 from visaudit.studies.explain.result import ClassifierDetails
 from visaudit.studies.explain.run import ExplainInputs
-from visaudit.studies.explain.settings import ERASERS, ExplainSettings, FolderSettings
+from visaudit.studies.explain.settings import ERASERS, ControlSettings, ExplainSettings, FolderSettings
 
 _PAPER_MODEL = re.compile(r"(resnet|vgg)_(rival10|eurosat)")
 _PAPER_ARCHITECTURES = {"resnet": "torchvision:resnet18", "vgg": "torchvision:vgg19"}
+_FEWEST_OF_A_CLASS = 5  # A class with fewer images lends no word to the vocabulary.
 
 
 class ModelChoice(NamedTuple):
@@ -35,6 +40,13 @@ class ModelChoice(NamedTuple):
 
     spec: object
     options: ModelOptions
+
+
+class WordChoice(NamedTuple):
+    """The candidate words. If they are the user's `own` list, they stay candidates whatever the images show."""
+
+    words: Sequence[str]
+    own: bool
 
 
 class _LoadedModel(NamedTuple):
@@ -47,15 +59,17 @@ def folder_inputs(
     choice: ModelChoice,
     folder: Path,
     behaviour: Behaviour,
-    words: Sequence[str],
+    word_choice: WordChoice,
     encoder_settings: EncoderSettings,
     folder_settings: FolderSettings,
     settings: ExplainSettings,
     seed: int,
 ) -> ExplainInputs:
     """Run the networks on a folder and align them. Whatever cannot be explained is refused as early as possible."""
-    images = choose_subset(load_dataset_folder(folder, folder_settings.min_images))
-    _require_feasible(settings, min(settings.concepts, len(words)), int(images.train_mask().sum()))
+    words = word_choice.words
+    images, of_photos = _read_images(folder, folder_settings), folder_settings.vocabulary == "photos"
+    if not of_photos:
+        _require_feasible(settings, min(settings.concepts, len(words)), int(images.train_mask().sum()))
     model = _load_model(choice, images, folder_settings, seed)
     class_names = [names[0] for names in model.aliases]
     labels = _labels(images, model.aliases, needed=behaviour.kind != "predicted")
@@ -69,12 +83,34 @@ def folder_inputs(
         _require_images(behaviour, predicted, labels, class_names)
     encoder = Encoder(encoder_settings.encoder, VectorCache(), encoder_settings.encoder_size)
     arrays |= encoder_arrays(encoder, images, words, class_names, folder_settings.templates)
-    classifier = AlignedClassifier.build(arrays, words, class_names, settings, seed)
-    _require_images(behaviour, classifier.alignment.predicted, labels, class_names)
+    features, head = features_and_head(arrays)
+    predicted = head(features).argmax(axis=1)
+    _require_images(behaviour, predicted, labels, class_names)
+    groups = photo_groups(images.samples, arrays["embeddings"], thumbnails(images, VectorCache()))
+    split, draws = Split.draw(groups, labels, predicted, seed), ControlSettings().draws
 
-    name = choice.spec if isinstance(choice.spec, str) else "zero-shot" if choice.spec is None else "the model"
     details = ClassifierDetails(source=images.describe(folder.resolve().name), warnings=list(model.warnings))
-    return ExplainInputs(name, classifier, [sample.name for sample in images.samples], details)
+    if of_photos:
+        embed = partial(encoder.embed_texts, templates=folder_settings.templates)
+        common = _common_classes(np.where(labels == UNKNOWN, predicted, labels), class_names)
+        candidates = word_candidates(embed, common, words, words if word_choice.own else ())
+        classifier = AlignedClassifier.of_photos(arrays, candidates, class_names, split, settings, seed, draws)
+        details["vocabulary"] = [w for w in classifier.problems["words"].concept_names if w not in classifier.absent]
+    else:
+        classifier = AlignedClassifier.build(arrays, words, class_names, settings, seed, draws)
+    name = choice.spec if isinstance(choice.spec, str) else "zero-shot" if choice.spec is None else "the model"
+    return ExplainInputs(name, classifier, [sample.name for sample in images.samples], details, split)
+
+
+def _read_images(folder: Path, settings: FolderSettings) -> ImageSet:
+    images = load_dataset_folder(folder, settings.min_images)
+    if settings.groups is not None:
+        images, _ = load_photos(folder, by_class=True, groups=settings.groups)
+    return choose_subset(images)
+
+
+def _common_classes(classes: Ints, class_names: Sequence[str]) -> list[str]:
+    return [spoken(class_names[index]) for index in np.flatnonzero(np.bincount(classes) >= _FEWEST_OF_A_CLASS)]
 
 
 def _require_feasible(settings: ExplainSettings, concepts: int, training_images: int) -> None:

@@ -1,14 +1,18 @@
 """The network passes that the explanation study starts from."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
+from visaudit.arrays import Floats
 from visaudit.data.imageset import ImageSet
+from visaudit.data.words import builtin_words
 from visaudit.models.classifiers import Classifier
 from visaudit.models.encoders import Encoder
 from visaudit.store.cache import VectorCache
+from visaudit.studies.explain.method.photo_vocabulary import Candidates
 
 
 def classifier_arrays(classifier: Classifier, images: ImageSet) -> dict[str, NDArray[Any]]:
@@ -27,3 +31,17 @@ def encoder_arrays(
         "word_vectors": encoder.embed_texts(words, templates),
         "class_vectors": encoder.embed_texts(class_names, templates),
     }
+
+
+def word_candidates(
+    embed: Callable[[Sequence[str]], Floats], class_names: Sequence[str], words: Sequence[str], given: Sequence[str]
+) -> Candidates:
+    """Embed the user's `given` words, the class names and the other words, each spelling once.
+
+    The class names take part so that a sound model is explained by its classes, and not by words that resemble them.
+    """
+    spellings: dict[str, str] = {}
+    for word in (*given, *class_names, *words):
+        spellings.setdefault(word.casefold(), word)
+    names = list(spellings.values())
+    return Candidates(names, embed(names), np.isin(names, given), embed([word.text for word in builtin_words()]))

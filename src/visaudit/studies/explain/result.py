@@ -22,7 +22,7 @@ from visaudit.studies.explain.method.engine.sets import MINIMAL, ConceptSets
 from visaudit.studies.explain.method.explanations import KINDS, Explanations, ImageExplanations
 from visaudit.studies.explain.settings import ArraySettings, ExplainSettings, SearchSettings
 from visaudit.studies.explain.summary import plain_text, search_summary, study_summary
-from visaudit.studies.explain.tables import SEARCH, TABLES, against_random
+from visaudit.studies.explain.tables import SEARCH, TABLES, against_draws, against_random, among_rules, passed
 from visaudit.studies.result import StudyResult
 
 EXPLANATIONS = Format("explanations")
@@ -87,6 +87,8 @@ class ClassifierDetails(TypedDict):
     attribute_words: NotRequired[dict[str, Any]]
     warnings: NotRequired[list[str]]
     behaviours_with_images: NotRequired[str]
+    vocabulary: NotRequired[list[str]]  # The words that were chosen from those that the images show.
+    control_draws: NotRequired[int]  # Present if the rules were tested on held-out images.
 
 
 @dataclass(frozen=True)
@@ -99,12 +101,24 @@ class ExplainResult(StreamedResult):
     settings: ExplainSettings
     seed: int
 
+    @property
+    def rules_tested(self) -> bool:
+        """Whether the rules were tested on held-out images, as a user's are. Only those that passed are then shown."""
+        return any("control_draws" in details for details in self.classifiers.values())
+
     @cached_property
     def tables(self) -> dict[str, pd.DataFrame]:
         """Every table by name. One for which the study found no rows is empty."""
         empty = pd.DataFrame(columns=[*SEARCH, "kind", "rank", "coverage", "positive", "negative"])
         tables = {name: result_frame(self.rows[name]) if name in self.rows else empty for name in TABLES}
+        if self.rules_tested:
+            return tables | {"against_random": against_draws(tables["rules"])}
         return tables | {"against_random": against_random(tables["cover"], tables["searches"])}
+
+    def top_to_show(self) -> pd.DataFrame:
+        """Return the commonest explanations. Where rules were tested, only those that passed are among them."""
+        top = self.tables["top"]
+        return among_rules(top, passed(self.tables["rules"])) if self.rules_tested else top
 
     def details(self) -> dict[str, Any]:
         """Return the facts that hold for all the rows, as each table's file records them."""

@@ -17,22 +17,27 @@ from visaudit.store.formats import Row
 from visaudit.studies.explain.method.behaviours import UNKNOWN, Behaviour, behaviours_with_images
 from visaudit.studies.explain.method.classifier import AlignedClassifier
 from visaudit.studies.explain.method.engine.sets import REDUCIBLE
-from visaudit.studies.explain.method.experiment import explain_behaviour
+from visaudit.studies.explain.method.experiment import explain_behaviour, tested_rules
 from visaudit.studies.explain.method.problem import Problem
 from visaudit.studies.explain.method.relevance import judge_by_language_model, judge_by_similarity
 from visaudit.studies.explain.method.search import search
+from visaudit.studies.explain.method.split import Split
 from visaudit.studies.explain.result import ClassifierDetails, ExplainResult, SearchResult, StoredSearch
 from visaudit.studies.explain.settings import ERASERS, ArraySettings, ExplainSettings
 
 
 @dataclass(frozen=True)
 class ExplainInputs:
-    """A named classifier that is ready to be explained, and the file of each of its images."""
+    """A named classifier that is ready to be explained, and the file of each of its images.
+
+    A user's inputs have a `split`, and their rules are then tested on its held-out images. The pipeline's have none.
+    """
 
     name: str
     classifier: AlignedClassifier
     image_files: Sequence[str]
     details: ClassifierDetails
+    split: Split | None = None
 
 
 def run(inputs: ExplainInputs, behaviour: Behaviour, settings: ExplainSettings, seed: int) -> ExplainResult:
@@ -65,6 +70,10 @@ def run(inputs: ExplainInputs, behaviour: Behaviour, settings: ExplainSettings, 
             image_files=[inputs.image_files[row] for row in measured.image_rows],
         )
     details = inputs.details.copy()
+    if inputs.split is not None:
+        rules = tested_rules(classifier, selected, inputs.split, settings, seed)
+        tables["rules"] = [behaviour_key | rule for rule in rules]
+        details["control_draws"] = len(classifier.draws)
     details["behaviours_with_images"] = behaviours_with_images(predicted, labels, class_names)
     filled = {name: rows for name, rows in tables.items() if rows}
     return ExplainResult(filled, searches, {inputs.name: details}, settings, seed)

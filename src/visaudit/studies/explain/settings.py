@@ -36,6 +36,7 @@ EraserName = Annotated[str, AfterValidator(_known_eraser)]
 Algorithm = Literal["xpenum", "xpsatenum", "naive", "smallest", "robust"]
 BehaviourKind = Literal["predicted", "correct", "missed", "wrong", "confused", "false_alarm"]
 Setup = Literal["vision-model", "zero-shot"]
+VocabularyKind = Literal["photos", "paper"]
 Shrink = Literal["minimal", "paper"]
 _Erasers = Annotated[tuple[EraserName, ...], Field(min_length=1)]
 _Algorithms = Annotated[tuple[Algorithm, ...], Field(min_length=1)]
@@ -129,6 +130,8 @@ class FolderSettings(Settings):
 
     setup: Setup = "vision-model"
     behaviour: BehaviourKind = "correct"
+    vocabulary: VocabularyKind = "photos"
+    groups: str | None = None  # A column of the folder's labels.csv.
     fine_tune: PositiveInt | None = None  # The number of epochs.
     paper_epochs: PositiveInt = 5  # The same for one of the paper's models, when it is given no weights.
     learning_rate: PositiveFloat = 0.05
@@ -142,21 +145,20 @@ class ApiFolderSettings(FolderSettings):
     behaviour: BehaviourKind = "predicted"
 
 
+class ControlSettings(Settings):
+    """How a user's rules are tested against random directions."""
+
+    level: float = 0.01  # For all the rules of `visaudit explain run` together. An audit has its own.
+    draws: PositiveInt = 19
+    rule_words: PositiveInt = 2  # The most that a rule has.
+    max_choosing: PositiveInt = 60  # So many of a behaviour's photos choose its rules.
+    max_held_out: PositiveInt = 120
+
+
 class LeadingRuleSettings(Settings):
     """How `visaudit audit` finds the leading rules of each class and confusion."""
 
-    search: SearchSettings = SearchSettings(eraser="ortho", algorithm="naive", depth=2)
-    min_photos: PositiveInt = 100  # In the whole folder, which the alignment is fitted on.
-    test_every: PositiveInt = 5  # One photo in so many is left out of that fit, to test it.
-    max_classes: PositiveInt = 1000
+    eraser: EraserName = "ortho"
+    min_photos: PositiveInt = 60  # In the whole folder.
     min_predicted: PositiveInt = 10  # A behaviour with fewer photos is not explained.
-    max_per_half: PositiveInt = 60  # So many photos choose the rules, and as many others test them.
     examples: PositiveInt = 6
-
-    @staticmethod
-    def study(encoder_dimensions: int) -> ExplainSettings:
-        """Return the command's settings, with the vocabulary scaled down for an encoder that has fewer dimensions."""
-        usual = CommandSettings()
-        most = usual.dimensions or encoder_dimensions
-        dimensions = min(most, encoder_dimensions)
-        return CommandSettings(concepts=usual.concepts * dimensions // most, dimensions=dimensions)

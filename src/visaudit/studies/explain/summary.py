@@ -8,14 +8,15 @@ import pandas as pd
 from visaudit.studies.explain.method.explanations import KIND_NAMES, KINDS, Explanations
 from visaudit.studies.explain.method.incidence import Incidence
 from visaudit.studies.explain.settings import ENUMERATORS, ERASERS, EraserName
-from visaudit.studies.explain.tables import FEWEST_TO_COMPARE, LEVEL, where
+from visaudit.studies.explain.tables import FEWEST_TO_COMPARE, LEVEL, passed, where
 
 _FEW_IMAGES = 20
 _ROOM_FOR_THE_COUNT = 9
 # Finding the commonest of more explanations would take more time and memory than the search did.
 _MOST_TO_RANK = 2_000_000
+_OF_A_BEHAVIOUR = ("searches", "against_random", "sizes", "rules")
 _LEGEND = (
-    "An abductive rule is enough to keep a prediction; erasing a contrastive one changes it. Rules are chosen on half "
+    "An abductive rule is enough to keep a prediction; erasing a contrastive one changes it. Rules are chosen on {} "
     "of a behaviour's images. A rule fires on an image that has its signs and for whose own prediction it holds."
 )
 
@@ -78,16 +79,44 @@ def study_summary(tables: Mapping[str, pd.DataFrame], classifiers: Mapping[str, 
     """Yield the warnings about the classifiers, and then a heading and a few paragraphs for each behaviour."""
     for details in classifiers.values():
         yield from (Paragraph(f"Warning: {warning}", "Warning:") for warning in details.get("warnings", ()))
-    yield Paragraph(_LEGEND)
+    tested = any("control_draws" in details for details in classifiers.values())
+    yield Paragraph(_LEGEND.format("a third" if tested else "half"))
     for row in tables["behaviours"].to_dict("records"):
         key = {"classifier": row["classifier"], "behaviour": row["behaviour"]}
         yield Heading(f"{row['classifier']}: {row['behaviour']}")
-        yield _images(row, classifiers[row["classifier"]]["behaviours_with_images"])
+        details = classifiers[row["classifier"]]
+        if tested and row["images"]:
+            yield from _tested_behaviour(row, details, {name: where(tables[name], **key) for name in _OF_A_BEHAVIOUR})
+            continue
+        yield _images(row, details["behaviours_with_images"])
         if row["qualify_with_words"]:
             yield from _caveats(where(tables["searches"], **key))
             yield from _verdict(where(tables["against_random"], **key))
             yield from _extremes(where(tables["sizes"], **key))
             yield from _rules(where(tables["rules"], **key))
+
+
+def _tested_behaviour(
+    row: dict[Any, Any], details: Mapping[str, Any], tables: Mapping[str, pd.DataFrame]
+) -> Iterator[Block]:
+    """Yield what a user reads about one behaviour. A rule that failed its control is left out."""
+    if "vocabulary" in details:
+        yield Paragraph(f"Images: {row['images']}. Words that can be erased: {', '.join(details['vocabulary'])}.")
+    else:
+        yield _images(row, details["behaviours_with_images"])
+    if row["qualify_with_words"]:
+        yield from _caveats(tables["searches"])
+        yield from _extremes(tables["sizes"])
+    control = f"{details['control_draws']} draws of random directions"
+    if len(rules := passed(tables["rules"])):
+        yield Paragraph(f"These rules beat {control} on held-out images (p ≤ {LEVEL}, for all the tests together).")
+        yield from _rules(rules)
+    elif tables["rules"].empty:
+        yield _stressing("No rule:", " no one or two words decide these predictions, or too few images have them.")
+    elif (held_out := tables["rules"]["held_out_images"].max()) < FEWEST_TO_COMPARE:
+        yield _stressing("Could not tell:", f" too few distinct images were held out to test a rule on: {held_out}.")
+    else:
+        yield _stressing("No rule:", f" on {held_out} held-out images, words do no better than {control}.")
 
 
 def _images(row: dict[Any, Any], behaviours_with_images: str) -> Paragraph:
@@ -169,6 +198,7 @@ def _rules(rules: pd.DataFrame) -> Iterator[pd.DataFrame]:
             "Kind": KIND_NAMES[rule["kind"]],
             "Rule": signed_words(rule["positive"], rule["negative"], width=60),
             f"Fires on {rule['held_out_images']} held-out images": share(rule["held_out"]),
+            **({"Random directions": share(rule["control_share"])} if "control_share" in rule else {}),
             "With the rules above": share(rule["held_out_together"]),
             f"Fires on {rule['outside_images']} outside the behaviour": share(rule["fires_outside"]),
         }

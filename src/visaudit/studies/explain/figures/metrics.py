@@ -192,7 +192,7 @@ def _compact(result: ExplainResult, metric: _Metric, table: pd.DataFrame) -> pd.
     """Return a table that is short enough to print. The CSV file has every number that the figure draws."""
     keys = [*SEARCH, "kind"]
     if metric.table == "decay":
-        top = result.tables["top"]
+        top = result.top_to_show()
         return with_plain_words(top[(top["directions"] == "words") | (top["rank"] == 1)])
     if metric.table == "by_size":
         sums = table.assign(total=table["coverage"] * table["explanations"]).groupby([*keys, "size"], sort=False)

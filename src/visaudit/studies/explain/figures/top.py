@@ -25,7 +25,7 @@ _LOOKS = {
 
 def draw_top_explanations(result: ExplainResult, out: Files) -> None:
     """Add a figure for each behaviour and eraser."""
-    top, cover, searches = (result.tables[name] for name in ("top", "cover", "searches"))
+    top, cover, searches = result.top_to_show(), result.tables["cover"], result.tables["searches"]
     names: set[str] = set()
     for classifier, behaviour, eraser in (
         where(cover, directions="words")[[*BEHAVIOUR, "eraser"]].drop_duplicates().values
@@ -35,6 +35,7 @@ def draw_top_explanations(result: ExplainResult, out: Files) -> None:
         names.add(name := f"{name}_{len(names)}" if name in names else name)
         title = f"{classifier}: {behaviour}. Explanations under {ERASERS[eraser].title}"
         note = f"{_note(where(searches, **key))} Data: {result.classifiers[classifier]['source']}."
+        note += " Only explanations that beat random directions on held-out images are named." * result.rules_tested
         _draw(out, name, title, note, where(top, **key), where(cover, **key))
 
 

@@ -1,7 +1,7 @@
 """The experiment on one behaviour: every search with words, and again with random directions as the control."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,13 +9,15 @@ import numpy as np
 from visaudit.arrays import Bools, Ints
 from visaudit.studies.explain.method import metrics
 from visaudit.studies.explain.method.classifier import AlignedClassifier
+from visaudit.studies.explain.method.control import ChosenRule, RuleTest
 from visaudit.studies.explain.method.explanations import KINDS, Explanations, Kind
 from visaudit.studies.explain.method.incidence import Incidence
 from visaudit.studies.explain.method.metrics import Rows
 from visaudit.studies.explain.method.problem import Problem
-from visaudit.studies.explain.method.rules import where_rules_fire
+from visaudit.studies.explain.method.rules import Firing, where_rules_fire
 from visaudit.studies.explain.method.search import saturated, search
-from visaudit.studies.explain.settings import ENUMERATORS, ExplainSettings, SearchSettings
+from visaudit.studies.explain.method.split import Split
+from visaudit.studies.explain.settings import ENUMERATORS, ControlSettings, ExplainSettings, SearchSettings
 
 _RULES = 3
 _OUTSIDE_IMAGES = 500
@@ -44,8 +46,7 @@ def explain_behaviour(
 
     `relevant` marks the words that suit the behaviour's classes, if it has any.
     """
-    others = np.flatnonzero(~selected & classifier.alignment.faithful)
-    outside = classifier.problem("words", np.random.default_rng(seed).permutation(others)[:_OUTSIDE_IMAGES])
+    outside = _outside(classifier, selected, seed)
     for directions in classifier.problems:
         rows = classifier.qualifying(directions, selected, settings)[: settings.max_images]
         if not len(rows):
@@ -70,6 +71,37 @@ def explain_behaviour(
             if directions == "words" and algorithm in ENUMERATORS and len(rows) > 1:
                 _measure_on_halves(result, problem, outside, enumerated, seed)
             yield result
+
+
+def tested_rules(
+    classifier: AlignedClassifier, selected: Bools, split: Split, settings: ExplainSettings, seed: int
+) -> Rows:
+    """Return a row for each eraser's leading rules, tested on held-out images under one level for them all."""
+    control = ControlSettings()
+    control = control.model_copy(update={"rule_words": min(control.rule_words, settings.depth)})
+    words, erasers = classifier.problems["words"], dict.fromkeys(settings.erasers)
+    test = RuleTest(words.of_images, classifier.draws, split, control, classifier.absent)
+    outside, rows = _outside(classifier, selected, seed), []
+    for eraser in erasers:
+        tested = test.run(selected & classifier.alignment.faithful, eraser, _RULES)
+        chosen = [rule.chosen for rule in tested]
+        elsewhere = where_rules_fire([rule[:2] for rule in chosen], outside, eraser, survivors=True)
+        for rule, measures in zip(tested, _rule_rows(chosen, words, elsewhere), strict=True):
+            p_value = min(1.0, len(KINDS) * len(erasers) * rule.p_value)
+            search_key = {"eraser": eraser, "algorithm": "naive", "directions": "words", "kind": rule.chosen.kind}
+            verdict = {
+                "control_share": float(rule.control_hits.mean()) / len(rule.held_out),
+                "control_draws": len(rule.control_hits),
+                "p_value": p_value,
+                "beats_random": p_value <= control.level,
+            }
+            rows.append(search_key | measures | verdict)
+    return rows
+
+
+def _outside(classifier: AlignedClassifier, selected: Bools, seed: int) -> Problem:
+    others = np.flatnonzero(~selected & classifier.alignment.faithful)
+    return classifier.problem("words", np.random.default_rng(seed).permutation(others)[:_OUTSIDE_IMAGES])
 
 
 def _measure(result: MeasuredSearch, relevant: Bools | None) -> None:
@@ -119,19 +151,25 @@ def _measure_on_halves(
             chosen.append(int(first.counts[row]) / len(first.images))
     held_out = where_rules_fire(rules, problem, settings.eraser).fires[:, halves[1]]
     elsewhere = where_rules_fire(rules, outside, settings.eraser)
-    outside_images = len(outside.embeddings)
-    for row, (kind, rule) in enumerate(rules):
-        so_far = [earlier for earlier in range(row + 1) if rules[earlier][0] == kind]
-        measured = {
+    tried = [ChosenRule(*rule, share, fires) for rule, share, fires in zip(rules, chosen, held_out, strict=True)]
+    for rule, row in zip(tried, _rule_rows(tried, problem, elsewhere), strict=True):
+        result.add("rules", rule.kind, [row])
+
+
+def _rule_rows(rules: Sequence[ChosenRule], problem: Problem, elsewhere: Firing) -> Iterator[dict[str, object]]:
+    """Yield how often each rule fires on the held-out images, and outside the behaviour."""
+    outside_images = elsewhere.fires.shape[1]
+    for row, (kind, rule, chosen_on, fires) in enumerate(rules):
+        so_far = [earlier.fires for earlier in rules[: row + 1] if earlier.kind == kind]
+        yield {
             "rank": len(so_far),
-            "positive": rule.words(result.concept_names, 1),
-            "negative": rule.words(result.concept_names, -1),
-            "chosen_on": chosen[row],
-            "held_out": float(held_out[row].mean()),
-            "held_out_together": float(held_out[so_far].any(axis=0).mean()),
-            "held_out_images": len(halves[1]),
+            "positive": rule.words(problem.concept_names, 1),
+            "negative": rule.words(problem.concept_names, -1),
+            "chosen_on": chosen_on,
+            "held_out": float(fires.mean()),
+            "held_out_together": float(np.any(so_far, axis=0).mean()),
+            "held_out_images": len(fires),
             "fires_outside": float(elsewhere.fires[row].mean()) if outside_images else None,
             "signs_outside": float(elsewhere.signs_match[row].mean()) if outside_images else None,
             "outside_images": outside_images,
         }
-        result.add("rules", kind, [measured])

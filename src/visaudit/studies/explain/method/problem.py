@@ -1,6 +1,7 @@
 """The input of a search."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -48,6 +49,10 @@ class Problem:
         sample = None if fit_embeddings is None else finite_floats("fit_embeddings", fit_embeddings, rows)
         return cls(embeddings, concepts, texts, head, sample, normalise)
 
+    def of_images(self, rows: Ints) -> Self:
+        """Return the same problem for some of its images."""
+        return replace(self, embeddings=self.embeddings[rows])
+
     def scales(self) -> Floats:
         """Return what each embedding is divided by before erasure."""
         lengths = np.linalg.norm(self.embeddings, axis=1)
@@ -60,3 +65,6 @@ class Problem:
         for row, concept in enumerate(self.concepts + 0.0):  # Adding zero turns −0 into 0.
             first.setdefault(concept.tobytes(), row)
         return np.array(list(first.values()), dtype=np.int32)
+
+
+ProblemOf = Callable[[Ints], Problem]  # Gives the problem of explaining the images in some rows.

@@ -47,6 +47,20 @@ def saturated(
     return _saturated(problem, settings, enumerated, images)
 
 
+def short_explanations(problem: Problem, eraser_name: EraserName, depth: int) -> Explanations:
+    """Return NaiveEnum's explanations, and also the CXps of images whose prediction survives erasing every concept.
+
+    The paper skips those images. With few concepts they can be all the images of whichever class is left standing.
+    """
+    started, eraser, groups = time.perf_counter(), make_eraser(eraser_name, problem), []
+    for image in range(len(problem.embeddings)):
+        if not (oracle := eraser.oracle(image)).changed_by_eraser():
+            axps = ConceptSets.of([]) if oracle.survives_all_erasure() else naive_enum(oracle.abductive, depth)
+            cxps = naive_enum(oracle.contrastive, depth)
+            groups += _with_signs(image, (axps, cxps), oracle, problem.distinct_concepts)
+    return Explanations(tuple(groups), len(problem.embeddings), time.perf_counter() - started)
+
+
 def _search(problem: Problem, settings: SearchSettings, seed: int) -> Explanations:
     started = time.perf_counter()
     eraser, distinct = make_eraser(settings.eraser, problem), problem.distinct_concepts
