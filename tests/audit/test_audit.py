@@ -127,6 +127,9 @@ def test_a_leaking_bottleneck_is_a_finding(draw_photos):
         ("--std 0", "--std: Input should be greater than 0"),
         ("--classes mine.py", "2 outputs and 11 class names"),
         ("--bottleneck none.npz", "there is no file none.npz"),
+        ("--accept none.json", "there is no file none.json"),
+        ("--groups patient", "has no labels.csv"),
+        ("--labels out/photos.csv", "would replace your table"),
     ],
 )
 def test_bad_input_is_refused_before_the_passes(draw_photos, band_encoder, capsys, flags, message):

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
 from PIL import Image
@@ -74,8 +75,14 @@ def test_a_mark_in_every_photo_of_a_class_is_the_first_finding_and_not_its_twins
     assert finding["sentence"] in printed.out and "the swap tests" in printed.err
     assert page.count('class="triplet"') == 4 and page.count('class="close-ups"') == 2
     assert AuditResult.load(Path("out")).data()["findings"] == [finding]
+    table = pd.read_csv("out/photos.csv")
+    changed = table[finding["id"]][table["label"] == finding["class"]].dropna()
+    assert changed.all() and 2 * len(changed) == finding["cost"]["photos"]
+    assert finding["cost"]["lost"] == pytest.approx(0.5)  # A model that reads only the mark is left guessing.
+    assert [record["findings"] for record in AuditResult.load(Path("out")).classes] == [[finding["id"]]] * 2
 
-    twin = audit("twin")
+    twin = audit("twin", flags="--fail-on-inconclusive", status=4)
+    assert twin["images"]["tested"] == 40 and all("only the swap tests ran" in c["reason"] for c in twin["classes"])
     assert twin["findings"] == [] and "top right corner" in " ".join(twin["swaps"]["notes"])
     assert twin["swaps"]["masks"] == {"method": "your masks", "kept": 40, "dropped": {}}
     assert twin["standard_tests"]["backgrounds"]["gap"]["effect"] == 0
@@ -106,6 +113,7 @@ def test_swaps_can_be_left_out_and_say_when_they_cannot_run(audit):
     assert alone["standard_tests"]["backgrounds"] is None and alone["standard_tests"]["watermark"]["photos"] == 20
     report = audit("region", flags="--no-swaps")
     assert report["findings"] == [] and report["swaps"] is None and report["standard_tests"] is None
+    assert report["not_run"] == ["The swap tests, which --masks is for, did not run: --no-swaps left them out."]
     with pytest.raises(visaudit.InputError, match="nowhere"):
         visaudit.audit("swapped.py:region", "photos", masks="nowhere")
 

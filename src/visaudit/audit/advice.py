@@ -9,16 +9,20 @@ def cost_sentence(finding: Finding) -> str:
         return ""
     if finding.swap:
         return _swap_cost(finding.cost, finding.scope, finding.swap, finding.attribute)
-    cost, photos = finding.cost, f"{finding.cost.photos:,} photos of {finding.scope.label}"
+    cost = finding.cost
     with_it, without = (cost.worse, cost.better) if works_against(finding) else (cost.better, cost.worse)
-    group = finding.side_titles()[0].removeprefix("Photos ")
-    among = f" {finding.among}" if finding.among else ""
     shares = (
-        f"Of the {photos}{among}, the model is right in {with_it:.0%} of those {group} and {without:.0%} of the rest"
+        f"Of all {cost.photos:,} photos of {finding.scope.label}, the model is right in {with_it:.0%} of those "
+        f"{attribute_clause(finding)}, and in {without:.0%} of the rest"
     )
     if (lost := round(100 * cost.lost)) <= 0:
         return f"{shares}. So it changes how sure the model is, and costs no measurable accuracy here."
-    return f"{shares}. That costs {_points(lost)} of accuracy on these photos."
+    return f"{shares}. That costs {_points(lost)} of this class's accuracy."
+
+
+def attribute_clause(finding: Finding) -> str:
+    """Return the words that complete "the photos ..." for those that have a finding's attribute."""
+    return finding.side_titles()[0].removeprefix("Photos ")
 
 
 def works_against(finding: Finding) -> bool:
@@ -36,13 +40,12 @@ def advice(finding: Finding) -> str:
         )
     if finding.swap:
         return _swap_advice(finding.swap, finding.scope.label, finding.attribute)
-    name, side = finding.scope.label, "like those that have it" if works_against(finding) else "that lack it"
     if finding.scope.kind == "predicted":
         return (
             "Label these photos and audit again, to learn whether the model is wrong on either side. Without labels, "
             "the group may simply hold photos of another class."
         )
-    collect = f"add training photos of {name} {side}"
+    collect = f"add training photos of {finding.scope.label} like those on which the model does worse"
     return {
         "word": f"Check in the photos that '{finding.attribute}' is what sets them apart. If it should not matter, "
         f"{collect}.",

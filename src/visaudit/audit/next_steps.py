@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from visaudit.audit.advice import attribute_clause
 from visaudit.audit.invocation import Invocation
 from visaudit.audit.result import AuditResult, Cause, NextStep
 from visaudit.audit.settings import MOST_CLASSES, AuditSettings
@@ -51,9 +52,9 @@ class NextSteps:
 
     def _follow_up_findings(self) -> Iterator[NextStep]:
         new = [finding for finding in self.result.new_findings if finding.scope]
-        if new:
-            which = "whose answer the swap changed" if new[0].swap else "on its first side"
-            why = f"Open photos.csv and filter the column {new[0].id} on True, to list the photos {which}."
+        if first := next((finding for finding in new if finding.members), None):
+            which = "whose answer the swap changed" if first.swap else attribute_clause(first)
+            why = f"Open photos.csv and filter the column {first.id} on True, to list the photos {which}."
             yield NextStep(why=why, command=None)
         within = [finding for finding in new if not finding.swap]
         if not self.settings.pairs and any(finding.kind in ("word", "measurement") for finding in within):
@@ -61,7 +62,7 @@ class NextSteps:
             yield self._repeat(why, pairs=_PAIRS)
         grouping = [column for column in self.columns if _NAMES_A_GROUP.search(column)]
         if new and grouping and not self.settings.groups:
-            why = f"Photos with the same '{grouping[0]}' may not be independent. Check the findings with each once."
+            why = f"Photos with the same '{grouping[0]}' may not be independent. Count each such group once."
             yield self._repeat(why, groups=grouping[0])
 
     def _settle_doubts(self) -> Iterator[NextStep]:
@@ -71,6 +72,9 @@ class NextSteps:
                 yield self._repeat("Some labels name no class of the model. Spell them as its classes are spelt.")
             else:
                 yield self._repeat(why, classes=Path("classes.txt"))
+        if wrong := self._titles("seldom_right"):
+            why = f"In photos.csv, see what the model calls the photos of {listed(wrong)}, and check their label."
+            yield NextStep(why=why, command=None)
         if beyond := self._titles("beyond_limit"):
             why, total = f"Test the classes beyond the limit: {listed(beyond)}.", len(self._titles())
             if total <= MOST_CLASSES:
@@ -89,7 +93,7 @@ class NextSteps:
         if not self.settings.words and (unsuited or any(f.kind == "unnamed" for f in self.result.new_findings)):
             why = "Test your own guesses: write what could differ between these photos in words.txt, a phrase a line."
             yield self._repeat(why, words=Path("words.txt"))
-        if not self.settings.swaps and len(self.result.classes) > 1:
+        if not self.settings.swaps and self.result.was_tested and len(self.result.classes) > 1:
             yield self._repeat(
                 "Run the swap tests, which find a shortcut that is in every photo of a class.", swaps=True
             )

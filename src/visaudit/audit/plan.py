@@ -184,7 +184,8 @@ def _notes(classes: list[ClassSlice], large: list[ClassSlice], most: int) -> lis
         notes.append(f"Too few photos to test within a class, as {MIN_PHOTOS} are needed: {listed(small)}.")
     if rest := large[most:]:
         notes.append(
-            f"Beyond the limit of {most} classes: {listed(rest)}. Raise it with --max-classes, or choose with --class."
+            f"Beyond the limit of {most} class{'es' * (most > 1)}: {listed(rest)}. "
+            "Raise it with --max-classes, or choose with --class."
         )
     if not classes:
         notes.append("No photo is of the chosen classes, or is predicted as one.")

@@ -285,7 +285,10 @@ class AuditResult(StudyResult):
 
     def why_gate_cannot_pass(self) -> str | None:
         """Say why a gate can neither pass nor fail on a finding here, if there is a reason."""
-        if fault := self.model_fault:
+        accuracy = self.accuracy
+        # A finding keeps its released status where the accuracy is above chance, if not surely so.
+        only_unsure = bool(accuracy and accuracy["at_chance"] and accuracy["value"] > accuracy["chance"])
+        if (fault := self.model_fault) and not (only_unsure and self.new_findings):
             return f"{fault}. Check its classes and preprocessing"
         if self.was_tested or self.new_findings:
             return None

@@ -137,18 +137,14 @@ def _doubt(
 
 def _sentence(record: ClassVerdict) -> str:
     count, tested = len(record["findings"]), record["tested_photos"]
-    if record["reason"]:
-        opening = f"Inconclusive. {record['reason']}"
-    else:
-        outcome = f"{count} finding{'s' * (count > 1)}" if count else "Nothing found"
-        opening = f"{outcome} in {tested:,} tested photos."
-    if not (measured := _measured(record["smallest_effect"])):
-        return opening
-    sizes = " and ".join(f"{_points(effect)} {where}" for where, effect in measured.items())
-    sentence = f"{opening} The smallest change of probability that these photos would usually show is {sizes}."
-    if record["smallest_effect"]["swaps"] is None:
-        sentence += " No swap test ran, so a shortcut that is in every photo of the class would be missed."
-    return sentence
+    outcome = f"{count} finding{'s' * (count > 1)}" if count else "Nothing found"
+    sentences = [f"Inconclusive. {record['reason']}" if record["reason"] else f"{outcome} in {tested:,} tested photos."]
+    if measured := _measured(record["smallest_effect"]):
+        sizes = " and ".join(f"{_points(effect)} {where}" for where, effect in measured.items())
+        sentences.append(f"The smallest change of probability that these photos would usually show is {sizes}.")
+    if tested and record["smallest_effect"]["swaps"] is None:
+        sentences.append("No swap test ran, so a shortcut that is in every photo of the class would be missed.")
+    return " ".join(sentences)
 
 
 def _measured(smallest: SmallestEffect) -> Mapping[str, float]:
