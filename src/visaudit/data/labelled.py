@@ -30,6 +30,11 @@ def described_samples(
 ) -> list[Sample]:
     """Return `table_samples`, each with its group from the column `groups`, and its cells in the columns not `used`."""
     column = None if groups is None else _group_column(table, groups)
+    if column in used and column != "file":
+        raise InputError(
+            f"--groups names the column of the {'classes' if column == 'class' else 'scores'}. "
+            "Name one that says which photos belong together, such as the patient or the video"
+        )
     members = [None] * len(table.lines) if column is None else _group_names(table, column)
     others = {
         name: cells
