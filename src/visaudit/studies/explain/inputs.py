@@ -12,7 +12,7 @@ from visaudit.data.words import builtin_words
 from visaudit.models.classifiers import Classifier
 from visaudit.models.encoders import Encoder
 from visaudit.store.cache import VectorCache
-from visaudit.studies.explain.method.photo_vocabulary import Candidates
+from visaudit.studies.explain.method.presence import Candidates
 
 
 def classifier_arrays(classifier: Classifier, images: ImageSet) -> dict[str, NDArray[Any]]:
@@ -43,5 +43,5 @@ def word_candidates(
     spellings: dict[str, str] = {}
     for word in (*given, *class_names, *words):
         spellings.setdefault(word.casefold(), word)
-    names = list(spellings.values())
+    names = tuple(spellings.values())
     return Candidates(names, embed(names), np.isin(names, given), embed([word.text for word in builtin_words()]))

@@ -160,5 +160,5 @@ class LeadingRuleSettings(Settings):
 
     eraser: EraserName = "ortho"
     min_photos: PositiveInt = 60  # In the whole folder.
-    min_predicted: PositiveInt = 10  # A behaviour with fewer photos is not explained.
+    min_predicted: PositiveInt = 6  # A behaviour with fewer photos is not explained.
     examples: PositiveInt = 6

@@ -13,7 +13,8 @@ from visaudit.errors import InputError
 from visaudit.stats.regression import AffineMap
 from visaudit.studies.explain.method.alignment import Alignment, align, zero_shot
 from visaudit.studies.explain.method.erasers import make_eraser
-from visaudit.studies.explain.method.photo_vocabulary import Candidates, likeliest_classes, photo_vocabulary
+from visaudit.studies.explain.method.photo_vocabulary import likeliest_classes, photo_vocabulary
+from visaudit.studies.explain.method.presence import Candidates
 from visaudit.studies.explain.method.problem import Problem, ProblemOf
 from visaudit.studies.explain.method.split import Split
 from visaudit.studies.explain.method.vocabulary import (
@@ -118,7 +119,7 @@ class AlignedClassifier:
             arrays["labels"],
             tuple(class_names),
             unit_rows(arrays["class_vectors"] - centre),
-            Vocabulary(tuple(candidates.names), unit_rows(candidates.vectors - centre)),
+            Vocabulary(candidates.names, unit_rows(candidates.vectors - centre)),
             problems,
             tuple(partial(control.problem, normalise=settings.normalise) for control in controls),
             absent,

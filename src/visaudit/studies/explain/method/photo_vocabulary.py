@@ -10,12 +10,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from visaudit.arrays import Bools, Floats, Ints
+from visaudit.arrays import Floats, Ints
 from visaudit.errors import InputError
 from visaudit.stats.measures import r_squared
 from visaudit.stats.regression import AffineMap, fit_affine
 from visaudit.studies.explain.method.alignment import RoundTrip
-from visaudit.studies.explain.method.presence import PresenceScale, salience
+from visaudit.studies.explain.method.presence import Candidates, WordPresence
 from visaudit.studies.explain.method.problem import Problem
 from visaudit.studies.explain.method.selection import select_words
 from visaudit.studies.explain.method.split import Split
@@ -25,15 +25,6 @@ _PHOTOS_PER_WORD, _MOST_TO_FIT = 5, 1500
 _PRESENT_FROM = 0.25
 _RIDGE = 0.05
 _ROWS_AT_ONCE = 512  # A model can have tens of thousands of classes.
-
-
-class Candidates(NamedTuple):
-    """The words to choose from, with their text embeddings and those of the words that salience is measured by."""
-
-    names: Sequence[str]
-    vectors: Floats
-    given: Bools  # The user's own words, which are candidates whether or not the photos show them.
-    reference: Floats
 
 
 @dataclass(frozen=True)
@@ -101,20 +92,19 @@ def photo_vocabulary(
     A draw has a random direction for each candidate, with that candidate's values of presence in the order of the
     photos along the direction. So it differs from the words only in having no meaning.
     """
-    scale = PresenceScale.fit(
-        salience(embeddings[split.order[: 2 * _MOST_TO_FIT]], candidates.vectors, candidates.reference)
-    )
-    eligible = np.flatnonzero(scale.shown | candidates.given)
+    words = WordPresence.fit(embeddings[split.order[: 2 * _MOST_TO_FIT]], candidates)
+    eligible = np.flatnonzero(words.shown | candidates.given)
     rows = split.order[split.choosing[split.order]][:_MOST_TO_FIT]
     most = min(most, MOST_WORDS, max(2, len(rows) // _PHOTOS_PER_WORD))
-    targets = _contrasts(logits[rows])
-    saliences = salience(embeddings[rows], candidates.vectors[eligible], candidates.reference)
-    presence = scale.presence(saliences, eligible)
-    chosen = eligible[select_words(presence, targets, most, saliences)] if len(eligible) else eligible
+    targets = _contenders(logits[rows])
+    presence, contrast = words.presence(embeddings[rows], eligible), words.contrast(embeddings[rows], eligible)
+    chosen = eligible[select_words(presence, targets, most, contrast, last=~words.shown[eligible])]
     if not len(chosen):
-        raise InputError("no word tells these images apart. Give words that describe them with --words")
+        raise InputError(
+            "no words suit these images, and you can give your own with --words. Name what tells them apart"
+        )
     names = [candidates.names[word] for word in chosen]
-    everywhere = scale.presence(salience(embeddings, candidates.vectors[chosen], candidates.reference), chosen)
+    everywhere = words.presence(embeddings, chosen)
 
     rng, levels, controls = np.random.default_rng(seed), np.sort(presence, axis=0), []
     for _ in range(draws):
@@ -124,7 +114,7 @@ def photo_vocabulary(
         picked = select_words(np.take_along_axis(levels, ranks, axis=0), targets, most)
         columns = [np.interp(embeddings @ directions[:, j], np.sort(projections[:, j]), levels[:, j]) for j in picked]
         controls.append(WordRegression.fit([f"random {j}" for j in picked], np.stack(columns, axis=1), logits, rows))
-    absent = frozenset(candidates.names[word] for word in chosen if not scale.shown[word])
+    absent = frozenset(candidates.names[word] for word in chosen if not words.shown[word])
     return PhotoVocabulary(WordRegression.fit(names, everywhere, logits, rows), controls, absent)
 
 
@@ -139,7 +129,7 @@ def likeliest_classes(features: Floats, head: AffineMap) -> Ints:
     return np.union1d(np.argsort(-nearest, kind="stable")[:MOST_CLASSES], np.flatnonzero(nearest == 0))
 
 
-def _contrasts(logits: Floats) -> Floats:
+def _contenders(logits: Floats) -> Floats:
     """Return the centred logits of the classes that come first or second, weighted by how often they do."""
     classes, counts = np.unique(np.argsort(-logits, axis=1)[:, :2], return_counts=True)
     contenders = logits[:, classes].astype(np.float64)

@@ -1,4 +1,9 @@
-"""Which words some photos show, and how strongly each photo shows them."""
+"""Which words some photos show, and how strongly each photo shows them.
+
+A word's *salience* in a photo is how far their cosine lies above that photo's mean over the reference words, in
+standard deviations. Its *contrast* is the same for the photo's difference from the average photo. Neither is enough
+alone: "rocket" is salient in every photo of a dog, being a dog's name, and "submarine" has contrast in any of water.
+"""
 
 from typing import NamedTuple, Self
 
@@ -6,43 +11,63 @@ import numpy as np
 
 from visaudit.arrays import Bools, Floats, Ints
 
-_SHOWN_FROM = 2.5  # The salience from which a photo shows a word.
-_FEWEST_PHOTOS, _LEAST_SHARE = 3, 0.02
-_BACKGROUND = 0.2  # So much of a word's range of salience is taken for noise.
+_LEAST_SALIENCE, _LEAST_CONTRAST, _BEST_WORDS = 1.5, 2.5, 5
+_FEWEST_PHOTOS, _LEAST_SHARE, _CLEAREST_SHARE = 3, 0.01, 0.02
+_BACKGROUND = 0.2  # So much of a word's range of contrast is taken for noise.
 _ROWS_AT_ONCE = 2000
 
 
-def salience(embeddings: Floats, word_vectors: Floats, reference: Floats) -> Floats:
-    """Return photos × words: how far a word's cosine lies above the reference words' mean, in standard deviations.
+class Candidates(NamedTuple):
+    """The words to choose from, with their text embeddings and those of the reference words."""
 
-    Each photo is its own yardstick, since encoders and photos differ in the range of their cosines.
-    """
+    names: tuple[str, ...]
+    vectors: Floats
+    given: Bools  # The user's own words.
+    reference: Floats
+
+
+class WordPresence(NamedTuple):
+    """Which candidates a set of photos shows, and the scale on which their presence is read."""
+
+    candidates: Candidates
+    average_photo: Floats
+    shown: Bools
+    low: Floats  # Each word's contrast in the photos that lack it, which is its lower quartile.
+    high: Floats  # The same in the few photos that show it most clearly.
+
+    @classmethod
+    def fit(cls, embeddings: Floats, candidates: Candidates) -> Self:
+        """Count a word as shown if, in three of the photos and 1% of them, it stands out and is among the five best.
+
+        A user's own word needs only its contrast, since it may name a detail that no caption would begin with.
+        """
+        count, average = len(embeddings), embeddings.mean(axis=0)
+        salience, contrast = (
+            _standard_scores(photos, candidates.vectors, candidates.reference)
+            for photos in (embeddings, embeddings - average)
+        )
+        both = salience + contrast
+        best = both >= np.sort(both, axis=1)[:, -_BEST_WORDS:][:, :1]
+        shows = (contrast >= _LEAST_CONTRAST) & (candidates.given | (best & (salience >= _LEAST_SALIENCE)))
+        shown = shows.sum(axis=0) >= max(_FEWEST_PHOTOS, _LEAST_SHARE * count)
+        high = np.sort(contrast, axis=0)[-max(_FEWEST_PHOTOS, round(_CLEAREST_SHARE * count)) :][0]
+        return cls(candidates, average, shown, np.quantile(contrast, 0.25, axis=0), high)
+
+    def contrast(self, embeddings: Floats, words: Ints) -> Floats:
+        """Return the contrast of some of the candidates, as photos × words."""
+        centred = embeddings - self.average_photo
+        return _standard_scores(centred, self.candidates.vectors[words], self.candidates.reference)
+
+    def presence(self, embeddings: Floats, words: Ints) -> Floats:
+        """Return their presence, which runs from 0 to 1."""
+        position = (self.contrast(embeddings, words) - self.low[words]) / (self.high - self.low)[words].clip(1e-9)
+        return np.clip((position - _BACKGROUND) / (1 - _BACKGROUND), 0, 1).astype(np.float64)
+
+
+def _standard_scores(embeddings: Floats, word_vectors: Floats, reference: Floats) -> Floats:
     parts = []
     for part in np.array_split(embeddings, len(embeddings) // _ROWS_AT_ONCE + 1):
         usual = part @ reference.T
         spread = usual.std(axis=1, keepdims=True).clip(1e-9)
         parts.append((part @ word_vectors.T - usual.mean(axis=1, keepdims=True)) / spread)
     return np.vstack(parts)
-
-
-class PresenceScale(NamedTuple):
-    """Each word's salience in photos that lack it (the lower quartile) and in the few that show it best."""
-
-    low: Floats
-    high: Floats
-
-    @classmethod
-    def fit(cls, saliences: Floats) -> Self:
-        """Measure the scale on photos × words."""
-        best = min(len(saliences), max(_FEWEST_PHOTOS, round(_LEAST_SHARE * len(saliences))))
-        return cls(np.quantile(saliences, 0.25, axis=0), np.sort(saliences, axis=0)[-best])
-
-    @property
-    def shown(self) -> Bools:
-        """Whether each word is shown by at least three of the photos, and by 2% of them."""
-        return self.high >= _SHOWN_FROM
-
-    def presence(self, saliences: Floats, words: Ints) -> Floats:
-        """Return the presence of some words, from 0 to 1, given photos × those words."""
-        position = (saliences - self.low[words]) / (self.high - self.low)[words].clip(1e-9)
-        return np.clip((position - _BACKGROUND) / (1 - _BACKGROUND), 0, 1)
