@@ -35,7 +35,7 @@ def test_a_few_whole_numbers_are_categories():
 @pytest.mark.parametrize(
     ("cells", "numbers"),
     [
-        (["0,5", "1,25", "", "−3", "4"], [0.5, 1.25, NAN, -3, 4]),
+        (["0,5", "1,25", "", "−3", "\uff14"], [0.5, 1.25, NAN, -3, 4]),
         ([*map(str, range(20, 40)), ">89"], [*range(20, 40), NAN]),
         (["0.5", "1.5"] * 4, [0.5, 1.5] * 4),
     ],
@@ -60,6 +60,12 @@ def test_a_table_gives_groups_and_its_other_columns(tmp_path):
     assert notes == ["Some photos have no 'PATIENT_id' in labels.csv, and each counts as its own group: 2."]
     ungrouped = load_photos(tmp_path)[0].samples[0]
     assert (ungrouped.group, ungrouped.columns) == (None, (("patient id", "7"), ("site", "a")))
+
+
+def test_numbers_with_unclear_commas_are_named(tmp_path):
+    table(tmp_path, "file,class,dose,note", [f'cat,"{number},250","a, b"' for number in range(1, 5)])
+    (note,) = load_photos(tmp_path)[1]
+    assert note.startswith("The column 'dose' of labels.csv was not read as numbers")
 
 
 def test_a_table_of_scores_does_too(tmp_path):

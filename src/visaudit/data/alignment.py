@@ -93,7 +93,7 @@ class Aligner:
 
 def _refined(moving: Floats, fixed: Floats, maps: Floats) -> Floats:
     """Improve the maps by regressing each warped photo on the fixed one, and on how small motions would change that."""
-    slopes = np.stack(np.gradient(fixed, axis=(1, 2)), axis=1).reshape(len(fixed), 2, 1, -1)
+    slopes = np.stack([np.gradient(fixed, axis=axis) for axis in (1, 2)], axis=1).reshape(len(fixed), 2, 1, -1)
     basis = np.concatenate([(slopes * _POINTS).reshape(len(fixed), 6, -1), fixed.reshape(len(fixed), 1, -1)], axis=1)
     for _ in range(_STEPS):
         warped, inside = _warp(moving[:, None], maps)

@@ -34,9 +34,7 @@ class ColumnAttribute(NamedTuple):
 
 def column_attributes(samples: Sequence[Sample]) -> list[ColumnAttribute]:
     """Return the attributes in the samples' `columns`, except for constant columns and rare values."""
-    rows = [dict(sample.columns) for sample in samples]
-    names = dict.fromkeys(name for row in rows for name in row)
-    return [found for name in names for found in _attributes(name, [row.get(name, "") for row in rows])]
+    return [found for name, cells in _columns(samples) for found in _attributes(name, cells)]
 
 
 def category_keys(cells: Sequence[str]) -> list[str | None]:
@@ -51,11 +49,22 @@ def category_keys(cells: Sequence[str]) -> list[str | None]:
     return [keys[cell] for cell in cells]
 
 
+def unclear_columns(samples: Sequence[Sample]) -> list[str]:
+    """Return the columns of numbers that are not read as amounts, since their commas may mark decimals or thousands."""
+    return [name for name, cells in _columns(samples) if ambiguous_comma(_numbers(cells)[1]) is not None]
+
+
+def _columns(samples: Sequence[Sample]) -> Iterator[tuple[str, list[str]]]:
+    rows = [dict(sample.columns) for sample in samples]
+    for name in dict.fromkeys(name for row in rows for name in row):
+        yield name, [row.get(name, "") for row in rows]
+
+
 def _attributes(column: str, cells: list[str]) -> Iterator[ColumnAttribute]:
-    keys = category_keys(cells)
-    if (amounts := _amounts(cells, keys)) is not None:
+    if (amounts := _amounts(cells)) is not None:
         yield ColumnAttribute(column, None, amounts)
         return
+    keys = category_keys(cells)
     counts = Counter(key for key in keys if key is not None)
     common = {key for key, count in counts.most_common(_MOST_VALUES) if FEWEST_PHOTOS <= count < counts.total()}
     missing, held = np.array([key is None for key in keys]), np.array(keys, dtype=object)
@@ -63,14 +72,20 @@ def _attributes(column: str, cells: list[str]) -> Iterator[ColumnAttribute]:
         yield ColumnAttribute(column, cells[keys.index(key)], np.where(missing, np.nan, held == key))
 
 
-def _amounts(cells: list[str], keys: list[str | None]) -> Floats | None:
-    """Return a column's numbers if they measure something, and None if the column holds categories."""
-    values = [None if key is None else number_in(cell) for cell, key in zip(cells, keys, strict=True)]
+def _numbers(cells: list[str]) -> tuple[list[float | None], list[str]]:
+    """Return each cell's number, and the cells that hold one. Both are empty unless nearly all filled cells do."""
+    cells = [unicodedata.normalize("NFKC", cell) for cell in cells]
+    values = [number_in(cell) for cell in cells]
     written = [cell for cell, value in zip(cells, values, strict=True) if value is not None]
-    if len(written) < max(FEWEST_PHOTOS, _NUMERIC_SHARE * (len(keys) - keys.count(None))):
-        return None
+    filled = len(cells) - category_keys(cells).count(None)
+    return (values, written) if len(written) >= max(FEWEST_PHOTOS, _NUMERIC_SHARE * filled) else ([], [])
+
+
+def _amounts(cells: list[str]) -> Floats | None:
+    """Return a column's numbers if they measure something, and None if the column holds categories."""
+    values, written = _numbers(cells)
     distinct = {value for value in values if value is not None}
     codes = len(distinct) <= min(_MOST_CODES, len(written) / 2) and all(value.is_integer() for value in distinct)
-    if len(distinct) == 1 or codes or ambiguous_comma(written) is not None:
+    if len(distinct) < 2 or codes or ambiguous_comma(written) is not None:
         return None
     return np.array(values, dtype=float)

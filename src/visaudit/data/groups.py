@@ -54,7 +54,7 @@ def duplicate_groups(embeddings: Floats, thumbnails: Floats, *, released: bool =
         thumbnails: Photos × rows × columns × channels. Only those of `models.thumbnails` are large enough to align.
         released: Whether to look for copies alone, as release 0.1.0 did, so that its logs replay.
     """
-    groups = np.arange(len(embeddings))
+    groups: Ints = np.arange(len(embeddings))
     if len(groups) < 2:
         return groups
     centred = embeddings - embeddings.mean(axis=0)
@@ -167,7 +167,8 @@ def _best_matches(
     repeated = np.tril(ranked[:, :, None] == ranked[:, None], -1).any(axis=2)
     kept = np.argsort(repeated & (np.arange(order.shape[1]) >= _LIKELIEST), axis=1, kind="stable")[:, :_REFINED]
     order, repeated = order[each, kept], repeated[each, kept]
-    others, foreign, mirrored, maps = (part[each, order] for part in (nearest, foreign, rough.mirrored, rough.maps))
+    others, foreign = nearest[each, order], foreign[each, order]
+    mirrored, maps = rough.mirrored[each, order], rough.maps[each, order]
     mismatch, likeliest = np.ones(others.shape), np.arange(others.shape[1]) < _LIKELIEST
 
     def measure(wanted: Bools) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from visaudit.data.columns import unclear_columns
 from visaudit.data.datasets.catalogue import DATASETS
 from visaudit.data.images import image_files, natural_order
 from visaudit.data.imageset import ImageSet, Sample
@@ -120,6 +121,11 @@ def _from_table(
         notes.append(
             f"Some photos have no '{groups}' in {labels.name}, and each counts as its own group: {ungrouped:,}."
         )
+    notes += [
+        f"The column '{name}' of {labels.name} was not read as numbers: its commas could mark decimals or thousands. "
+        "Write them with a decimal point and no separators."
+        for name in unclear_columns(samples)
+    ]
     return _with_classes(samples), notes
 
 
