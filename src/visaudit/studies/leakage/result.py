@@ -8,12 +8,20 @@ from typing import Any, NamedTuple, Self, TypedDict, cast
 import pandas as pd
 from pydantic import TypeAdapter
 from pydantic_core import to_jsonable_python
+from scipy import stats
 
 from visaudit.findings import Control, Finding
 from visaudit.store.atomic import Files
 from visaudit.store.files import Format
 from visaudit.store.formats import Row, read_rows, result_bytes, result_frame
-from visaudit.studies.leakage.method.results import Crossover, Estimate, Measures, StaticLeakage, find_crossover
+from visaudit.studies.leakage.method.results import (
+    Crossover,
+    Estimate,
+    Measures,
+    SoftScoreTest,
+    StaticLeakage,
+    find_crossover,
+)
 from visaudit.studies.leakage.sentences import crossover_sentences, verdict_sentences
 from visaudit.studies.leakage.settings import LeakageSettings
 from visaudit.studies.result import StudyResult
@@ -85,6 +93,9 @@ class LeakageResult(StudyResult):
     def finding(self, level: float | None = None, tests: int = 1) -> Finding | None:
         """Return the leak as a finding, or None if there is no verdict or it is not significant.
 
+        The effect, its interval and the p-value are all of the label's mean held-out log-likelihood, which is minus the
+        log-loss. Accuracy can stay put under a real leak, so it is not what the verdict tests.
+
         The p-value gets a Bonferroni correction for so many `tests`. Without a `level`, that of the verdict applies.
         """
         measures, test, control = self.measures, self.measures.soft_scores_test, self.measures.soft_scores_control
@@ -94,16 +105,16 @@ class LeakageResult(StudyResult):
         return Finding(
             attribute="leaking concept scores",
             phrase="leaking concept scores",
-            effect=test.gain,
-            interval=test.gain_interval,
+            effect=test.log_loss_drop,
+            interval=_drop_interval(test, measures.held_out),
             p_value=p_value,
             photos_with=measures.held_out,
             photos_without=measures.held_out,
-            evidence="held-out accuracy",
+            evidence="held-out log-likelihood",
             study="leakage",
-            mean_with=test.accuracy_with_scores,
-            mean_without=test.accuracy_true,
-            control=Control(control.gain_interval, int(control.leak is True)),
+            mean_with=-test.log_loss_with_scores,
+            mean_without=-test.log_loss_true,
+            control=Control(_drop_interval(control, measures.held_out), int(control.leak is True)),
         )
 
     def record(self) -> dict[str, Any]:
@@ -222,6 +233,16 @@ class VariantsResult(StudyResult):
             VariantRun(model["dataset"], model["variant"], _read_measures(model)) for model in record["models"]
         )
         return cls(record["sources"], record["backbone"], record["frozen"], record["seeds"], runs)
+
+
+def _drop_interval(test: SoftScoreTest, rows: int) -> tuple[float, float]:
+    """Return the 95% interval of the drop in log-loss. A result of release 0.1.0 has it only through its p-value."""
+    if test.log_loss_drop_interval is not None:
+        return test.log_loss_drop_interval
+    student = stats.t(rows - 1)
+    statistic = abs(student.isf(min(max(test.p_value, 1e-100), 1 - 1e-15)))  # Clipping can only widen the interval.
+    margin = float(student.ppf(0.975) * abs(test.log_loss_drop) / max(statistic, 1e-9))
+    return test.log_loss_drop - margin, test.log_loss_drop + margin
 
 
 def _static_record(static: StaticLeakage) -> dict[str, Any]:

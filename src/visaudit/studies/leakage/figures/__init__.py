@@ -39,7 +39,8 @@ def draw_profile(results: Path) -> Files:
     bottleneck, trajectory = LeakageResult.load(folder), TrajectoryResult.load(folder)
     out = draw(bottleneck) | draw(trajectory) | draw(VariantsResult.load(results / "leakage_variants"))
     draw_detection(Table.load(folder, "detection"), out)
-    write_csv(out, "soft_scores", Table.load(folder, "soft_scores").frame().drop(columns="gain_interval"))
+    tests = Table.load(folder, "soft_scores").frame()
+    write_csv(out, "soft_scores", tests.drop(columns=tests.filter(like="_interval").columns))
     return out | _summary_page(bottleneck, trajectory.summary().splitlines())
 
 

@@ -67,11 +67,17 @@ class SoftScoreTest:
     log_loss_true: float
     log_loss_with_scores: float
     p_value: float  # Of a paired test on the log-loss.
+    log_loss_drop_interval: tuple[float, float] | None = None  # Of the same pairs. Release 0.1.0 did not store it.
 
     @property
     def gain(self) -> float:
         """The accuracy that the scores add to the true concepts."""
         return self.accuracy_with_scores - self.accuracy_true
+
+    @property
+    def log_loss_drop(self) -> float:
+        """How far the scores lower the log-loss, in nats per row. It is the quantity that `p_value` tests."""
+        return self.log_loss_true - self.log_loss_with_scores
 
 
 @dataclass(frozen=True)

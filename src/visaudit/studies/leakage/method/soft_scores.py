@@ -58,6 +58,7 @@ def soft_score_test(problem: LeakageProblem, seed: int = DEFAULT_SEED) -> SoftSc
         log_loss_true=float(loss_before.mean()),
         log_loss_with_scores=float(loss_after.mean()),
         p_value=p_value,
+        log_loss_drop_interval=mean_interval(loss_before - loss_after),
     )
 
 
