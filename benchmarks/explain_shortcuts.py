@@ -169,7 +169,7 @@ def study_rules(outputs: ModelOutputs, words: Any, seed: int, vocabulary: str) -
     if vocabulary == "paper":
         classifier = AlignedClassifier.build(arrays, texts, images.class_names, settings, seed, draws)
     else:
-        candidates = word_candidates(words.texts, images.class_names, texts, ())
+        candidates = word_candidates(words.texts, outputs.embeddings, images.class_names, texts, ())
         if vocabulary == "random":
             vectors = unit_rows(np.random.default_rng([seed, 1]).standard_normal(candidates.vectors.shape))
             names = tuple(f"random {number}" for number in range(RANDOM_WORDS))

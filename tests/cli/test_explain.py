@@ -1,5 +1,6 @@
 import json
 import shutil
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from samples import explain_arrays
 
 import visaudit
 from visaudit.cli.main import main
+from visaudit.errors import InputError
 
 
 def test_explain_arrays_writes_the_documented_files(tmp_path):
@@ -87,6 +89,7 @@ MODEL = "--model timm:test_resnet --weights weights.pt --image-size 32"
 def test_explain_run_takes_the_papers_flags_and_its_figures_redraw_from_saved_results(run, tmp_path, capsys):
     flags = "--behavior B1 --class-idx 0 --other-class-idx 1 --experiments-per-behavior 9 --xpenum-iters 20"
     flags += " --search-depth 3 --norm-flag --timeout 600 --device cpu --setup vision_model --results-dir out"
+    flags += " --vocabulary paper"
     assert main(f"{run} {MODEL} --fine-tune 30 {flags}".split()) == 0
     assert "predicted as car" in capsys.readouterr().out
     figures = tmp_path / "out/figures"
@@ -152,6 +155,21 @@ def test_the_command_and_the_function_warn_alike_about_guessed_preprocessing(run
 
     assert summary().startswith(warning)
     assert "Warning" not in summary(image_size=32, mean=[0.5], std=[0.5])
+
+
+def test_the_photos_of_a_group_stay_on_one_side(run, refused, tmp_path, monkeypatch):
+    # The tiny encoder takes some scenes for near-copies, which would join the patients.
+    monkeypatch.setattr("visaudit.data.groups.duplicate_groups", lambda photos, *_, **__: np.arange(len(photos)))
+    monkeypatch.setattr("visaudit.studies.explain.run.run", study := Mock(side_effect=InputError("stopped")))
+    command = f"{run} --setup zero-shot --behaviour wrong --erasers ortho --algorithms smallest"
+    refused(f"{command} --groups patient", "has no labels.csv")
+    files = [file.relative_to(tmp_path / "images") for file in sorted(tmp_path.glob("images/*/*"))]
+    table = {"file": files, "class": [file.parent for file in files], "patient": np.arange(len(files)) % 6}
+    pd.DataFrame(table).to_csv("images/labels.csv", index=False)
+    refused(f"{command} --groups patient", "stopped")
+    inputs = study.call_args.args[0]
+    sides = pd.Series(inputs.split.choosing, inputs.image_files)[[file.as_posix() for file in files]]
+    assert sorted(sides.groupby(table["patient"]).mean()) == [0, 0, 0, 0, 1, 1]
 
 
 def test_explain_run_refuses_bad_input(run, refused, tmp_path):

@@ -26,6 +26,8 @@ MIN_PHOTOS = _SETTINGS.min_photos
 class Explainer:
     """The audited model in terms of a few words that its photos show, which are erased to explain its predictions.
 
+    Those of `words` that are not built in are the user's own, and so are any in `own_words`.
+
     Raises:
         InputError: If no words suit the photos, or no photo can be held out.
     """
@@ -37,6 +39,7 @@ class Explainer:
         words: Sequence[Word],
         slices: Sequence[ClassSlice],
         seed: int,
+        own_words: Sequence[str] = (),
     ) -> None:
         self._outputs, whole = outputs, outputs.model.linear_head()
         self._classes = likeliest_classes(outputs.features, whole)
@@ -46,9 +49,10 @@ class Explainer:
         builtin = set(builtin_words())
         candidates = word_candidates(
             encoder.texts,
+            outputs.embeddings,
             sorted({class_slice.concept for class_slice in slices}),
             [word.text for word in words if word in builtin],
-            [word.text for word in words if word not in builtin],
+            [*own_words, *(word.text for word in words if word not in builtin)],
         )
         vocabulary = photo_vocabulary(outputs.embeddings, logits, candidates, split, MOST_WORDS, _CONTROL.draws, seed)
         self._words, controls = vocabulary.words, [control.problem for control in vocabulary.controls]

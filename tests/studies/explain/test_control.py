@@ -1,6 +1,7 @@
 """A user's vocabulary, the split of their photos, and the control that their rules must pass."""
 
 import re
+import zlib
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +11,7 @@ from scipy.stats import fisher_exact
 from visaudit.arrays import unit_rows
 from visaudit.errors import InputError
 from visaudit.studies.explain.figures import draw
+from visaudit.studies.explain.inputs import word_candidates
 from visaudit.studies.explain.method.behaviours import Behaviour
 from visaudit.studies.explain.method.classifier import AlignedClassifier
 from visaudit.studies.explain.method.control import control_p_value
@@ -99,18 +101,31 @@ def test_images_that_show_no_word_are_refused_unless_the_user_gave_some():
     assert given.absent == set(given.words.names) == {"x", "y"}
 
 
-def test_the_p_value_is_fishers_unless_one_draw_does_as_well():
-    expected = fisher_exact([[9, 11], [6, 54]], alternative="greater").pvalue
-    assert control_p_value(9, np.array([1, 2, 3]), 20) == pytest.approx(expected)
+@pytest.mark.parametrize(("tiles", "refused"), [(0.1, False), (0.5, True)])
+def test_everyday_words_do_not_explain_satellite_images_but_the_users_own_do(tiles, refused):
+    def embed(texts):
+        vectors = [np.random.default_rng(zlib.crc32(text.encode())).standard_normal(SIDE) for text in texts]
+        return unit_rows(np.array(vectors))
+
+    images = embed(["a satellite image" if number < 100 * tiles else "snow" for number in range(100)])
+    names = word_candidates(embed, images, ["Forest"], ["snow", "denim"], ["a field boundary"]).names
+    assert names == ("a field boundary", "Forest", *(() if refused else ("snow", "denim")))
+    if refused:
+        with pytest.raises(InputError, match="look like satellite images"):
+            word_candidates(embed, images, ["Forest"], ["snow", "denim"], [])
+
+
+def test_the_p_value_is_fishers_against_the_better_draws_unless_one_does_as_well():
+    expected = fisher_exact([[9, 11], [5, 35]], alternative="greater").pvalue
+    assert control_p_value(9, np.array([3, 1, 2]), 20) == pytest.approx(expected)
     assert control_p_value(9, np.array([9] + [0] * 18), 20) == 1
 
 
-@pytest.mark.parametrize("spread", [0.5, 2, 1000])
-def test_a_rule_that_is_as_good_as_the_average_draw_passes_at_most_at_the_level(spread):
+@pytest.mark.parametrize("likeness", [0.5, 2, 1000])
+def test_a_rule_that_is_as_good_as_the_average_draw_passes_at_most_at_the_level(likeness):
     rng, photos, level = np.random.default_rng(0), 30, 0.01
-    draws = rng.binomial(photos, rng.beta(spread, 4 * spread, (2000, 19)))  # A fifth on average, however spread.
-    passes = [control_p_value(rng.binomial(photos, 0.2), hits, photos) <= level for hits in draws]
-    assert np.mean(passes) <= level
+    draws = rng.binomial(photos, rng.beta(likeness, 4 * likeness, (2000, 19)))  # A fifth on average, however spread.
+    assert np.mean([control_p_value(rng.binomial(photos, 0.2), hits, photos) <= level for hits in draws]) <= level
 
 
 @pytest.fixture
@@ -135,9 +150,7 @@ def test_the_planted_word_is_shown_under_one_level_for_every_eraser_and_kind(exp
     alone, together = explained(), explained(erasers=["ortho", "splice", "leace"])
     assert "+snow" in alone.summary() and b"snow" in draw(alone)["coverage_model_predicted_as_sled_ortho.csv"]
     first, again = (result.tables["against_random"].query("kind == 'cxp'").iloc[0] for result in (alone, together))
-    counts = [[first.words_cover, first.of_images], [first.random_covers, first.of_random_images]]
-    fisher = fisher_exact([[hits, tries - hits] for hits, tries in counts], alternative="greater").pvalue
-    assert (first.p_value / fisher, again.p_value / fisher) == pytest.approx((2, 6))
+    assert again.p_value / first.p_value == pytest.approx(3)
 
 
 @pytest.mark.parametrize("options", [{"snow": 0.0}, {"absent": ["snow"]}, {"groups": np.arange(180) % 2}])

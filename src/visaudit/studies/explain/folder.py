@@ -93,7 +93,7 @@ def folder_inputs(
     if of_photos:
         embed = partial(encoder.embed_texts, templates=folder_settings.templates)
         common = _common_classes(np.where(labels == UNKNOWN, predicted, labels), class_names)
-        candidates = word_candidates(embed, common, words, words if word_choice.own else ())
+        candidates = word_candidates(embed, arrays["embeddings"], common, words, words if word_choice.own else ())
         classifier = AlignedClassifier.of_photos(arrays, candidates, class_names, split, settings, seed, draws)
         details["vocabulary"] = [w for w in classifier.problems["words"].concept_names if w not in classifier.absent]
     else:

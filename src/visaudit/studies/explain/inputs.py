@@ -9,10 +9,14 @@ from numpy.typing import NDArray
 from visaudit.arrays import Floats
 from visaudit.data.imageset import ImageSet
 from visaudit.data.words import builtin_words
+from visaudit.errors import InputError
 from visaudit.models.classifiers import Classifier
 from visaudit.models.encoders import Encoder
 from visaudit.store.cache import VectorCache
 from visaudit.studies.explain.method.presence import Candidates
+from visaudit.studies.explain.method.suitability import UNUSUAL_KINDS, unusual_kind
+
+_IMAGES_TO_JUDGE = 2000
 
 
 def classifier_arrays(classifier: Classifier, images: ImageSet) -> dict[str, NDArray[Any]]:
@@ -34,14 +38,28 @@ def encoder_arrays(
 
 
 def word_candidates(
-    embed: Callable[[Sequence[str]], Floats], class_names: Sequence[str], words: Sequence[str], given: Sequence[str]
+    embed: Callable[[Sequence[str]], Floats],
+    embeddings: Floats,
+    class_names: Sequence[str],
+    words: Sequence[str],
+    given: Sequence[str],
 ) -> Candidates:
     """Embed the user's `given` words, the class names and the other words, each spelling once.
 
     The class names take part so that a sound model is explained by its classes, and not by words that resemble them.
+    The built-in words do not, if the images in `embeddings` are of a kind that they do not describe.
     """
+    builtin = [word.text for word in builtin_words()]
+    reference, sample = embed(builtin), embeddings[:: len(embeddings) // _IMAGES_TO_JUDGE + 1]
+    if kind := unusual_kind(sample, embed(list(UNUSUAL_KINDS)), reference):
+        words = [word for word in words if word not in builtin]
+        if not words and not given:
+            raise InputError(
+                f"the built-in words do not suit these images, which look like {kind}, and no others were given "
+                "with --words. List what can be seen in them"
+            )
     spellings: dict[str, str] = {}
     for word in (*given, *class_names, *words):
         spellings.setdefault(word.casefold(), word)
     names = tuple(spellings.values())
-    return Candidates(names, embed(names), np.isin(names, given), embed([word.text for word in builtin_words()]))
+    return Candidates(names, embed(names), np.isin(names, given), reference)

@@ -37,13 +37,15 @@ class TestedRule(NamedTuple):
 
 
 def control_p_value(hits: int, control_hits: Ints, photos: int) -> float:
-    """Return the p-value of Fisher's one-sided test against the pooled draws, or 1 if any draw does as well.
+    """Return the p-value of Fisher's one-sided test against the better draws, pooled, or 1 if any draw does as well.
 
-    Fisher's test alone would take the draws for equally good, whereas one can lie near a direction that matters.
+    The test takes the draws for equally good, whereas some lie near a direction that matters. Leaving out the worst
+    third makes up for that: with all of them, one more random draw passed at over twice the level.
     """
     if hits <= control_hits.max():
         return 1.0
-    return float(hypergeom.sf(hits - 1, photos * (len(control_hits) + 1), hits + control_hits.sum(), photos))
+    better = np.sort(control_hits)[len(control_hits) // 3 :]
+    return float(hypergeom.sf(hits - 1, photos * (len(better) + 1), hits + better.sum(), photos))
 
 
 @dataclass(frozen=True)

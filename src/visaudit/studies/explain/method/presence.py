@@ -11,7 +11,7 @@ import numpy as np
 
 from visaudit.arrays import Bools, Floats, Ints
 
-_LEAST_SALIENCE, _LEAST_CONTRAST, _BEST_WORDS = 1.5, 2.5, 5
+_LEAST_SALIENCE, _LEAST_CONTRAST, _BEST_WORDS = 1.5, 2.5, 3
 _FEWEST_PHOTOS, _LEAST_SHARE, _CLEAREST_SHARE = 3, 0.01, 0.02
 _BACKGROUND = 0.2  # So much of a word's range of contrast is taken for noise.
 _ROWS_AT_ONCE = 2000
@@ -37,7 +37,7 @@ class WordPresence(NamedTuple):
 
     @classmethod
     def fit(cls, embeddings: Floats, candidates: Candidates) -> Self:
-        """Count a word as shown if, in three of the photos and 1% of them, it stands out and is among the five best.
+        """Count a word as shown if, in three of the photos and 1% of them, it stands out and is among the three best.
 
         A user's own word needs only its contrast, since it may name a detail that no caption would begin with.
         """
