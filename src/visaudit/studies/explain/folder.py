@@ -110,7 +110,8 @@ def _read_images(folder: Path, settings: FolderSettings) -> ImageSet:
 
 
 def _common_classes(classes: Ints, class_names: Sequence[str]) -> list[str]:
-    return [spoken(class_names[index]) for index in np.flatnonzero(np.bincount(classes) >= _FEWEST_OF_A_CLASS)]
+    common = np.flatnonzero(np.bincount(classes) >= _FEWEST_OF_A_CLASS).tolist()
+    return [spoken(class_names[index]) for index in common]
 
 
 def _require_feasible(settings: ExplainSettings, concepts: int, training_images: int) -> None:

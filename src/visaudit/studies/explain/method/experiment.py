@@ -152,8 +152,8 @@ def _measure_on_halves(
     held_out = where_rules_fire(rules, problem, settings.eraser).fires[:, halves[1]]
     elsewhere = where_rules_fire(rules, outside, settings.eraser)
     tried = [ChosenRule(*rule, share, fires) for rule, share, fires in zip(rules, chosen, held_out, strict=True)]
-    for rule, row in zip(tried, _rule_rows(tried, problem, elsewhere), strict=True):
-        result.add("rules", rule.kind, [row])
+    for rule, measures in zip(tried, _rule_rows(tried, problem, elsewhere), strict=True):
+        result.add("rules", rule.kind, [measures])
 
 
 def _rule_rows(rules: Sequence[ChosenRule], problem: Problem, elsewhere: Firing) -> Iterator[dict[str, object]]:
