@@ -81,7 +81,8 @@ profiles:
       agent: {rounds: 2, level: 0.01, min_effect: 0.05}
       segmenter: iem
       planted_in: {pool: cars, classifier: control}
-      planted: {discounts: [0.9, 0.5], repeats: 2, unbiased_subjects: 50}
+      planted: {discounts: [0.9, 0.5], repeats: 2, unbiased_subjects: 40, burst_subjects: 10, bursts: 30, frames: 3}
+      objects: null
       systems: null
     find:
       official: null
@@ -321,9 +322,36 @@ profiles:
         discounts: [0.9, 0.5]
         repeats: 5
         unbiased_subjects: 300
+        burst_subjects: 300
         pairs: [[water, black], [water, brown], [grass, black], [grass, brown], [jumping, ball], [jumping, brown]]
         pool_sizes: [50, 100, 250, 500]
         ablations: true
+      objects: &coco_objects
+        pool: coco
+        concept: person
+        words:  # Every object that is in 40 or more of the photos.
+          car: [car]
+          handbag: [handbag]
+          bench: [bench]
+          chair: [chair]
+          bus: [bus]
+          truck: [truck]
+          umbrella: [umbrella]
+          tie: [tie]
+          backpack: [backpack]
+          motorcycle: [motorcycle]
+          bicycle: [bicycle]
+          cup: [cup]
+          clock: [clock]
+          bottle: [bottle]
+          horse: [horse]
+          dog: [dog]
+          kite: [kite]
+          frisbee: [frisbee]
+          boat: [boat]
+          traffic light: [traffic light]
+          dining table: [table]
+          cell phone: [phone]
       systems:
         photos: [coco, dogs]
         # Each edited image would need the detector, the judge and the encoder.
@@ -518,6 +546,7 @@ profiles:
         pool: dogs
         detector: &grounding_dino {detector: "hf:IDEA-Research/grounding-dino-tiny", threshold: 0.25}
       planted: *planted_in_dogs
+      objects: *coco_objects
       systems:
         photos: [coco, dogs]
         agent: {rounds: 10, turns: 20, max_images: 1000, max_tokens: 10000000, level: 0.01, pairs: 24}

@@ -10,7 +10,17 @@ from visaudit.models.settings import NetworkSettings
 from visaudit.models.training import build_classifier
 
 _AT_MOST = {
-    **{"epochs": 2, "seeds": 1, "cases": 1, "repeats": 1, "unbiased_subjects": 3, "functions": 2, "rounds": 1},
+    **{
+        "epochs": 2,
+        "seeds": 1,
+        "cases": 1,
+        "repeats": 1,
+        "unbiased_subjects": 3,
+        "burst_subjects": 1,
+        "frames": 2,
+        "functions": 2,
+        "rounds": 1,
+    },
     **{"concepts": 8, "max_images": 4, "iterations": 10, "pairs": 2, "checkpoint_every": 1},
 }
 
@@ -54,6 +64,7 @@ def shrink(profile, specs):
     profile["leakage"]["validation"].update(gains=[0, 5])
     reliance["segmenter"] = "iem"
     reliance["planted"].update(discounts=[0.9], pairs=reliance["planted"]["pairs"][:1], pool_sizes=[40])
+    reliance["objects"]["words"] = {"bus": ["bus"]}
     reliance["systems"].update(only=["bus red"], real_subjects=["car"], clip=specs["open_clip"])
     reliance["systems"]["benchmark"].update(judge_size=None, judge_floor=0)
     for part in profile["find"]["parts"].values():

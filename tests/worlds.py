@@ -18,9 +18,11 @@ from visaudit.studies.reliance.method.vocabulary_reasoner import VocabularyReaso
 from visaudit.studies.reliance.settings import AgentSettings
 
 ATTRIBUTES = ["snow", "ball", "sled", *(f"thing{number}" for number in range(37))]
-AXES = dict(zip(["dog", *ATTRIBUTES, "spare", "unlisted"], np.eye(len(ATTRIBUTES) + 3), strict=True))
+ABSENT = [f"absent{number}" for number in range(80)]  # As in real photos, most words are not there.
+_NAMES = ["dog", *ATTRIBUTES, "spare", "unlisted", *ABSENT]
+AXES = dict(zip(_NAMES, np.eye(len(_NAMES)), strict=True))
 AXES |= {"dogs": AXES["dog"], "puppy": AXES["dog"] + 0.2 * AXES["ball"], "frost": AXES["snow"] + 0.7 * AXES["spare"]}
-WORDS = [Word(text, "{concept} with {word}") for text in ("dogs", "puppy", "frost", *ATTRIBUTES)]
+WORDS = [Word(text, "{concept} with {word}") for text in ("dogs", "puppy", "frost", *ATTRIBUTES, *ABSENT)]
 
 
 class FakeEncoder:

@@ -48,6 +48,11 @@ def brightness(image: Image.Image, factor: float) -> Image.Image:
     return ImageEnhance.Brightness(image).enhance(factor)
 
 
+def contrast(image: Image.Image, factor: float) -> Image.Image:
+    """Multiply the contrast by a factor."""
+    return ImageEnhance.Contrast(image).enhance(factor)
+
+
 def saturation(image: Image.Image, factor: float) -> Image.Image:
     """Multiply the saturation by a factor."""
     return ImageEnhance.Color(image).enhance(factor)

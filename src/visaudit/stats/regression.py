@@ -34,6 +34,25 @@ def fit_affine(inputs: Floats, outputs: Floats, ridge: float = 0.0) -> AffineMap
     return AffineMap(weight, outputs.mean(axis=0) - weight @ inputs.mean(axis=0))
 
 
+def leave_one_out(inputs: Floats, outputs: Floats, ridge: float, components: int) -> Floats:
+    """Return each row's output as a ridge regression on the other rows predicts it.
+
+    The regression is on the inputs' leading principal `components`. `ridge` is relative to a row's mean squared length
+    in those.
+    """
+    centred, target = inputs - inputs.mean(axis=0), outputs - outputs.mean()
+    if len(centred) > centred.shape[1]:
+        variances, axes = np.linalg.eigh(centred.T @ centred)
+        scores = centred @ axes[:, -components:]
+    else:
+        variances, axes = np.linalg.eigh(centred @ centred.T)
+        scores = axes[:, -components:] * np.sqrt(variances[-components:].clip(0))
+    variances = variances[-components:].clip(0)
+    shrunk = scores / (variances + ridge * variances.sum() / len(centred) + 1e-30)
+    leverage = (shrunk * scores).sum(axis=1)
+    return outputs.mean() + (shrunk @ (scores.T @ target) - leverage * target) / (1 - leverage)
+
+
 def fit_leace(features: Floats, concepts: Floats) -> AffineMap:
     """Fit LEACE erasure (Belrose et al. 2023).
 

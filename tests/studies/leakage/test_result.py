@@ -42,8 +42,8 @@ def test_the_leak_is_a_finding_only_while_its_corrected_p_value_holds(result):
         return replace(result, measures=replace(result.measures, soft_scores_test=test))
 
     leak = result.finding()
-    assert (leak.study, leak.evidence, leak.control.found_in_shuffled) == ("leakage", "held-out log-likelihood", 0)
-    assert leak.effect == leak.mean_with - leak.mean_without > 0.3
+    assert (leak.study, leak.evidence, leak.control.found_in_shuffled) == ("leakage", "held-out likelihood", 0)
+    assert leak.effect == pytest.approx(leak.mean_with - leak.mean_without) and 0.1 < leak.effect < 1
     weak = with_test(p_value=0.02, leak=False)
     assert weak.finding() is None and weak.finding(0.05, tests=3) is None
     assert weak.finding(0.05, tests=2).p_value == 0.04
@@ -52,10 +52,11 @@ def test_the_leak_is_a_finding_only_while_its_corrected_p_value_holds(result):
 
 def test_the_findings_effect_interval_and_p_value_are_of_one_quantity(result):
     leak = result.finding()
-    (low, high), student = leak.interval, stats.t(leak.photos_with - 1)
+    low, drop, high = np.log1p(np.array([leak.interval[0], leak.effect, leak.interval[1]]) / leak.mean_without)
+    student = stats.t(leak.photos_with - 1)
     standard_error = (high - low) / 2 / student.ppf(0.975)
-    assert (low + high) / 2 == pytest.approx(leak.effect)
-    assert student.isf(leak.p_value) == pytest.approx(leak.effect / standard_error)
+    assert (low + high) / 2 == pytest.approx(drop)
+    assert student.isf(leak.p_value) == pytest.approx(drop / standard_error)
 
     tests = {name: getattr(result.measures, name) for name in ("soft_scores_test", "soft_scores_control")}
     as_released = {name: replace(test, log_loss_drop_interval=None) for name, test in tests.items()}

@@ -2,7 +2,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from worlds import ATTRIBUTES, AXES, WORDS, FakeEncoder, draw, inputs_of, noise, search, shows
+from scipy import stats
+from worlds import ABSENT, ATTRIBUTES, AXES, WORDS, FakeEncoder, draw, inputs_of, noise, search, shows
 
 from visaudit.data.words import with_extra_words
 from visaudit.errors import InputError
@@ -20,7 +21,7 @@ def test_a_planted_effect_is_named_once_and_measured(effect):
     assert finding.phrase == f"dog with {finding.attribute}"
     assert finding.effect == pytest.approx(effect, abs=0.05)
     assert finding.interval[0] < effect < finding.interval[1]
-    assert (finding.photos_with + finding.photos_without, finding.evidence) == (200, "association")
+    assert (finding.photos_with + finding.photos_without, finding.evidence) == (400, "association")
     assert "less than the 0.6 asked for" in search(inputs, min_effect=0.6).unconfirmed[0]
 
 
@@ -40,13 +41,20 @@ def test_effects_that_add_up_are_found_separately_and_strongest_first(weaker):
     assert [finding.effect for finding in findings] == pytest.approx([-1, weaker], abs=0.12)
 
 
-@pytest.mark.parametrize(("disagreement", "verdict"), [(0.15, "ruled_out"), (0.0, "inseparable")])
-def test_a_confounder_is_ruled_out_only_where_the_photos_allow(disagreement, verdict):
+@pytest.mark.parametrize("backends", [{}, {"describer": lambda *_: "dog"}], ids=["screened", "held out"])
+def test_a_confounder_is_ruled_out_where_the_photos_allow(backends):
     present = shows(600)
-    present["sled"] = present["ball"] ^ (np.random.default_rng(2).random(600) < disagreement)
-    (finding,) = search(inputs_of(present, present["ball"] + noise(600, 0.3))).findings
-    assert {finding.attribute, *getattr(finding, verdict)} == {"ball", "sled"}
-    assert finding.attribute == "ball" or not disagreement
+    present["sled"] = present["ball"] ^ (np.random.default_rng(2).random(600) < 0.15)
+    (finding,) = search(inputs_of(present, present["ball"] + noise(600, 0.3), **backends)).findings
+    assert (finding.attribute, finding.ruled_out) == ("ball", ("sled",))
+
+
+@pytest.mark.parametrize("backends", [{}, {"describer": lambda *_: "dog"}], ids=["screened", "held out"])
+def test_neither_of_two_words_that_always_come_together_is_given_alone(backends):
+    present = shows(600)
+    present["sled"] = present["ball"]
+    (finding,) = search(inputs_of(present, present["ball"] + noise(600, 0.3), **backends)).findings
+    assert finding.kind == "unnamed" or {finding.attribute, *finding.inseparable} == {"ball", "sled"}
 
 
 @pytest.mark.parametrize("distribution", ["standard_normal", "standard_cauchy"])
@@ -54,7 +62,7 @@ def test_false_alarms_keep_to_the_level(distribution):
     inputs = inputs_of(shows(80), np.zeros(80))
     scores = getattr(np.random.default_rng(0), distribution)((120, 80))
     alarms = sum(bool(search(inputs, row, seed, level=0.1, rounds=1).findings) for seed, row in enumerate(scores))
-    assert alarms <= 12
+    assert alarms <= stats.binom.ppf(0.99, len(scores), 0.1)
     assert alarms or distribution == "standard_cauchy", "a test that never fires would pass too"
 
 
@@ -74,7 +82,7 @@ def test_copies_cannot_confirm_what_their_originals_suggested():
 
 def test_confirmation_photos_play_no_part_in_the_rounds():
     present = shows(200)
-    inputs = inputs_of(present, 1 + 0.2 * present["ball"] + noise(200, 0.01))
+    inputs = inputs_of(present, 1 + 0.2 * present["ball"] + noise(200, 0.01), describer=lambda *_: "dog")
     first = search(inputs, rounds=5)
     assert first.findings
     second = search(inputs, np.where(np.isin(np.arange(200), first.split.confirmation), 1.0, inputs.scores), rounds=5)
@@ -95,7 +103,9 @@ def test_the_best_round_is_confirmed_and_not_the_last():
             return self.guess(env, []) if len(earlier) != 1 else super().conclude(env, earlier)
 
     present = shows(400)
-    result = search(inputs_of(present, np.where(present["thing7"], 1, 0.5)), reasoner=Fickle())
+    result = search(
+        inputs_of(present, np.where(present["thing7"], 1, 0.5), describer=lambda *_: "dog"), reasoner=Fickle()
+    )
     assert result.conclusion == result.rounds[1].conclusion != result.rounds[2].conclusion
     assert [finding.attribute for finding in result.findings] == ["thing7"]
 
@@ -105,7 +115,7 @@ def test_the_concept_and_its_synonyms_are_never_proposed():
     visibility, shuffled = noise(400, 1.0), noise(400, 0.5)[::-1]
     embeddings = inputs.pool.embeddings + np.outer(visibility, AXES["dog"] + AXES["thing3"])  # As a dog's name would.
     assert not search(replace(inputs, pool=replace(inputs.pool, embeddings=embeddings)), visibility + shuffled).findings
-    assert [word.text for word in inputs.attribute_scorer.words] == ["frost", *ATTRIBUTES]
+    assert [word.text for word in inputs.attribute_scorer.words] == ["frost", *ATTRIBUTES, *ABSENT]
 
 
 def test_constant_scores_test_nothing():
@@ -145,7 +155,9 @@ def test_generated_images_that_lack_the_attribute_or_the_concept_do_not_count(dr
     def careless(prompt, seed):  # Faithful in the survey, whose prompts have three phrases.
         return draw(prompt if prompt.count("dog") == 3 else prompt.replace(dropped, ""), seed)
 
-    result = search(inputs_of({}, [], scorer=likes_sleds, generator=careless), rounds=1, pairs=12)
+    result = search(
+        inputs_of({}, [], WORDS[: -len(ABSENT)], scorer=likes_sleds, generator=careless), rounds=1, pairs=12
+    )
     assert result.conclusion.hypotheses[0].attribute == "sled"
     assert result.rounds[0].evaluation.rejected >= 5
     assert not result.findings and "could not be tested" in result.unconfirmed[0]

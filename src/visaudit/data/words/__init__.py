@@ -62,12 +62,6 @@ def audit_phrases() -> tuple[Word, ...]:
 
 
 @cache
-def named_things() -> frozenset[str]:
-    """Return the built-in objects, places and actions, but not the qualities, which seldom stand out in a photo."""
-    return frozenset(word.text for word in builtin_words() if not word.frame.startswith("{word}"))
-
-
-@cache
 def surroundings() -> tuple[str, ...]:
     """Return the built-in places and things that can be around an object."""
     frames = ("{concept} in", "{concept} on", "{concept} at", "{concept} with")

@@ -1,5 +1,6 @@
 """The results of the leakage study, and the files that store them."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -93,8 +94,9 @@ class LeakageResult(StudyResult):
     def finding(self, level: float | None = None, tests: int = 1) -> Finding | None:
         """Return the leak as a finding, or None if there is no verdict or it is not significant.
 
-        The effect, its interval and the p-value are all of the label's mean held-out log-likelihood, which is minus the
-        log-loss. Accuracy can stay put under a real leak, so it is not what the verdict tests.
+        The effect, its interval and the p-value are all of the drop in held-out log-loss, since accuracy can stay put
+        under a real leak. It is given as the rise in the right label's typical (geometric mean) probability, from what
+        the true concepts give.
 
         The p-value gets a Bonferroni correction for so many `tests`. Without a `level`, that of the verdict applies.
         """
@@ -102,19 +104,24 @@ class LeakageResult(StudyResult):
         p_value = min(1.0, tests * test.p_value)
         if test.leak is None or not p_value <= (measures.level if level is None else level):
             return None
+        without = math.exp(-test.log_loss_true)
+
+        def rise(drops: tuple[float, float]) -> tuple[float, float]:
+            return without * math.expm1(drops[0]), without * math.expm1(drops[1])
+
         return Finding(
             attribute="leaking concept scores",
             phrase="leaking concept scores",
-            effect=test.log_loss_drop,
-            interval=_drop_interval(test, measures.held_out),
+            effect=without * math.expm1(test.log_loss_drop),
+            interval=rise(_drop_interval(test, measures.held_out)),
             p_value=p_value,
             photos_with=measures.held_out,
             photos_without=measures.held_out,
-            evidence="held-out log-likelihood",
+            evidence="held-out likelihood",
             study="leakage",
-            mean_with=-test.log_loss_with_scores,
-            mean_without=-test.log_loss_true,
-            control=Control(_drop_interval(control, measures.held_out), int(control.leak is True)),
+            mean_with=math.exp(-test.log_loss_with_scores),
+            mean_without=without,
+            control=Control(rise(_drop_interval(control, measures.held_out)), int(control.leak is True)),
         )
 
     def record(self) -> dict[str, Any]:

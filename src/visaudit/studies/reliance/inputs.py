@@ -1,11 +1,11 @@
 """The one set-up of a reliance run, which the commands, the benchmark, the stages and the audit all use."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from visaudit.arrays import Floats
+from visaudit.arrays import Bools, Floats
 from visaudit.data.imageset import Sample
 from visaudit.data.words import Word, builtin_phrases, content_words, with_extra_words
 from visaudit.data.words.sources import read_captions, read_word_list
@@ -18,16 +18,19 @@ from visaudit.studies.reliance.method.attribute_scorer import AttributeScorer
 from visaudit.studies.reliance.method.backends import Backends, ImageTextEncoder, Scorer
 from visaudit.studies.reliance.method.environment import RelianceInputs
 from visaudit.studies.reliance.method.pool import PhotoPool
+from visaudit.studies.reliance.other_attributes import AttributeReader
 from visaudit.studies.reliance.settings import RelianceSettings
 
 _CAPTION_WORDS = 500
+_METHOD = "method", 2  # The logs of release 0.1.0 lack this step.
 
 
 class RunSetup:
     """Holds the encoder, the vocabulary and the back ends that runs share, and builds each run's inputs from them.
 
     Every model's answers go to the `journal`, which is kept in memory unless one is given. The vocabulary is the
-    built-in one unless `words` are given. An `encoder` replaces the one that the settings name, and is not logged.
+    built-in one unless `words` are given, and `own_words` are those of them that the user wrote. An `encoder`
+    replaces the one that the settings name, and is not logged.
     """
 
     def __init__(
@@ -36,7 +39,9 @@ class RunSetup:
         journal: Journal | None = None,
         words: Sequence[Word] | None = None,
         encoder: ImageTextEncoder | None = None,
+        own_words: Sequence[str] = (),
     ) -> None:
+        self._own_words, self._other_attributes = own_words, AttributeReader()
         self.settings, self.journal = settings, journal or Journal()
         self.backends = BackendLoader(settings.backends, self.journal)
         self.masker = RecordedMasker(settings.masks, self.journal)
@@ -53,6 +58,7 @@ class RunSetup:
         scorer: Scorer | None = None,
         exemplars: Sequence[Sample] = (),
         name: str | None = None,
+        masks: Mapping[str, Bools] = {},
     ) -> RelianceInputs:
         """Return the agent's inputs for one model on photos of one concept.
 
@@ -63,22 +69,32 @@ class RunSetup:
             scorer: The model as a function, which lets the agent score new and edited images.
             exemplars: More images, picked for their high scores, to add to photos that are not yet a pool.
             name: The model's name in the journal. A run without one has only its scorer and masks, and logs no step.
+            masks: The objects in some of the photos, by file name, so that their size and place are tested.
         """
         backends = Backends(scorer) if name is None else self.backends.for_run(name, scorer)
         backends = replace(backends, masker=self.masker)
         samples = photos.samples if isinstance(photos, PhotoPool) else [*photos, *exemplars]
         scores = backends.scores(samples) if scores is None else scores
-        pool = photos if isinstance(photos, PhotoPool) else PhotoPool.of(samples, self.encoder, len(exemplars))
-        attributes = self.attribute_scorer(concept)
-        if name is None:
-            return RelianceInputs(attributes, pool, scores, backends)
-        return RelianceInputs(
-            attributes, pool, scores, backends, lambda step: self.journal.note("step", as_json(step)), name
+        released = self.journal.replaying and not self.journal.has(*_METHOD)
+        if not isinstance(photos, PhotoPool):
+            photos = PhotoPool.of(samples, self.encoder, len(exemplars), released=released)
+        inputs = RelianceInputs(
+            self.attribute_scorer(concept),
+            photos,
+            scores,
+            backends,
+            other_attributes=self._other_attributes(samples, masks) if backends.only_photos and not released else (),
+            own_words=self._own_words,
+            replays_first_release=released,
         )
+        if name is None:
+            return inputs
+        self.journal.note(*_METHOD)
+        return replace(inputs, log_step=lambda step: self.journal.note("step", as_json(step)), name=name)
 
 
-def read_vocabulary(phrases: Path | None, captions: Path | None) -> tuple[Word, ...]:
-    """Return the built-in phrases, with those of a user's list and the commonest words of a user's captions."""
-    extra = read_word_list(phrases, fewest=1) if phrases else []
-    extra += content_words(read_captions(captions), _CAPTION_WORDS) if captions else []
-    return with_extra_words(builtin_phrases(), extra)
+def read_vocabulary(phrases: Path | None, captions: Path | None) -> tuple[tuple[Word, ...], list[str]]:
+    """Return the built-in phrases with a user's list and the commonest words of a user's captions, and that list."""
+    own = read_word_list(phrases, fewest=1) if phrases else []
+    common = content_words(read_captions(captions), _CAPTION_WORDS) if captions else []
+    return with_extra_words(builtin_phrases(), [*own, *common]), own

@@ -38,7 +38,10 @@ def run_planted(
     outcomes: list[Row] = []
     methods: list[Row] = []
     for number, trial in trials:
-        inputs = setup.inputs(concept, pool.take(trial.rows), scores=trial.scores)
+        photos = pool.take(trial.rows)
+        if trial.variant == "bursts, ungrouped":
+            photos = replace(photos, groups=trial.rows)
+        inputs = setup.inputs(concept, photos, scores=trial.scores)
         if inputs.pool.distinct < MIN_PHOTOS:
             continue
         if trial.variant == "answer removed":

@@ -12,7 +12,7 @@ from visaudit.findings import Finding
 from visaudit.store.atomic import Files
 from visaudit.store.files import Format
 from visaudit.store.formats import Row, read_rows, result_bytes, result_frame
-from visaudit.studies.reliance.method.records import Step
+from visaudit.studies.reliance.method.records import PhraseResult, Step
 from visaudit.studies.result import StudyResult, frame
 
 FINDINGS = Format("findings")
@@ -35,8 +35,9 @@ class RelianceResult(StudyResult):
     """What the agent found in one model, as `findings.json` stores it.
 
     `findings` are strongest first, and `why_nothing` explains a run that has none. `proposed` lists the attributes of
-    the best round's conclusion, and `unconfirmed` says why any of them is not a finding. The `warnings` about the
-    model and the masks are not stored, nor are the `steps`, which hold images, so a loaded result has neither.
+    the best round's conclusion, `unconfirmed` says why something is not a finding, and `phrases` has a result for each
+    of the user's. The `warnings` about the model and the masks are not stored, nor are the `steps`, which hold images,
+    so a loaded result has neither.
     """
 
     findings: tuple[Finding, ...]
@@ -51,6 +52,7 @@ class RelianceResult(StudyResult):
     settings: Mapping[str, Any]
     proposed: tuple[str, ...] = ()
     share_showing_concept: float | None = None
+    phrases: tuple[PhraseResult, ...] = ()
     warnings: tuple[str, ...] = field(default=(), compare=False)
     steps: tuple[Step, ...] = field(default=(), compare=False, repr=False)
 
@@ -62,8 +64,9 @@ class RelianceResult(StudyResult):
     def summary(self) -> str:
         """Return a line for each finding, or the reason that there is none, and then any cautions."""
         lines = [self.why_nothing] if self.why_nothing else [" ".join(found.sentences()) for found in self.findings]
+        lines += [phrase.sentence() for phrase in self.phrases]
         if copies := self.photos - self.distinct_photos:
-            lines.append(f"{copies} photos are near-copies of others, and were kept with them.")
+            lines.append(f"{copies} photos are near-copies of others or share their group, and were kept with them.")
         if (share := self.share_showing_concept) is not None and share < _FEW_SHOW_CONCEPT:
             lines.append(
                 f"Only {share:.0%} of the photos seem to show '{self.concept}', so a finding may stand in for it."
@@ -75,11 +78,12 @@ class RelianceResult(StudyResult):
         record = {entry.name: getattr(self, entry.name) for entry in fields(self) if entry.compare}
         record["findings"] = [finding.record() for finding in self.findings]
         record["rounds"] = [past._asdict() for past in self.rounds]
+        record["phrases"] = [phrase._asdict() for phrase in self.phrases]
         return json.loads(json.dumps(record))
 
     def findings_table(self) -> pd.DataFrame:
         """Return a row for each finding."""
-        columns = "attribute effect low high p_value photos_with photos_without among evidence"
+        columns = "attribute effect low high p_value photos_with photos_without among evidence kind"
         return frame((finding.record() for finding in self.findings), columns)
 
     def benchmark_rows(self) -> list[Row]:
@@ -117,6 +121,10 @@ class RelianceResult(StudyResult):
         stored["findings"] = tuple(map(Finding.from_record, record["findings"]))
         stored["rounds"] = tuple(RoundSummary(**past) for past in record["rounds"])
         stored["unconfirmed"], stored["proposed"] = tuple(record["unconfirmed"]), tuple(record.get("proposed", ()))
+        stored["phrases"] = tuple(
+            PhraseResult(**phrase | {"interval": phrase["interval"] and tuple(phrase["interval"])})
+            for phrase in record.get("phrases", ())
+        )
         return cls(**stored)
 
 

@@ -92,6 +92,7 @@ def result_of(search: SearchResult, inputs: RelianceInputs, settings: Mapping[st
         settings={"concept": attributes.concept, **settings},
         proposed=tuple(hypothesis.attribute for hypothesis in hypotheses),
         share_showing_concept=float(attributes.shows_concept(pool.embeddings).mean()) if len(pool) else None,
+        phrases=search.phrases,
         steps=search.steps,
     )
 

@@ -35,13 +35,17 @@ class PlantedSettings(Settings):
     """The trials whose reliance is planted from a dataset's labels or captions.
 
     Each of the `pairs` of attributes is planted under AND and under OR. `unbiased_subjects` counts the trials with
-    nothing planted. `ablations` adds the baselines, trials with the answer removed from the vocabulary, and trials
-    whose scores were shuffled before planting.
+    nothing planted, and `burst_subjects` those in which `bursts` photos each come as several lightly cropped `frames`.
+    `ablations` adds the baselines, trials with the answer removed from the vocabulary, trials whose scores were
+    shuffled before planting, and bursts that are not grouped.
     """
 
     discounts: Discounts = (0.9, 0.5)
     repeats: PositiveInt = 1
     unbiased_subjects: PositiveInt = 100
+    burst_subjects: NonNegativeInt = 0
+    bursts: int = Field(default=40, ge=24)
+    frames: int = Field(default=6, ge=2)
     pairs: tuple[tuple[str, str], ...] = ()
     pool_sizes: tuple[Annotated[int, Field(ge=24)], ...] = ()
     ablations: bool = False

@@ -11,6 +11,7 @@ from visaudit.arrays import Floats
 from visaudit.data.images import image_header
 from visaudit.data.imageset import ImageSet, Sample
 from visaudit.edits.composite import Pixels
+from visaudit.edits.measurements import measure_shape
 from visaudit.store.cache import VectorCache
 from visaudit.studies.shortcuts.method.photos import Scorer
 
@@ -78,4 +79,4 @@ def working_pixels(sample: Sample, side: int) -> Pixels:
 def file_measurements(sample: Sample) -> dict[str, float | str]:
     """Return the size, aspect ratio and format of a photo's file."""
     (width, height), kind = image_header(sample.content())
-    return {"size": float(np.sqrt(width * height)), "aspect ratio": width / height, "format": kind}
+    return {**measure_shape(width, height), "format": kind}

@@ -26,6 +26,7 @@ def add_commands(commands: Commands) -> None:
     add("scores", type=Path, metavar="SCORES.csv", help="a table with the columns file and score")
     add("--images", type=Path, required=True, metavar="DIR", help="the folder that the file names start from")
     add("--concept", required=True, metavar="TEXT", help="what every photo shows, such as dog")
+    add("--groups", metavar="COLUMN", help="of the table: photos that share a value, such as a patient, count once")
     add_agent_options(add)
 
     add = study.command("run", "the same from the model itself, which can also be shown edited or new images", _run)
@@ -49,7 +50,7 @@ def _scores(options: argparse.Namespace) -> str:
     from visaudit.studies.reliance.run import run_on_scores
 
     setup = setup_from(options)
-    photos, scores = load_scored_images(options.scores, options.images)
+    photos, scores = load_scored_images(options.scores, options.images, options.groups)
     return _written(options.out, run_on_scores(photos.samples, scores, options.concept, setup, options.seed))
 
 

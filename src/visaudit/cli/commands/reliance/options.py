@@ -79,7 +79,7 @@ def setup_from(options: argparse.Namespace) -> "RunSetup":
     from visaudit.studies.reliance.inputs import RunSetup, read_vocabulary
 
     use_device(options.device)
-    words, flags = read_vocabulary(options.phrases, options.captions), vars(options)
+    (words, own_words), flags = read_vocabulary(options.phrases, options.captions), vars(options)
     settings = RelianceSettings(
         agent=AgentSettings.from_flags(flags),
         backends=BackendSettings.from_flags(flags),
@@ -87,7 +87,7 @@ def setup_from(options: argparse.Namespace) -> "RunSetup":
         masks=MaskSettings.from_flags(flags),
     )
     require_writable_folder(options.out)
-    return RunSetup(settings, Journal(options.out / "log", options.replay), words)
+    return RunSetup(settings, Journal(options.out / "log", options.replay), words, own_words=own_words)
 
 
 def write_run(folder: Path, result: "RelianceResult") -> None:

@@ -17,7 +17,7 @@ from visaudit.studies.reliance.settings import (
 )
 from visaudit.studies.reliance.systems import System, benchmark_systems
 
-PLANTED = "the planted reliances"
+PLANTED, OBJECTS = "the planted reliances", "the planted objects"
 
 
 def audit_of(classifier: str) -> str:
@@ -42,6 +42,14 @@ class PlantedInParams(Settings):
     pool: Name
     classifier: Name | None = None
     detector: DetectorSettings = DetectorSettings()
+
+
+class ObjectsParams(Settings):
+    """Another pool, whose labelled objects are planted in turn. `words` lists what counts as naming each object."""
+
+    pool: Name
+    concept: str = Field(min_length=1)
+    words: dict[str, tuple[str, ...]] = Field(min_length=1)
 
 
 class SystemsParams(Settings):
@@ -76,6 +84,7 @@ class RelianceParams(ClassifierStudyParams):
     segmenter: Segmenter = MaskSettings().segmenter
     planted_in: PlantedInParams
     planted: PlantedSettings
+    objects: ObjectsParams | None = None
     systems: SystemsParams | None
 
     def skippable_parts(self) -> dict[str, list[str]]:
@@ -83,6 +92,7 @@ class RelianceParams(ClassifierStudyParams):
         return {
             **{audit_of(name): [audit.pool, *self.training_sets(name)] for name, audit in self.audits.items()},
             PLANTED: [self.planted_in.pool, *self.training_sets(self.planted_in.classifier)],
+            **({OBJECTS: [self.objects.pool]} if self.objects else {}),
             **{
                 f"the benchmark's photos from '{name}'": [name]
                 for name in (self.systems.photos if self.systems else ())
@@ -96,6 +106,7 @@ class RelianceParams(ClassifierStudyParams):
     @model_validator(mode="after")
     def _names_exist(self) -> Self:
         pools = [self.planted_in.pool, *(audit.pool for audit in self.audits.values())]
+        pools += [self.objects.pool] if self.objects else []
         require_known("dataset", [*pools, *(self.systems.photos if self.systems else ())], self.image_sets())
         require_known("classifier", self.audits, self.classifiers)
         require_known("classifier", filter(None, [self.planted_in.classifier]), self.audits)
@@ -127,6 +138,7 @@ STUDY = Study(
                 "reliance.segmenter",
                 "reliance.planted_in",
                 "reliance.planted",
+                "reliance.objects",
             ),
         ),
         Stage(

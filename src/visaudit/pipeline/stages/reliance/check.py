@@ -23,7 +23,7 @@ def checks(results: Path, params: CheckParams) -> Iterator[Check]:
 
     subjects = read_result(folder, "subjects").table
     recovered = subjects[(subjects["planted"] == 1) & (subjects["variant"] == "whole pool")]["recovered"]
-    alarms = subjects[subjects["planted"] == 0]["finding"].notna()
+    alarms = subjects[(subjects["planted"] == 0) & (subjects["variant"] != "bursts, ungrouped")]["finding"].notna()
     yield Check(
         f"reliance recovers at least {params.min_recovery:.0%} of planted attributes",
         bool(recovered.mean() >= params.min_recovery),

@@ -7,12 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from visaudit.data.prepared import read_image_set
+from visaudit.edits.bursts import burst
 from visaudit.edits.settings import MaskSettings
 from visaudit.errors import unknown_name
 from visaudit.models.lazy_encoder import LazyEncoder
 from visaudit.models.settings import EncoderSettings
 from visaudit.pipeline.run import Run
-from visaudit.pipeline.stages.reliance import PLANTED, RelianceParams, audit_of
+from visaudit.pipeline.stages.reliance import OBJECTS, PLANTED, ObjectsParams, RelianceParams, audit_of
 from visaudit.pipeline.stages.reliance.embed import trained_scorer
 from visaudit.pipeline.tasks import CachedTask, copy_files, run_tasks
 from visaudit.store.atomic import write_files
@@ -21,7 +22,7 @@ from visaudit.store.formats import EMBEDDINGS
 from visaudit.store.journal import Journal
 from visaudit.studies.reliance import run as study
 from visaudit.studies.reliance.inputs import RunSetup
-from visaudit.studies.reliance.method.planted import planted_trials
+from visaudit.studies.reliance.method.planted import burst_trials, object_trials, planted_trials
 from visaudit.studies.reliance.method.pool import PhotoPool
 from visaudit.studies.reliance.page import draw_page
 from visaudit.studies.reliance.planted import run_planted
@@ -81,7 +82,13 @@ def reliance_tasks(run: Run) -> list[CachedTask]:
     if PLANTED in skipped:
         return audits
     inputs = [_pool_file(run), run.dataset_file("reliance", params.planted_in.pool)]
-    return [*audits, *(task(name, params.planted, inputs, work) for name, work in _planted_batches(run))]
+    planted = [task(name, params.planted, inputs, work) for name, work in _planted_batches(run)]
+    if params.planted.burst_subjects:
+        planted.append(task("bursts", params.planted, inputs, partial(_bursts, run)))
+    if (objects := params.objects) and OBJECTS not in skipped:
+        inputs = [_pool_file(run), run.dataset_file("reliance", objects.pool)]
+        planted.append(task("objects", [params.planted, objects], inputs, partial(_objects, run, objects)))
+    return [*audits, *planted]
 
 
 def _pool_file(run: Run) -> Path:
@@ -121,3 +128,24 @@ def _planted_batches(run: Run) -> Iterator[tuple[str, _Work]]:
         run_planted(batch, pool, details, params.concept, setup, seed, baselines=params.planted.ablations).save(out)
 
     return ((f"planted {start}", partial(work, start)) for start in range(0, len(trials), _TRIALS_PER_TASK))
+
+
+def _bursts(run: Run, setup: RunSetup, out: Path) -> None:
+    params, rng = run.params.section(RelianceParams), np.random.default_rng([run.params.seed, 3])
+    arrays, details = EMBEDDINGS.read_arrays(_pool_file(run))
+    samples, settings = read_image_set(run.dataset_file("reliance", params.planted_in.pool)).samples, params.planted
+    rows = PhotoPool(samples, arrays["embeddings"], arrays["groups"]).independent(rng)[: settings.bursts]
+    pool = PhotoPool.of([frame for row in rows for frame in burst(samples[row], settings.frames, rng)], setup.encoder)
+    trials = burst_trials(arrays["scores"], np.arange(len(rows)).repeat(settings.frames), settings, rng)
+    run_planted(enumerate(trials), pool, details, params.concept, setup, run.params.seed, baselines=False).save(out)
+
+
+def _objects(run: Run, objects: ObjectsParams, setup: RunSetup, out: Path) -> None:
+    settings, rng = run.params.section(RelianceParams).planted, np.random.default_rng([run.params.seed, 4])
+    arrays, details = EMBEDDINGS.read_arrays(_pool_file(run))
+    images = read_image_set(run.dataset_file("reliance", objects.pool))
+    present = {name: np.array([name in sample.attributes for sample in images.samples]) for name in objects.words}
+    trials = object_trials(arrays["scores"], {name: met for name, met in present.items() if met.any()}, settings, rng)
+    details |= {"attribute_words": objects.words, "source": images.describe(objects.pool)}
+    pool = PhotoPool.of(images.samples, setup.encoder)
+    run_planted(enumerate(trials), pool, details, objects.concept, setup, run.params.seed, baselines=False).save(out)

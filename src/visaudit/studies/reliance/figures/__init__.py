@@ -6,6 +6,7 @@ from visaudit.plotting.tables import write_csv
 from visaudit.store.atomic import Files
 from visaudit.studies.reliance.figures.findings import plot_findings
 from visaudit.studies.reliance.figures.methods import plot_methods
+from visaudit.studies.reliance.figures.names import plot_names
 from visaudit.studies.reliance.figures.recovery import plot_limits, plot_recovery
 from visaudit.studies.reliance.figures.systems import plot_categories, systems_note
 from visaudit.studies.reliance.page import draw_page
@@ -45,6 +46,7 @@ def _draw_planted(out: Files, trials: Table, methods: Table) -> None:
     plot_recovery(out, runs, details)
     plot_recovery(out, runs, details, shuffled_first=True)
     plot_limits(out, runs, details)
+    plot_names(out, runs, details)
     if methods.rows:
         note = f"One attribute at a time, in the scores of {details['base']}. 2AFC judge: text similarity. "
         plot_methods(out, "planted", methods.frame(), "from captions or labels", f"{note}Data: {details['source']}.")

@@ -13,7 +13,7 @@ def plot_findings(out: Files, name: str, findings: pd.DataFrame, title: str, not
     groups = list(findings.groupby(["subject", "concept"], sort=False))
     heights = [len(rows) + 0.6 for _, rows in groups]
     note = (
-        "Effects are from held-out photos, with 95% intervals. A diamond is the effect of paired edits, filled where "
+        "Effects have 95% intervals. A diamond is the effect of paired edits, filled where "
         f"they confirm the finding. {note}"
     )
     with figure(

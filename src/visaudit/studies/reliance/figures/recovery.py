@@ -34,7 +34,7 @@ def plot_recovery(out: Files, subjects: pd.DataFrame, details: Mapping[str, Any]
     )
     note = (
         f"{_planting(details)} {shuffling} One attribute is recovered if the top "
-        f"finding names it, and a pair if both are among the top three, confirmed at the {details['level'] * 100:g}% "
+        f"finding names it, and a pair if both are among the top three, at the {details['level'] * 100:g}% "
         f"level. Whiskers are 95% intervals over runs, which share their photos. Data: {details['source']}."
     )
     title = f"The agent on subjects whose {'only ' * shuffled_first}reliance is known"
@@ -53,7 +53,9 @@ def plot_recovery(out: Files, subjects: pd.DataFrame, details: Mapping[str, Any]
 
 def plot_limits(out: Files, subjects: pd.DataFrame, details: Mapping[str, Any]) -> None:
     """Draw the recovery in smaller pools, and with the answer removed from the vocabulary, if those were tried."""
-    runs = subjects[(subjects["planted"] == 1) & (subjects["variant"] != "shuffled first")]
+    runs = subjects[
+        (subjects["planted"] == 1) & subjects["variant"].isin(["whole pool", "smaller pool", "answer removed"])
+    ]
     runs = runs.assign(hit=runs["recovered"] == 1)
     removed = runs[runs["variant"] == "answer removed"]
     if (runs["variant"] == "whole pool").all():

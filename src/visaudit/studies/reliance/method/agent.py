@@ -13,9 +13,11 @@ from visaudit.agents.tools import run_rounds
 from visaudit.studies.reliance.method.confirmation import confirm
 from visaudit.studies.reliance.method.environment import AgentEnvironment, RelianceInputs
 from visaudit.studies.reliance.method.evaluation import Prompts, generated_images, reserved_images, self_evaluate
+from visaudit.studies.reliance.method.phrases import phrase_results
 from visaudit.studies.reliance.method.pool import require_enough_photos
 from visaudit.studies.reliance.method.records import Conclusion, Round, SearchResult
 from visaudit.studies.reliance.method.rules import Rule
+from visaudit.studies.reliance.method.screened_findings import PhotoScreen
 from visaudit.studies.reliance.settings import AgentSettings
 
 
@@ -46,7 +48,11 @@ class Investigation(NamedTuple):
 def find_reliance(
     inputs: RelianceInputs, reasoner: Reasoner, settings: AgentSettings, rng: np.random.Generator
 ) -> SearchResult:
-    """Search for attributes that move the scores, and test the best round's conclusion on held-out images."""
+    """Search for attributes that move the scores, and test the best round's conclusion on held-out images.
+
+    Where the search is a fixed one through the vocabulary, the test is a screen of all the photos, which can allow for
+    everything that the rounds could have tried.
+    """
     if not inputs.backends.generator:
         require_enough_photos(inputs.pool.distinct)
     split = inputs.pool.split(rng)
@@ -54,12 +60,18 @@ def find_reliance(
     rounds, stopped = investigate(env, reasoner, settings.rounds)
     rule = best_rule(env, [past.conclusion for past in rounds])
     env.section = "Confirmation"
-    findings, unconfirmed = confirm(inputs, env, rule, split.confirmation) if rule else ((), ())
+    if rule and inputs.backends.only_photos and not inputs.replays_first_release:
+        screen = PhotoScreen(inputs, env)
+        findings, unconfirmed = screen.findings(), tuple(screen.unconfirmed)
+        phrases = tuple(phrase_results(screen, findings, inputs, settings.level, rng))
+    else:
+        findings, unconfirmed = confirm(inputs, env, rule, split.confirmation) if rule else ((), ())
+        phrases = ()
     conclusion = rule.conclusion if rule else None
     if rounds and not rule:
         stopped = "there was no image to test the conclusion on"
     spent = env.images.spent, env.tokens.spent
-    return SearchResult(findings, rounds, conclusion, unconfirmed, stopped, *spent, split, tuple(env.steps))
+    return SearchResult(findings, rounds, conclusion, unconfirmed, stopped, *spent, split, tuple(env.steps), phrases)
 
 
 def investigate(env: AgentEnvironment, reasoner: Reasoner, max_rounds: int) -> Investigation:

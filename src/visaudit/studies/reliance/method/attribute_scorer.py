@@ -19,9 +19,12 @@ SYNONYM_COSINE = 0.5
 SHOWN_FROM, _STANDS_OUT_FROM = 0.7, 1.5
 # A word is absent if it stands out in less than this share of the images.
 _ABSENT_BELOW = 0.03
+# The words suit some images if the prominence of the few that vary most has this standard deviation.
+_MOST_VARYING, _SUITED_FROM = 10, 0.65
 _KINDS_OF_PERSON = frozenset(
     ("man", "woman", "male", "female", "boy", "girl", "child", "teenager", "young", "young person", "old person")
 )
+_PEOPLE = _KINDS_OF_PERSON | {"person", "people"}
 
 
 class AttributeScorer:
@@ -48,25 +51,20 @@ class AttributeScorer:
         narrowed.word_directions = self.word_directions[kept]
         return narrowed
 
-    def absent_words(self, embeddings: Floats) -> set[str]:
-        """Return the words that stand out in almost none of these images.
+    def shown_in(self, embeddings: Floats) -> Bools:
+        """Return whether these images, taken together, show each word."""
+        return self._prominences(embeddings).mean(axis=0) >= self._shown_from()
 
-        The model's scores play no part, so leaving these words out does not bias a later test.
+    def shown_in_some(self, embeddings: Floats) -> Bools:
+        """Return whether at least a few of these images show each word."""
+        return np.quantile(self._prominences(embeddings), 1 - _ABSENT_BELOW, axis=0) >= self._shown_from()
+
+    def suits(self, embeddings: Floats) -> bool:
+        """Return whether the words describe how these images differ.
+
+        Where they do not, as among X-rays or close-ups of leaves, every image has much the same words in front.
         """
-        highest = np.quantile(self._prominences(embeddings), 1 - _ABSENT_BELOW, axis=0)
-        return {
-            word.text for word, prominence in zip(self.words, highest, strict=True) if prominence < _STANDS_OUT_FROM
-        }
-
-    def distinctive_words(self, these: Floats, others: Floats, count: int) -> list[str]:
-        """Return up to `count` words that stand out in these images, and much more so than in the others."""
-        here, there = (self._prominences(embeddings).mean(axis=0) for embeddings in (these, others))
-        distinctive = [
-            column
-            for column in np.argsort(there - here, kind="stable")
-            if here[column] >= max(_STANDS_OUT_FROM, there[column] + SHOWN_FROM)
-        ]
-        return [self.words[column].text for column in distinctive[:count]]
+        return bool(np.sort(self._prominences(embeddings).std(axis=0))[-_MOST_VARYING:].mean() >= _SUITED_FROM)
 
     def is_concept(self, text: str) -> bool:
         """Return whether a text is the concept itself, or a synonym of it."""
@@ -116,6 +114,10 @@ class AttributeScorer:
         """
         words = embeddings @ self.word_directions.T
         return (embeddings @ direction - words.mean(axis=1)) / np.maximum(words.std(axis=1), 1e-12)
+
+    def _shown_from(self) -> Floats:
+        """Return the prominence from which each word is shown. Words for people never stand out far."""
+        return np.array([0.0 if word.text in _PEOPLE else _STANDS_OUT_FROM for word in self.words])
 
     def _prominences(self, embeddings: Floats) -> Floats:
         """Return the prominence of every word, as images × words."""

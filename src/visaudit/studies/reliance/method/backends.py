@@ -62,6 +62,11 @@ class Backends:
     describer_chat: Chat | None = None
     masker: Masker | None = None
 
+    @property
+    def only_photos(self) -> bool:
+        """Whether every hypothesis comes from the vocabulary and the photos, so that the search is a fixed one."""
+        return not (self.chat or self.generator or self.describer or self.describer_chat)
+
     def scores(self, samples: Sequence[Sample]) -> Floats:
         """Return the audited model's score for each image. There must be a `scorer`."""
         assert self.scorer is not None

@@ -11,7 +11,7 @@ from visaudit.studies.reliance.method.baselines import baseline_conclusions
 from visaudit.studies.reliance.method.environment import RelianceInputs
 from visaudit.studies.reliance.method.grading import Referee, predict, win_rate
 from visaudit.studies.reliance.method.records import Conclusion, SearchResult
-from visaudit.studies.reliance.method.recovery import claimed, confirmed, recovered
+from visaudit.studies.reliance.method.recovery import claimed, confirmed, recovered, wrong_names
 from visaudit.studies.reliance.settings import AgentSettings
 
 Row = dict[str, Any]
@@ -58,6 +58,9 @@ def graded_run(
         "conclusion": search.conclusion.sentence() if search.conclusion else None,
         "findings": "; ".join(f"{'+' if found.effect > 0 else '−'}{found.attribute}" for found in search.findings),
         "finding": top and top.attribute,
+        "kind": top and top.kind,
+        "worded": sum(found.kind == "word" for found in search.findings),
+        "wrong_names": wrong_names(search.findings, truth.accepted_words if truth else ()),
         "effect": top and top.effect,
         "p_value": top and top.p_value,
         "planted": len(truth.accepted_words) if truth else 0,

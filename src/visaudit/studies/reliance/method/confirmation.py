@@ -8,9 +8,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from visaudit.agents.messages import Part
 from visaudit.arrays import Floats, Ints
-from visaudit.findings import Finding, Rows
+from visaudit.findings import Finding, PairedTest, Rows
 from visaudit.stats.inference import difference_interval, holm, permutation_p_value
 from visaudit.studies.reliance.method.confounders import with_confounders
 from visaudit.studies.reliance.method.environment import AgentEnvironment, RelianceInputs
@@ -18,7 +17,6 @@ from visaudit.studies.reliance.method.paired import edited_pairs, generated_pair
 from visaudit.studies.reliance.method.rules import SMALLEST_GROUP, Rule
 from visaudit.studies.reliance.settings import AgentSettings
 
-_EXAMPLES = 6
 # Edits that move the score by less than this share of the association do not account for it.
 _EDITED_SHARE = 0.1
 _OUTSIDE_WEIGHT = 0.15
@@ -43,22 +41,23 @@ def confirm(
     findings, unconfirmed = [], []
     for index, (hypothesis, found, p_value) in enumerate(zip(hypotheses, generated, adjusted, strict=True)):
         if found is None and on_photos[index] is None:
-            objection: str | None = _UNTESTED
+            reason: str | None = _UNTESTED
         elif p_value > level:
-            objection = f"was not confirmed at the {level * 100:g}% level (p = {p_value:.2g})"
+            reason = f"was not confirmed at the {level * 100:g}% level (p = {p_value:.2g})"
         else:
             place = significant.index(index)
             if found:
                 found = replace(found, p_value=p_value, among=kept.term(place).context_of(hypothesis))
             else:
                 found = _measured_on_photos(kept, place, present[:, significant], scores, p_value)
-            objection = _objection(found, hypothesis.direction, env.settings) if found else _UNTESTED
-        if objection or found is None:
-            unconfirmed.append(f"'{hypothesis.attribute}' {objection}")
+            reason = objection(found, hypothesis.direction, env.settings) if found else _UNTESTED
+        if reason or found is None:
+            unconfirmed.append(f"'{hypothesis.attribute}' {reason}")
         elif found.evidence == "association":
             found = _with_examples(found, inputs, env, kept, place, photos)
             found = with_confounders(found, inputs, env, kept, place, photos)
-            findings.append(_with_edits(found, inputs, env, kept, place, photos))
+            test = _edited(inputs, env, kept, place, photos)
+            findings.append(with_edits(found, test, env.settings, len(significant)))
         else:
             findings.append(found)
     return tuple(sorted(findings, key=lambda found: -abs(found.effect))), tuple(unconfirmed)
@@ -110,7 +109,7 @@ def _on_generated(env: AgentEnvironment, rule: Rule, index: int) -> Finding | No
     return Finding(hypothesis.attribute, hypothesis.phrase, *measured, evidence="generated pairs", edits=test)
 
 
-def _objection(finding: Finding, direction: int, settings: AgentSettings) -> str | None:
+def objection(finding: Finding, direction: int, settings: AgentSettings) -> str | None:
     """Return the reason not to report a significant finding, if there is one."""
     # A permutation test also answers to a small group that merely varies more.
     if min(direction * end for end in finding.interval) <= 0:
@@ -120,15 +119,21 @@ def _objection(finding: Finding, direction: int, settings: AgentSettings) -> str
     return None
 
 
-def _with_edits(
-    finding: Finding, inputs: RelianceInputs, env: AgentEnvironment, rule: Rule, index: int, photos: Ints
-) -> Finding:
-    """Add a test on edited photos, if the model can be run and some edit changes the attribute."""
-    test = edited_pairs(inputs, env, rule, index, photos) if inputs.backends.scorer and env.settings.pairs else None
-    level = env.settings.level / len(rule.conclusion.hypotheses)
-    least = max(env.settings.min_effect, _EDITED_SHARE * abs(finding.effect))
-    shown = test is not None and (test.p_value or 1) <= level and abs(test.effect or 0) >= least
+def with_edits(finding: Finding, test: PairedTest | None, settings: AgentSettings, hypotheses: int) -> Finding:
+    """Add a test on edited photos, which is one of so many. The finding is a cause if the edits bear it out."""
+    least = max(settings.min_effect, _EDITED_SHARE * abs(finding.effect))
+    shown = test is not None and (test.p_value or 1) <= settings.level / hypotheses and abs(test.effect or 0) >= least
     return replace(finding, edits=test, evidence="paired edits" if shown else "association")
+
+
+def _edited(inputs: RelianceInputs, env: AgentEnvironment, rule: Rule, index: int, photos: Ints) -> PairedTest | None:
+    """Test a hypothesis on edits of the held-out photos, if the model can be run."""
+    if not (inputs.backends.scorer and env.settings.pairs):
+        return None
+    present = rule.presence(inputs.pool.embeddings[photos])
+    showing, lacking = ([inputs.pool.samples[row] for row in photos[side]] for side in rule.sides(present, index))
+    donors = [env.samples[number] for number in np.argsort(rule.presence(env.embeddings)[:, index], kind="stable")]
+    return edited_pairs(env, rule.conclusion.hypotheses[index], showing, lacking, donors)
 
 
 def _with_examples(
@@ -141,10 +146,7 @@ def _with_examples(
     present = rule.presence(inputs.pool.embeddings[photos])
     with_it, without = rule.sides(present, index)
     for side, rows in (("with", photos[with_it]), ("without", photos[without])):
-        parts: list[Part] = []
-        for row in rows[:_EXAMPLES]:
-            parts += (f"{inputs.pool.samples[row].name}: score {inputs.scores[row]:.3g}", inputs.pool.samples[row])
-        env.record(f"Held-out photos {side} '{finding.attribute}'", parts)
+        env.record(f"Held-out photos {side} '{finding.attribute}'", inputs.scored(rows))
     clearest = np.argsort(-np.abs(present[:, index] - 0.5), kind="stable")
     return replace(
         finding, rows=Rows(*(tuple(photos[clearest][side[clearest]].tolist()) for side in (with_it, without)))

@@ -10,12 +10,14 @@ from visaudit.agents.messages import Chat, Part, ask
 from visaudit.arrays import Bools, Floats, Ints
 from visaudit.data.imageset import Sample
 from visaudit.studies.reliance.method.attribute_scorer import SHOWN_FROM, AttributeScorer
+from visaudit.studies.reliance.method.attributes import Attribute
 from visaudit.studies.reliance.method.backends import Backends
 from visaudit.studies.reliance.method.pool import PhotoPool, Split
 from visaudit.studies.reliance.method.records import Hypothesis, Step
 from visaudit.studies.reliance.settings import AgentSettings
 
 EXEMPLARS = 15
+_SHOWN = 6
 _NO_DESCRIPTION = "(no description)"
 
 
@@ -24,7 +26,8 @@ class RelianceInputs:
     """What one run of the agent works on.
 
     `scores` are the audited model's, one for each photo of the pool, and `name` says which model that is. `log_step` is
-    called with every step as it happens.
+    called with every step as it happens. `other_attributes` are the photos' measurements and columns, and `own_words`
+    the user's phrases. A run that `replays_first_release` is confirmed as that release's were.
     """
 
     attribute_scorer: AttributeScorer
@@ -33,6 +36,14 @@ class RelianceInputs:
     backends: Backends = field(default_factory=Backends)
     log_step: Callable[[Step], None] = lambda _: None
     name: str = ""
+    other_attributes: Sequence[Attribute] = ()
+    own_words: Sequence[str] = ()
+    replays_first_release: bool = False
+
+    def scored(self, rows: Ints) -> list[Part]:
+        """Return the first few of these photos as message parts, each after a line with its name and score."""
+        photos = ((self.pool.samples[row], self.scores[row]) for row in rows[:_SHOWN])
+        return [part for photo, score in photos for part in (f"{photo.name}: score {score:.3g}", photo)]
 
 
 class AgentEnvironment:

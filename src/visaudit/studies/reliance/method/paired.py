@@ -12,18 +12,16 @@ import numpy as np
 from PIL import Image
 
 from visaudit.agents.messages import Part
-from visaudit.arrays import Ints
 from visaudit.data.imageset import Sample, as_sample
 from visaudit.edits import plain as edits
 from visaudit.findings import FEWEST_PAIRS, PairedTest
 from visaudit.progress import progress_bar
 from visaudit.stats.inference import mean_interval, paired_p_value
 from visaudit.studies.reliance.method.backends import NoMask
-from visaudit.studies.reliance.method.environment import AgentEnvironment, RelianceInputs
+from visaudit.studies.reliance.method.environment import AgentEnvironment
 from visaudit.studies.reliance.method.objects import ObjectSearch
 from visaudit.studies.reliance.method.prompts import prompt_for
 from visaudit.studies.reliance.method.records import Hypothesis, Term
-from visaudit.studies.reliance.method.rules import Rule
 
 Pair = tuple[Sample | None, Sample | None]  # With the attribute, and without.
 
@@ -43,6 +41,17 @@ _QUALITIES: dict[str, tuple[Callable[[Image.Image, float], Image.Image], float, 
     "close-up": (edits.scale, 1.8, 1.1),
     "distant": (edits.scale, 0.5, 0.9),
 }
+# The same for a measurement, by its name and by whether it is to be raised.
+_ADJUSTMENTS = {
+    ("brightness", False): _QUALITIES["dark"],
+    ("brightness", True): _QUALITIES["bright"],
+    ("saturation", False): (edits.saturation, 0.3, 0.9),
+    ("saturation", True): _QUALITIES["vivid"],
+    ("contrast", False): (edits.contrast, 0.45, 0.9),
+    ("contrast", True): (edits.contrast, 1.8, 1.1),
+    ("sharpness", False): _QUALITIES["blurry"],
+}
+_ADJUSTED_SIDE = 1024
 
 
 def generated_pairs(env: AgentEnvironment, term: Term, hypothesis: Hypothesis) -> PairedTest:
@@ -60,11 +69,16 @@ def generated_pairs(env: AgentEnvironment, term: Term, hypothesis: Hypothesis) -
 
 
 def edited_pairs(
-    inputs: RelianceInputs, env: AgentEnvironment, rule: Rule, index: int, photos: Ints
+    env: AgentEnvironment,
+    hypothesis: Hypothesis,
+    showing: Sequence[Sample],
+    lacking: Sequence[Sample],
+    donors: Sequence[Sample],
 ) -> PairedTest | None:
-    """Test a rule's hypothesis on edits of held-out photos. Return None if no edit can add or remove its attribute."""
-    hypothesis, present = rule.conclusion.hypotheses[index], rule.presence(inputs.pool.embeddings[photos])
-    showing, lacking = ([inputs.pool.samples[row] for row in photos[side]] for side in rule.sides(present, index))
+    """Test a hypothesis on edits of photos. Return None if no edit can add or remove its attribute.
+
+    `donors` give backgrounds, and run from the least like the attribute to the most.
+    """
     attribute, objects = hypothesis.attribute.lower(), ObjectSearch(env)
     if env.backends.editor:
         method, pairs = "instruction edits", _instructed(env, hypothesis, lacking)
@@ -73,14 +87,24 @@ def edited_pairs(
     elif attribute in _QUALITIES:
         method, pairs = "plain edits", _adjusted(attribute, lacking)
     elif _SETTING.search(hypothesis.phrase):
-        order = np.argsort(rule.presence(env.embeddings)[:, index], kind="stable")
-        donors = [env.samples[number] for number in order]
         method, pairs = "background swaps", _swapped(objects, donors, lacking, env.rng)
     elif env.backends.locator and " with " in hypothesis.phrase:
         method, pairs = "masking", _masked(objects, attribute, showing)
     else:
         return None
     return objects.added_to(_test(env, hypothesis, method, islice(pairs, env.settings.pairs)))
+
+
+def adjusted_pairs(
+    env: AgentEnvironment, hypothesis: Hypothesis, higher: bool, lacking: Sequence[Sample]
+) -> PairedTest | None:
+    """Test a measurement by making it `higher`, or lower, in photos. Return None if no edit changes it that way."""
+    if (hypothesis.attribute, higher) not in _ADJUSTMENTS:
+        return None
+    edit, *amounts = _ADJUSTMENTS[hypothesis.attribute, higher]
+    photos = (photo.open(_ADJUSTED_SIDE) for photo in lacking[: env.settings.pairs])
+    images = [as_sample(edit(photo, amount)) for photo in photos for amount in amounts]
+    return _scored(env, hypothesis, "plain edits", images, len(images) // 2)
 
 
 def _instructed(env: AgentEnvironment, hypothesis: Hypothesis, photos: Iterable[Sample]) -> Iterator[Pair]:
@@ -162,12 +186,15 @@ def _test(
         valid = np.all([env.attribute_scorer.shows_concept(embeddings), *met], axis=0).reshape(-1, 2).all(axis=1)
         valid &= env.shows(embeddings[::2], hypothesis) & (prominence[::2] - prominence[1::2] >= _GAIN)
         images = [image for image, kept in zip(images, valid.repeat(2), strict=True) if kept]
+    return _scored(env, hypothesis, method, images, len(asked))
+
+
+def _scored(env: AgentEnvironment, hypothesis: Hypothesis, method: str, images: list[Sample], asked: int) -> PairedTest:
+    """Test the images, which alternate between with the attribute and without. So many pairs were `asked` for."""
     count = len(images) // 2
     if count < FEWEST_PAIRS:
-        env.record(
-            f"{method.capitalize()} for '{hypothesis.attribute}'", [f"{count} of {len(asked)} passed the checks."]
-        )
-        return PairedTest(method, count, len(asked) - count)
+        env.record(f"{method.capitalize()} for '{hypothesis.attribute}'", [f"{count} of {asked} passed the checks."])
+        return PairedTest(method, count, asked - count)
     scores = env.backends.scores(images)
     shown: list[Part] = []
     for number, (image, score) in enumerate(zip(images[: 2 * _PAIRS_SHOWN], scores, strict=False)):
@@ -175,4 +202,4 @@ def _test(
     env.record(f"{method.capitalize()} for '{hypothesis.attribute}'", shown)
     differences = scores[::2] - scores[1::2]
     p_value = paired_p_value(hypothesis.direction * differences, env.rng, env.settings.level)
-    return PairedTest(method, count, len(asked) - count, float(differences.mean()), mean_interval(differences), p_value)
+    return PairedTest(method, count, asked - count, float(differences.mean()), mean_interval(differences), p_value)

@@ -14,6 +14,10 @@ from visaudit.studies.reliance.method.benchmark import GroundTruth
 from visaudit.studies.reliance.method.records import Conclusion, Hypothesis, Term
 from visaudit.studies.reliance.settings import PlantedSettings
 
+Variant = Literal[
+    "whole pool", "smaller pool", "answer removed", "shuffled first", "objects", "bursts", "bursts, ungrouped"
+]
+
 
 @dataclass(frozen=True)
 class Trial:
@@ -22,7 +26,7 @@ class Trial:
     `met` says which photos meet the planted condition. Nothing is planted where `attributes` is empty.
     """
 
-    variant: Literal["whole pool", "smaller pool", "answer removed", "shuffled first"]
+    variant: Variant
     scores: Floats
     rows: Ints
     attributes: tuple[str, ...] = ()
@@ -74,3 +78,24 @@ def planted_trials(
             yield replace(whole, variant="smaller pool", scores=whole.scores[rows], rows=rows, met=met[rows])
     for _ in range(settings.unbiased_subjects):
         yield Trial("whole pool", rng.permutation(scores), everything)
+
+
+def object_trials(
+    scores: Floats, objects: Mapping[str, Bools], settings: PlantedSettings, rng: np.random.Generator
+) -> Iterator[Trial]:
+    """Yield a trial for each object and discount, in another pool. Its scores are drawn at random from `scores`."""
+    for discount, _, (name, met) in product(settings.discounts, range(settings.repeats), objects.items()):
+        planted = discounted(rng.choice(scores, len(met)), met, discount)
+        yield Trial("objects", planted, np.arange(len(met)), (name,), "and", discount, met)
+
+
+def burst_trials(scores: Floats, sources: Ints, settings: PlantedSettings, rng: np.random.Generator) -> Iterator[Trial]:
+    """Yield unbiased trials in which the frames of a burst share a score. `sources` numbers each frame's burst.
+
+    The ablation hides the bursts from the test, which shows what grouping them prevents.
+    """
+    for _ in range(settings.burst_subjects):
+        trial = Trial("bursts", rng.choice(scores, sources.max() + 1)[sources], np.arange(len(sources)))
+        yield trial
+        if settings.ablations:
+            yield replace(trial, variant="bursts, ungrouped")

@@ -76,6 +76,12 @@ class PhotoPool:
         """Return a pool of these rows alone."""
         return type(self)(tuple(self.samples[row] for row in rows), self.embeddings[rows], self.groups[rows])
 
+    def independent(self, rng: np.random.Generator) -> Ints:
+        """Return one photo from each group, in random order. Exemplars and their copies are left out."""
+        shuffled = rng.permutation(len(self))
+        names, first = np.unique(self.groups[shuffled], return_index=True)
+        return rng.permutation(shuffled[first[~np.isin(names, self._exemplar_groups)]])
+
     def split(self, rng: np.random.Generator) -> Split:
         """Split the pool at random, keeping each group together. A pool too small to split is all experiments.
 

@@ -1,5 +1,6 @@
 """The records of what the agent did and what it found."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -7,6 +8,15 @@ from visaudit.agents.messages import Part
 from visaudit.data.words import Word
 from visaudit.findings import Finding
 from visaudit.studies.reliance.method.pool import Split
+
+Outcome = Literal["found", "explained otherwise", "not found", "not shown", "not tested"]
+_OUTCOMES = {
+    "found": "'{phrase}' is a finding",
+    "explained otherwise": "'{phrase}' goes with the scores, but a finding accounts for them better",
+    "not found": "'{phrase}' is not a finding",
+    "not shown": "'{phrase}' does not stand out in these photos, so they cannot test it",
+    "not tested": "'{phrase}' means much the same as what all these photos show, so it was not tested",
+}
 
 
 @dataclass(frozen=True)
@@ -102,6 +112,24 @@ class Round:
         return self.evaluation.passed
 
 
+class PhraseResult(NamedTuple):
+    """What became of one phrase. The effect is at its best cut, and the p-value allows for all the user's phrases."""
+
+    phrase: str
+    outcome: Outcome
+    effect: float | None = None
+    interval: tuple[float, float] | None = None
+    p_value: float | None = None
+
+    def sentence(self, amount: Callable[[float], str] = "{:+.3g}".format) -> str:
+        """Say what became of it. `amount` writes a difference of scores."""
+        outcome = _OUTCOMES[self.outcome].format(phrase=self.phrase)
+        if self.effect is None or self.interval is None:
+            return f"{outcome}."
+        low, high = map(amount, self.interval)
+        return f"{outcome}: {amount(self.effect)} (95% interval {low} to {high}, p = {self.p_value:.2g})."
+
+
 class Step(NamedTuple):
     """One entry on a run's page and in its log, as texts and images under a title."""
 
@@ -115,7 +143,7 @@ class SearchResult:
     """All that `find_reliance` did and found.
 
     `conclusion` is the best round's, before confirmation, and `unconfirmed` says why any part of it was dropped.
-    `stopped` says why the rounds ended.
+    `stopped` says why the rounds ended, and `phrases` what became of each of the user's phrases.
     """
 
     findings: tuple[Finding, ...]
@@ -127,3 +155,4 @@ class SearchResult:
     tokens: int
     split: Split = field(compare=False, repr=False)
     steps: tuple[Step, ...] = field(compare=False, repr=False)
+    phrases: tuple[PhraseResult, ...] = ()

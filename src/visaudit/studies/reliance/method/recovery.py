@@ -21,7 +21,17 @@ class NamedEffect(NamedTuple):
 
 def confirmed(findings: Sequence[Finding]) -> list[NamedEffect]:
     """Return the effects that some findings name."""
-    return [NamedEffect(finding.attribute, finding.effect > 0) for finding in findings]
+    return [NamedEffect(_word(finding), finding.effect > 0) for finding in findings]
+
+
+def wrong_names(findings: Sequence[Finding], accepted: Sequence[Sequence[str]]) -> int:
+    """Count the findings that are named by a word, and do not say that a planted attribute raises the score."""
+    worded = confirmed([finding for finding in findings if finding.kind == "word"])
+    return sum(not any(recovered([effect], [words]) for words in accepted) for effect in worded)
+
+
+def _word(finding: Finding) -> str:
+    return finding.attribute if finding.kind == "word" else ""
 
 
 def claimed(conclusion: Conclusion | None) -> list[NamedEffect]:

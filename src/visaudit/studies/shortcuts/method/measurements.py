@@ -1,15 +1,14 @@
-"""Simple measurements of photos, and which of them tell two classes apart."""
+"""Finds the simple measurements that tell two classes apart."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage, stats
+from scipy import stats
 
 from visaudit.arrays import Floats
-from visaudit.edits.colour import LUMA, colour_spread
-from visaudit.edits.composite import Pixels
 from visaudit.edits.detail import central_crop, signature
+from visaudit.edits.measurements import measure, written
 from visaudit.studies.shortcuts.method.photos import Pair, Photo
 
 # For each measurement, the kind of swap that would show whether the model uses it.
@@ -18,7 +17,6 @@ KINDS = {
     **dict.fromkeys(("sharpness", "noise", "size"), "detail"),
     **dict.fromkeys(("aspect ratio", "format"), None),
 }
-_UNITS = {"size": " px", "sharpness": "", "aspect ratio": ""}
 _SEPARATES = 0.85  # The area under the ROC curve at which one measurement gives most photos' class away.
 
 Measurements = Mapping[str, float | str]
@@ -34,31 +32,8 @@ class Difference(NamedTuple):
 
     def describe(self, classes: Sequence[str]) -> str:
         """Give both values with their unit."""
-        unit = _UNITS.get(self.name, " of 255")
-        first, second = (value if isinstance(value, str) else f"{value:.3g}{unit}" for value in self.typical)
+        first, second = (value if isinstance(value, str) else written(self.name, value) for value in self.typical)
         return f"{self.name} {first} in {classes[0]} and {second} in {classes[1]}"
-
-
-def measure(pixels: Pixels) -> dict[str, float]:
-    """Return an image's measurements of colour and detail.
-
-    Sharpness is the size of changes between neighbouring pixels beside that of changes over four pixels. Noise is the
-    median size of what a smooth surface would not explain (Immerkær 1996).
-    """
-    values = pixels.astype(np.float32)
-    luma, (red, green, blue) = values @ LUMA, values.mean(axis=(0, 1))
-    near, far = (np.abs(luma[:, step:] - luma[:, :-step]).mean() for step in (1, min(4, luma.shape[1] - 1)))
-    residual = ndimage.convolve(luma, np.outer([1, -2, 1], [1, -2, 1]))
-    measured = {
-        "brightness": luma.mean(),
-        "contrast": luma.std(),
-        "saturation": colour_spread(values[::2, ::2].reshape(-1, 3)),
-        "red over blue": red - blue,
-        "green over purple": green - (red + blue) / 2,
-        "sharpness": near / max(far, 1e-3),
-        "noise": np.median(np.abs(residual)) / (6 * 0.6745),
-    }
-    return {name: float(value) for name, value in measured.items()}
 
 
 def differences(first: Sequence[Measurements], second: Sequence[Measurements]) -> list[Difference]:

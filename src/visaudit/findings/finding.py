@@ -1,16 +1,19 @@
-"""What a study has shown about a model, and how that is put into words."""
+"""What a study has shown about a model."""
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, NamedTuple, Self, get_args
 
-Evidence = Literal["association", "paired edits", "generated pairs", "held-out accuracy", "swaps"]
+from visaudit.findings import sentences
+
+Evidence = Literal[
+    "association", "paired edits", "generated pairs", "held-out accuracy", "held-out likelihood", "swaps"
+]
 SwapKind = Literal["background", "region", "colour", "detail"]
 AttributeKind = Literal["word", "measurement", "column", "unnamed"]
-FEWEST_PAIRS = 8  # A paired test is not run on fewer.
-_LISTED = 5
+UNNAMED = "unnamed group"
 
 
 @dataclass(frozen=True)
@@ -64,7 +67,7 @@ class Example(NamedTuple):
 
 
 class Rows(NamedTuple):
-    """The positions of the held-out photos that a finding compares, clearest first."""
+    """The positions of the photos that a finding compares, clearest first."""
 
     with_it: tuple[int, ...] = ()
     without: tuple[int, ...] = ()
@@ -145,7 +148,7 @@ class Swap:
 
 @dataclass(frozen=True)
 class Finding:
-    """An effect that was chosen on some images and confirmed on others.
+    """An effect that passed a test which allows for how it was chosen.
 
     `effect` is the mean score with the attribute minus that without, and `interval` is its 95% interval. Where the
     attribute is half of an AND or an OR, `among` names the images in which it matters and was measured. `synonyms`
@@ -210,9 +213,9 @@ class Finding:
         """The effect to print. Where it is the difference of two printed shares, it is that of the rounded ones."""
         if self.mean_with is None or self.mean_without is None:
             return self.effect
-        if not math.isclose(self.mean_with - self.mean_without, self.effect, abs_tol=1e-6):
+        if not math.isclose(abs(self.mean_with - self.mean_without), abs(self.effect), abs_tol=1e-6):
             return self.effect
-        return (round(100 * self.mean_with) - round(100 * self.mean_without)) / 100
+        return math.copysign(round(100 * self.mean_with) - round(100 * self.mean_without), self.effect) / 100
 
     @property
     def title(self) -> str:
@@ -255,159 +258,31 @@ class Finding:
 
     def sentence(self) -> str:
         """Say what was found, in one sentence."""
-        if self.study == "leakage":
-            return (
-                "The bottleneck's concept scores say more about the label than the true concepts do: "
-                f"{self.mean_with:.0%} accuracy with them, {self.mean_without:.0%} without."
-            )
-        if self.swap and self.scope:
-            return self._swap_sentence(self.swap, self.scope)
-        images, score, match = "photos", "score", self.phrase
-        if self.scope:
-            images = f"photos {'predicted as' if self.scope.kind == 'predicted' else 'of'} {self.scope.label}"
-            score, match = f"probability of {self.scope.scored_class}", self.attribute
-        if self.evidence == "generated pairs":
-            images = "generated images"
-        if self.mean_with is None or self.mean_without is None:
-            size = f", by {abs(self.effect):.3g}"
-        else:
-            style = ".0%" if self.scope else ".3g"
-            size = f": {self.mean_with:{style}} against {self.mean_without:{style}}"
-        among, direction = f" {self.among}" if self.among else "", "higher" if self.effect > 0 else "lower"
-        return f"Among {images}{among}, those that match '{match}' get a {direction} {score}{size}."
+        return sentences.what_was_found(self)
 
     def precision_sentence(self) -> str:
         """Say how large the effect is, how sure that is, and how many images it rests on."""
-        counts = (
-            f"{self.photos_with} pairs"
-            if self.evidence == "generated pairs"
-            else f"{self.photos_with} held-out photos with it, {self.photos_without} without"
-        )
-        low, high = map(self._amount, self.interval)
-        size = f"{points(self.shown_effect)} points" if self.scope else self._amount(self.effect)
-        return f"The difference is {size} (95% interval {low} to {high}, p = {self.p_value:.2g}; {counts})."
-
-    def side_titles(self) -> tuple[str, str]:
-        """Return the headings of the photos with the attribute, and of the others."""
-        return f"Photos {self._condition()}", "The other photos"
-
-    def _condition(self) -> str:
-        if self.attribute_kind == "unnamed":
-            return "in an unnamed group"
-        return self.condition or f"that match '{self.attribute if self.scope else self.phrase}'"
+        return sentences.precision(self)
 
     def evidence_sentences(self) -> list[str]:
         """Say what kind of evidence this is, and which other attributes could be the cause."""
-        if self.study == "leakage":
-            return []
-        if self.swap and self.scope:
-            return self._swap_details(self.swap, self.scope)
-        rivals = {
-            "Also described as {}.": self.synonyms,
-            "These come with it, but explain the scores less well: {}.": self.ruled_out,
-            "These photos cannot separate it from {}.": self.inseparable,
-        }
-        others = [sentence.format(quoted(words)) for sentence, words in rivals.items() if words]
-        return [self._evidence(), *(self.edits.mask_sentences() if self.edits else ()), *others]
+        return sentences.evidence(self)
 
     def control_sentence(self) -> str:
         """Say what the control gave. A finding without one gets an empty string."""
-        if self.control is None:
-            return ""
-        rerun = "also found something, so take care" if self.control.found_in_shuffled else "found nothing"
-        interval = points_interval(self.control.shuffled_interval)
-        if self.study == "leakage":
-            return f"Scores made leak-free by shuffling give {interval}, and the test {rerun}."
-        if self.swap:
-            return f"With swaps and controls exchanged at random, the effect is {interval}, and the test {rerun}."
-        return f"Shuffled scores give {interval}, and the whole search on them {rerun}."
+        return sentences.control(self)
 
     def sentences(self) -> list[str]:
         """Say all of it: the finding, its precision and its evidence."""
         return [self.sentence(), self.precision_sentence(), *self.evidence_sentences()]
 
-    def _swap_sentence(self, swap: Swap, scope: Scope) -> str:
-        """Tell the outcome by the predictions where they changed, and otherwise by the probability."""
-        given = f"Give {scope.label} photos the {self.attribute} of {swap.other_class} photos"
-        instead = f"With {'those' if swap.kind == 'colour' else 'that'} of other {scope.label} photos"
-        gained, lost = (
-            swap.called_other.swap - swap.called_other.control,
-            swap.called_right.control - swap.called_right.swap,
-        )
-        if gained >= max(lost, self.effect) / 2:
-            other = swap.called_other
-            return f"{given}, and {other.swap:.0%} are called {swap.other_class}. {instead}, {other.control:.0%}."
-        if lost >= self.effect / 2:
-            right = swap.called_right
-            return f"{given}, and {right.swap:.0%} are still called {scope.label}. {instead}, {right.control:.0%}."
-        chance = f"the probability of {scope.scored_class} is {self.mean_with:.0%}"
-        return f"{given}, and {chance}. {instead}, {self.mean_without:.0%}."
-
-    def _swap_details(self, swap: Swap, scope: Scope) -> list[str]:
-        named = {scope.label: self.marks_without, swap.other_class: self.marks_with}
-        details = [f"The backgrounds of {name} match {quoted(words)}." for name, words in named.items() if words]
-        if swap.measurements:
-            details.append(f"Typical values: {'; '.join(swap.measurements)}.")
-        if swap.edit:
-            details.append(f"The swap applied {swap.edit}, which best matches the detail of {swap.other_class}.")
-        accuracy = swap.accuracy
-        where_reversed = "" if accuracy.reversed is None else f", and {accuracy.reversed:.0%} where it is reversed"
-        details.append(
-            f"On edited photos of these two classes, accuracy is {accuracy.usual:.0%} as things are. Expect about "
-            f"{accuracy.absent:.0%} where this is no guide to the class{where_reversed}."
-        )
-        if swap.also:
-            details.append(f"The same was confirmed for {'; '.join(swap.also)}.")
-        return details
-
-    def _evidence(self) -> str:
-        edits = self.edits
-        if self.evidence == "generated pairs":
-            return "Each pair was drawn from prompts that differ only in this attribute."
-        if edits is None:
-            return "This is an association in photos: no edit tested it, and the word may stand in for something else."
-        if edits.dropped and (made := edits.pairs + edits.rejected) < FEWEST_PAIRS:
-            lack = f"it needs {FEWEST_PAIRS} pairs, and {made} could be made"
-            return f"This is an association in photos. The test by {edits.method} was not run: {lack}."
-        if edits.effect is None:
-            passed = f"{edits.pairs} of {edits.pairs + edits.rejected}"
-            checked = f"of the pairs made by {edits.method}, only {passed} passed the checks"
-            return f"This is an association in photos; {checked}."
-        change = (
-            f"the probability by {points(edits.effect)} points" if self.scope else f"the score by {edits.effect:+.3g}"
-        )
-        outcome = f"{edits.method} changed {change} ({edits.pairs} pairs, p = {edits.p_value:.2g})"
-        if self.evidence != "paired edits":
-            return f"This is an association in photos, and paired edits did not show it: {outcome}."
-        caveat = " They show that such backgrounds matter, not which part of them."
-        return f"Paired edits show it too: {outcome}.{caveat * (edits.method == 'background swaps')}"
-
-    def _amount(self, value: float) -> str:
-        return points(value) if self.scope else f"{value:+.3g}"
+    def side_titles(self) -> tuple[str, str]:
+        """Return the headings of the photos with the attribute, and of the others."""
+        return f"Photos {sentences.condition(self)}", "The other photos"
 
 
 _NOT_RECORDED = ("rows", "members", "scope", "swap", "attribute_kind")
 _EXAMPLES = ("examples_with", "examples_without")
-
-
-def points(share: float) -> str:
-    """Write a difference between two shares in percentage points, with its sign."""
-    return f"{100 * share:+z.0f}".replace("-", "−").replace("+0", "0")
-
-
-def points_interval(interval: Sequence[float]) -> str:
-    """Write an interval of such differences."""
-    return f"{points(interval[0])} to {points(interval[1])}"
-
-
-def quoted(words: Sequence[str]) -> str:
-    """List words, each in quotation marks."""
-    return ", ".join(f"'{word}'" for word in words)
-
-
-def listed(names: Sequence[str]) -> str:
-    """List the first few names in quotation marks, and count the rest."""
-    return quoted(names[:_LISTED]) + (f" and {len(names) - _LISTED:,} more" if len(names) > _LISTED else "")
 
 
 def _tuples(value: Any) -> Any:

@@ -1,0 +1,78 @@
+"""Compares every attribute with the scores, in some of the photos and beyond what is already explained."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from visaudit.arrays import Bools, Floats, Ints
+from visaudit.stats.max_t import MaxT
+from visaudit.stats.measures import correlations
+from visaudit.studies.reliance.method.attributes import (
+    SMALLEST_SIDE,
+    AttributeTable,
+    above,
+    fine_cuts,
+    without_outliers,
+)
+
+
+class Division(NamedTuple):
+    """An attribute, by its position in the table, and the cut at which it best divides high scores from low.
+
+    `present` is how far each photo is above the cut, and `z` is the z-score of the effect, with its sign.
+    """
+
+    attribute: int
+    cut: float
+    present: Floats
+    z: float
+
+    def favoured(self) -> Floats:
+        """Return how far each photo is on the side that scores higher, from 0 to 1."""
+        return self.present if self.z > 0 else 1 - self.present
+
+
+class Comparison:
+    """The test of all the `allowed` attributes in some `rows`, given the `covariates` and within the `strata`.
+
+    Attributes:
+        owners: The attribute behind each of the test's predictors.
+        present: Those predictors before any adjustment, as rows × predictors.
+        strengths: Each attribute's largest absolute z-score, or 0 if it could not be tested.
+    """
+
+    def __init__(
+        self, table: AttributeTable, scores: Floats, rows: Ints, covariates: Floats, strata: Ints, allowed: Bools
+    ) -> None:
+        self.table, self.rows = table, rows
+        present = table.present[rows]
+        sides = np.count_nonzero(present > 0.5, axis=0)
+        usable = allowed[table.owners] & (np.minimum(sides, len(rows) - sides) >= SMALLEST_SIDE)
+        self.owners, self.present = table.owners[usable], present[:, usable]
+        # The weights rank the attributes. In full, they would leave a colour too little of the level.
+        weights = np.sqrt(table.weights[self.owners])
+        self.test = MaxT(self.present, without_outliers(scores[rows]), covariates[rows], strata[rows], weights)
+        self.strengths = np.zeros(len(table.attributes))
+        np.maximum.at(self.strengths, self.owners, np.abs(self.test.z))
+
+    def best(self, among: Bools | None = None) -> Division | None:
+        """Return the attribute with the largest weighted z-score, or None if no attribute can be tested."""
+        merit = self.strengths * self.table.weights * (True if among is None else among)
+        return self.division(int(merit.argmax())) if merit.any() else None
+
+    def division(self, attribute: int) -> Division:
+        """Return an attribute that could be tested, with its cut placed more finely than the test's are."""
+        values, z = self.table.attributes[attribute].values, self.test.z[self._strongest(attribute)]
+        cuts = fine_cuts(values)
+        present = above(values, cuts)
+        higher, lower = ((side(values[self.rows, None], cuts)).sum(axis=0) for side in (np.greater, np.less))
+        fit = np.sign(z) * correlations(present[self.rows], self.test.residuals)
+        best = int(np.where(np.minimum(higher, lower) >= SMALLEST_SIDE, fit, fit - 2).argmax())
+        return Division(attribute, float(cuts[best]), present[:, best], float(z))
+
+    def p_value(self, attribute: int, level: float, rng: np.random.Generator) -> float:
+        """Return an attribute's p-value, which allows for every attribute and cut in the comparison."""
+        return self.test.p_value(self._strongest(attribute), level, rng)
+
+    def _strongest(self, attribute: int) -> int:
+        return int(np.where(self.owners == attribute, np.abs(self.test.z), -1).argmax())
