@@ -1,16 +1,14 @@
 """A permutation test of many predictors at once: the max-T test of Westfall and Young (1993)."""
 
-from functools import cached_property
-
 import numpy as np
 from scipy import stats
 
 from visaudit.arrays import Floats, Ints
 from visaudit.stats.regression import column_space
 
-_SHUFFLES_PER_LEVEL, _SHUFFLES_PER_BATCH = 10, 200
+_SHUFFLES_PER_LEVEL, _SHUFFLES_PER_BATCH = 5, 100
 # After this many shuffles have done as well as the observation, more would not change the verdict.
-_ENOUGH_AS_HIGH = 20
+_ENOUGH_AS_HIGH = 10
 _CALIBRATING_SHUFFLES, _CALIBRATED_AT = 600, 0.05
 _POWER = 0.8
 
@@ -34,9 +32,9 @@ class MaxT:
         self._weights, self._root = weights.astype(np.float32), float(np.sqrt(len(response)))
         self.residuals = self._unexplained((response - response.mean()) / max(response.std(), 1e-300))
         adjusted = self._unexplained(predictors)
-        lengths = np.linalg.norm(adjusted, axis=0)
+        lengths = np.sqrt(np.einsum("ij,ij->j", adjusted, adjusted))
         # A predictor that the covariates explain, or that is all but constant, would otherwise score by rounding.
-        self.predictors = adjusted / np.where(lengths > 0.5, lengths, np.inf)
+        self.predictors = np.divide(adjusted, np.where(lengths > 0.5, lengths, np.inf), out=adjusted)
         self.z: Floats = self._statistics(self.residuals[None])[0]
         self._maxima = np.zeros(0)
 
@@ -63,24 +61,18 @@ class MaxT:
             return 1.0
         return float(np.tanh(np.arctanh(needed) + stats.norm.ppf(_POWER) / np.sqrt(rows - 3)))
 
-    @cached_property
-    def _weighted(self) -> Floats:
-        return self.predictors * self._weights
-
     def _shuffle(self, rng: np.random.Generator) -> None:
         shuffled = np.tile(self.residuals, (_SHUFFLES_PER_BATCH, 1))
         for rows in self._strata:
             shuffled[:, rows] = rng.permuted(shuffled[:, rows], axis=1)
-        statistics = self._scaled(shuffled) @ self._weighted
+        statistics = self._statistics(shuffled) * self._weights
         self._maxima = np.append(self._maxima, np.maximum(statistics.max(axis=1), -statistics.min(axis=1)))
 
     def _statistics(self, responses: Floats) -> Floats:
-        return self._scaled(responses) @ self.predictors
-
-    def _scaled(self, responses: Floats) -> Floats:
         lengths = np.linalg.norm(self._unexplained(responses.T), axis=0)[:, None]
-        return self._root * responses / np.where(lengths > 1e-3, lengths, np.inf)
+        return (self._root * responses / np.where(lengths > 1e-3, lengths, np.inf)) @ self.predictors
 
     def _unexplained(self, columns: Floats) -> Floats:
         columns = columns.astype(np.float32, copy=False)
-        return columns - self._basis @ (self._basis.T @ columns)
+        explained = self._basis @ (self._basis.T @ columns)
+        return np.subtract(columns, explained, out=explained)

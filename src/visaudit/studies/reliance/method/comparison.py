@@ -45,10 +45,10 @@ class Comparison:
         self, table: AttributeTable, scores: Floats, rows: Ints, covariates: Floats, strata: Ints, allowed: Bools
     ) -> None:
         self.table, self.rows = table, rows
-        present = table.present[rows]
+        present = table.present if len(rows) == len(scores) else table.present[rows]
         sides = np.count_nonzero(present > 0.5, axis=0)
         usable = allowed[table.owners] & (np.minimum(sides, len(rows) - sides) >= SMALLEST_SIDE)
-        self.owners, self.present = table.owners[usable], present[:, usable]
+        self.owners, self.present = table.owners[usable], present.compress(usable, axis=1)
         # The weights rank the attributes. In full, they would leave a colour too little of the level.
         weights = np.sqrt(table.weights[self.owners])
         self.test = MaxT(self.present, without_outliers(scores[rows]), covariates[rows], strata[rows], weights)

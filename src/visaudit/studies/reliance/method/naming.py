@@ -24,6 +24,7 @@ _AS_MUCH, _BETTER_THAN_NO_NAME = 0.8, 0.5
 # A word's correlation with the scores must be this share of that of a rival which was fitted with no word. The smaller
 # share will do if it describes that rival's own photos better, by this factor, than any other word does.
 _NEARLY_AS_GOOD, _NEARLY_AS_GOOD_IF_DESCRIBED, _BEST_DESCRIPTION = 0.85, 0.75, 1.15
+_CLEAREST, _FEWEST_CLEAREST = 0.2, 10
 _COMPONENTS, _RIDGE = 200, 3.0
 _LISTED, _RULED_OUT_FROM = 3, 0.75
 
@@ -118,8 +119,13 @@ class Namer:
         return Naming(effect, True, names(best(self._synonyms(word))[:_LISTED]), names(beaten), names(close))
 
     def _shown(self, effect: Effect) -> Bools:
-        """Return whether the photos above an effect's cut show each attribute. Only words can be shown."""
-        rows = effect.comparison.rows[effect.division.present[effect.comparison.rows] > 0.5]
+        """Return whether the photos above an effect's cut show each attribute. Only words can be shown.
+
+        A large group is judged by its clearest photos, since a wide cut takes in many that show little of anything.
+        """
+        present = effect.division.present[effect.comparison.rows]
+        count = min(np.count_nonzero(present > 0.5), max(_FEWEST_CLEAREST, round(_CLEAREST * len(present))))
+        rows = effect.comparison.rows[np.argsort(-present, kind="stable")[:count]]
         return self._padded(self._scorer.shown_in(self._embeddings[rows]))
 
     def _synonyms(self, word: int) -> Bools:
