@@ -51,18 +51,38 @@ from visaudit.studies.explain.summary import signed_words
 from visaudit.studies.reliance.method.recovery import names_attribute
 
 MODEL = "timm:resnet18.a1_in1k"
-# The method was developed on the first list alone. The second was fixed beforehand.
+# The method was developed on the first list alone. The second was fixed beforehand, with its accepted words.
 ATTRIBUTES = {
     "development": {
-        "dogs": ["snow", "grass", "ball", "black", "jumping"],
-        "coco": ["bus", "horse", "umbrella", "kite"],
+        "dogs": ["snow", "grass", "ball", "black", "jumping", "water", "beach", "stick", "brown", "white"],
+        "coco": ["bus", "horse", "umbrella", "kite", "motorcycle", "dog", "frisbee", "street", "beach"],
     },
     "test": {
-        "dogs": ["water", "beach", "stick", "brown", "white"],
-        "coco": ["motorcycle", "dog", "frisbee", "street", "beach"],
+        "dogs": ["running", "person", "golden", "red", "toy", "hurdle"],
+        "coco": ["field", "child", "water", "skateboard", "suit"],
     },
 }
-COCO_SYNONYMS = {"street": ["road"], "beach": ["sand", "shore"]}
+# The caption pattern and accepted words of those that dogs/attributes.json lacks.
+MORE_OF_DOGS = {
+    "running": (r"\brun", ["run"]),
+    "person": (
+        r"\b(man|woman|person|people|girl|boy)\b",
+        ["person", "people", "man", "woman", "girl", "boy", "child"],
+    ),
+    "golden": (r"\b(yellow|golden|tan)\b.{0,10}(dog|retr|lab)", ["golden", "yellow", "tan", "beige"]),
+    "red": (r"\bred\b", ["red", "crimson"]),
+    "toy": (r"\btoy", ["toy"]),
+    "hurdle": (r"\b(hurdle|obstacle|agility)", ["hurdle", "barrier"]),
+}
+COCO_SYNONYMS = {
+    "street": ["road"],
+    "beach": ["sand", "shore"],
+    "field": ["grass", "lawn", "meadow"],
+    "child": ["children", "kid", "boy", "girl"],
+    "water": ["river", "lake", "ocean", "sea"],
+    "skateboard": ["skateboarder", "skateboarding", "skating"],
+    "suit": ["tie"],
+}
 CAPTIONS_THAT_AGREE, CROWD = 2, 3
 # A shortcut has taken if the attribute raises the share of photos called the first class by so much, within a class.
 TAKEN = 0.3
@@ -89,10 +109,8 @@ def mentions(samples: Sequence[Sample], pattern: str) -> Ints:
 def dogs_task(data: Path, names: Sequence[str]) -> Task:
     images = load_coco(data / "dogs/images", [data / "dogs/captions.json"])
     known = json.loads((data / "dogs/attributes.json").read_text())
-    attributes = [
-        Attribute(name, mentions(images.samples, known[name]["caption_pattern"]), known[name]["accepted_words"])
-        for name in names
-    ]
+    known = {name: (entry["caption_pattern"], entry["accepted_words"]) for name, entry in known.items()} | MORE_OF_DOGS
+    attributes = [Attribute(name, mentions(images.samples, known[name][0]), known[name][1]) for name in names]
     several = mentions(images.samples, r"\bdogs\b") >= CAPTIONS_THAT_AGREE
     return Task(images, ("one dog", "several dogs"), several.astype(int), attributes)
 
