@@ -17,7 +17,7 @@ def cost_sentence(finding: Finding) -> str:
     )
     if (lost := round(100 * cost.lost)) <= 0:
         return f"{shares}. So it changes how sure the model is, and costs no measurable accuracy here."
-    return f"{shares}. That costs {_points(lost)} of this class's accuracy."
+    return f"{shares}. Over all these photos, that lowers accuracy by {_points(lost)}."
 
 
 def attribute_clause(finding: Finding) -> str:

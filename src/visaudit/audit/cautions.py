@@ -10,7 +10,7 @@ from visaudit.data.groups import copies_across_classes
 from visaudit.findings import listed
 from visaudit.studies.reliance.method.pool import MIN_PHOTOS
 
-_TRUSTED_FOR_ALIGNMENT, _POOR_ALIGNMENT = 500, 0.5
+_POOR_ALIGNMENT = 0.5
 _LISTED_SETS, _LISTED_COPIES = 10, 4
 
 
@@ -32,8 +32,6 @@ def cautions(
             f"The built-in words do not suit the photos of {listed(unsuited)}, so a reliance there may get no name. "
             "Give phrases from your field with --words."
         )
-    if alignment and len(outputs.images) < _TRUSTED_FOR_ALIGNMENT:
-        yield f"Too few photos to trust the explanations: {_TRUSTED_FOR_ALIGNMENT} or more are advised."
     if alignment and (kept := alignment["prediction_kept"]) < _POOR_ALIGNMENT:
         yield f"Words account for only {kept:.0%} of the model's predictions, so the explanations are rough."
 

@@ -140,7 +140,9 @@ def _explainer(
         why = f"they need at least {explanations.MIN_PHOTOS} photos"
     else:
         try:
-            explainer = Explainer(outputs, encoder, with_extra_words(builtin_words(), extra), plan.slices, seed)
+            explainer = Explainer(
+                outputs, encoder, with_extra_words(builtin_words(), extra), plan.slices, seed, own_words=extra
+            )
             explainer.ablation_effects(np.arange(1))  # Words that the encoder cannot tell apart are refused here.
         except InputError as error:
             why = str(error).partition(". ")[0]

@@ -21,9 +21,11 @@ _FOLDS, _FOLDS_TO_WIN = 5, 3
 _RELATED = 0.3  # From this correlation across the photos, two attributes are rival accounts of one effect.
 # A measurement or a column is preferred to a word if it explains this share as much, and to no name at all from this.
 _AS_MUCH, _BETTER_THAN_NO_NAME = 0.8, 0.5
-# A word's correlation with the scores must be this share of that of a rival which was fitted with no word. The smaller
-# share will do if it describes that rival's own photos better, by this factor, than any other word does.
-_NEARLY_AS_GOOD, _NEARLY_AS_GOOD_IF_DESCRIBED, _BEST_DESCRIPTION = 0.85, 0.75, 1.15
+# A word's merit is its correlation with the scores over a rival's that uses no word, plus parts of its lead over the
+# rival words and of the logarithm of its strength. Half of a pair needs less, since both halves must pass.
+_MERIT, _MERIT_IN_A_PAIR, _PER_LEAD, _PER_STRENGTH = 1.0, 0.9, 0.6, 0.45
+_LEAST_RATIO, _MOST_RATIO, _MOST_LEAD, _MOST_STRENGTH = 0.7, 1.1, 0.4, 1.3
+_STRONG_Z, _STRONG_CORRELATION = 10.0, 0.65  # Either gives a strength of 1. Few photos cannot reach that z-score.
 _CLEAREST, _FEWEST_CLEAREST = 0.2, 10
 _COMPONENTS, _RIDGE = 200, 3.0
 _LISTED, _RULED_OUT_FROM = 3, 0.75
@@ -54,18 +56,15 @@ class Namer:
         self._table, self._scorer, self._embeddings = table, scorer, embeddings
         self._usable, self._level, self._rng = usable, level, rng
 
-    def name(self, effect: Effect, first: bool) -> Naming:
-        """Give an effect to a measurement or column that explains as much, or else to a word that earns it.
-
-        More is asked of a word unless the effect is in the `first` term that the screen found.
-        """
+    def name(self, effect: Effect, in_a_pair: bool = False) -> Naming:
+        """Give an effect to a measurement or column that explains as much, or else to a word that earns it."""
         related = np.abs(self._table.likeness(effect.division.attribute)) >= _RELATED
         word, other = (self._best(effect, related & kind) for kind in (self._table.is_word, ~self._table.is_word))
         share = (other.division.z / word.division.z) ** 2 if word and other else float(word is None)
         # A colour cast only says that a photo is green, where a word can say that it shows grass.
         if other and share >= _AS_MUCH and self._table.attributes[other.division.attribute].name not in COLOUR_CASTS:
             return Naming(other, named=True)
-        if word and self._earns_its_name(word, first):
+        if word and self._earns_its_name(word, in_a_pair):
             return self._with_other_words(word)
         return Naming(other, named=True) if other and share >= _BETTER_THAN_NO_NAME else Naming(effect, named=False)
 
@@ -78,29 +77,30 @@ class Namer:
         p_value = effect.comparison.p_value(best.attribute, self._level, self._rng)
         return Effect(best, effect.comparison, p_value) if p_value <= self._level else None
 
-    def _earns_its_name(self, effect: Effect, first: bool) -> bool:
+    def _earns_its_name(self, effect: Effect, in_a_pair: bool) -> bool:
         word, comparison = effect.division.attribute, effect.comparison
         return bool(
             self._usable[word]
             and self._shown(effect)[word]
             and _wins_held_out(comparison, self._synonyms(word), self._rivals(word), self._rng)
-            and self._is_no_stand_in(effect, first)
+            and self._merit(effect) >= (_MERIT_IN_A_PAIR if in_a_pair else _MERIT)
         )
 
-    def _is_no_stand_in(self, effect: Effect, first: bool) -> bool:
-        """Return whether a word holds its own against a rival that needs no word."""
+    def _merit(self, effect: Effect) -> float:
+        """Return how far a word is ahead of its rivals. A weak effect makes weak rivals, so it asks for more."""
         (word, _, present, z), comparison = effect.division, effect.comparison
-        embeddings, scores = self._embeddings[comparison.rows], np.sign(z) * comparison.test.residuals
-        values, present = self._table.attributes[word].values[comparison.rows], present[comparison.rows]
-        if (rival := _free_rival(embeddings, values, present > 0.5, scores)) is None:
-            return True
-        match = self._scorer.word_directions @ ((rival - rival.mean()) @ embeddings)
-        described = match[word] >= _BEST_DESCRIPTION * match[~self._synonyms(word)[: len(match)]].max(initial=0)
+        rows, scores = comparison.rows, np.sign(z) * comparison.test.residuals
+        values, present = self._table.attributes[word].values[rows], present[rows]
+        rival = _free_rival(self._embeddings[rows], values, present > 0.5, scores)
         ours, theirs = correlations(np.column_stack([present, rival]), scores)
-        if described:
-            return bool(ours >= _NEARLY_AS_GOOD_IF_DESCRIBED * theirs)
-        # What an earlier effect leaves is faint, so the rival is weak there, and to match it proves little.
-        return bool(first and ours >= _NEARLY_AS_GOOD * theirs)
+        weighted = comparison.strengths * self._table.weights
+        lead = weighted[word] / weighted[self._rivals(word)].max(initial=1e-9) - 1
+        strength = abs(z) * max(1 / _STRONG_Z, 1 / (_STRONG_CORRELATION * np.sqrt(len(rows))))
+        if (ratio := min(ours / max(theirs, 1e-9), _MOST_RATIO)) < _LEAST_RATIO:
+            return 0.0
+        return float(
+            ratio + _PER_LEAD * np.clip(lead, 0, _MOST_LEAD) + _PER_STRENGTH * np.log(min(strength, _MOST_STRENGTH))
+        )
 
     def _with_other_words(self, effect: Effect) -> Naming:
         word, strengths = effect.division.attribute, effect.comparison.strengths
@@ -168,7 +168,7 @@ def _chosen_without(held_out: Ints, comparison: Comparison, candidates: Ints) ->
     return float(abs(merits[best])), float(np.sign(merits[best]) * products[best] * weights[best])
 
 
-def _free_rival(embeddings: Floats, values: Floats, inside: Bools, scores: Floats) -> Floats | None:
+def _free_rival(embeddings: Floats, values: Floats, inside: Bools, scores: Floats) -> Floats:
     """Return how far each photo is in the best group that a ridge regression on the other photos' embeddings finds.
 
     It is fitted to the scores `inside` and near a word's group, since the model's other reliances would otherwise count
@@ -177,7 +177,7 @@ def _free_rival(embeddings: Floats, values: Floats, inside: Bools, scores: Float
     near = values > np.quantile(values, 1 - min(2 * inside.mean(), (1 + inside.mean()) / 2))
     fitted = leave_one_out(embeddings, np.where(near, scores - scores[~inside].mean(), 0), _RIDGE, _COMPONENTS)
     steps = above(fitted, cuts_of(fitted, WORD_SHARES))
-    return steps[:, correlations(steps, scores).argmax()] if steps.size else None
+    return steps[:, correlations(steps, scores).argmax()] if steps.size else np.zeros(len(scores))
 
 
 def _rules_out(effect: Effect, rival: Division) -> bool:

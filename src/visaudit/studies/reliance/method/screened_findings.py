@@ -57,7 +57,7 @@ class PhotoScreen:
         findings: list[Finding] = []
         seen: set[str] = set()
         for number, term in enumerate(terms := self.screen.terms()):
-            for finding, direction in self._of_term(term, not number):
+            for finding, direction in self._of_term(term):
                 # A later group with no name is mostly the part of an earlier effect that its name missed.
                 if (number and finding.kind == "unnamed") or finding.attribute in seen:
                     continue
@@ -87,15 +87,15 @@ class PhotoScreen:
         values[self.rows] = self.table.attributes[attribute].values  # So that rounding moves none across a cut.
         return values
 
-    def _of_term(self, term: ScreenedTerm, first: bool) -> Iterator[tuple[Finding, int]]:
+    def _of_term(self, term: ScreenedTerm) -> Iterator[tuple[Finding, int]]:
         """Yield a finding for each half of a pair if both have names, and otherwise one for the first effect alone."""
-        halves = [self._namer.name(effect, first) for effect in term.pair or ()]
+        halves = [self._namer.name(effect, in_a_pair=True) for effect in term.pair or ()]
         if halves and all(half.named for half in halves):
             found = [self._finding(*both, term.join == "and") for both in (halves, halves[::-1])]
             if all(found):
                 yield from filter(None, found)
                 return
-        if alone := self._finding(self._namer.name(term.alone, first)):
+        if alone := self._finding(self._namer.name(term.alone)):
             yield alone
 
     def _finding(
