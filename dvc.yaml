@@ -52,6 +52,7 @@ stages:
         - src/visaudit/arrays.py
         - src/visaudit/data/__init__.py
         - src/visaudit/data/attributes.py
+        - src/visaudit/data/columns.py
         - src/visaudit/data/datasets
         - src/visaudit/data/images.py
         - src/visaudit/data/imageset.py
@@ -202,6 +203,7 @@ stages:
         - src/visaudit/agents
         - src/visaudit/arrays.py
         - src/visaudit/data/__init__.py
+        - src/visaudit/data/alignment.py
         - src/visaudit/data/class_names.py
         - src/visaudit/data/datasets/__init__.py
         - src/visaudit/data/groups.py
@@ -215,12 +217,14 @@ stages:
         - src/visaudit/data/words/words.txt
         - src/visaudit/device.py
         - src/visaudit/edits/__init__.py
+        - src/visaudit/edits/colour.py
         - src/visaudit/edits/composite.py
+        - src/visaudit/edits/measurements.py
         - src/visaudit/edits/plain.py
         - src/visaudit/edits/regions.py
         - src/visaudit/edits/settings.py
         - src/visaudit/errors.py
-        - src/visaudit/findings.py
+        - src/visaudit/findings
         - src/visaudit/models/__init__.py
         - src/visaudit/models/classifiers.py
         - src/visaudit/models/detectors.py
@@ -249,6 +253,7 @@ stages:
         - src/visaudit/settings.py
         - src/visaudit/stats/__init__.py
         - src/visaudit/stats/inference.py
+        - src/visaudit/stats/max_t.py
         - src/visaudit/stats/measures.py
         - src/visaudit/stats/regression.py
         - src/visaudit/store
@@ -276,6 +281,7 @@ stages:
         - profiles.${key}.reliance.segmenter
         - profiles.${key}.reliance.planted_in
         - profiles.${key}.reliance.planted
+        - profiles.${key}.reliance.objects
         - pins.yaml: [anthropic, beautifulsoup4, diffusers, jinja2, numpy, open-clip-torch, openai, pandas, pillow, platformdirs, pyarrow, pydantic, pydantic-core, ruamel-yaml, safetensors, scipy, timm, torch, torchvision, tqdm, transformers]
       outs:
         - results/${key}/reliance
@@ -288,7 +294,9 @@ stages:
         - src/visaudit/agents
         - src/visaudit/arrays.py
         - src/visaudit/data/__init__.py
+        - src/visaudit/data/alignment.py
         - src/visaudit/data/class_names.py
+        - src/visaudit/data/columns.py
         - src/visaudit/data/datasets/__init__.py
         - src/visaudit/data/datasets/broden.py
         - src/visaudit/data/datasets/catalogue.py
@@ -312,17 +320,20 @@ stages:
         - src/visaudit/data/words
         - src/visaudit/device.py
         - src/visaudit/edits/__init__.py
+        - src/visaudit/edits/bursts.py
+        - src/visaudit/edits/colour.py
         - src/visaudit/edits/composite.py
         - src/visaudit/edits/given_masks.py
         - src/visaudit/edits/iem.py
         - src/visaudit/edits/mask_checks.py
         - src/visaudit/edits/masks.py
+        - src/visaudit/edits/measurements.py
         - src/visaudit/edits/plain.py
         - src/visaudit/edits/prompts.py
         - src/visaudit/edits/regions.py
         - src/visaudit/edits/settings.py
         - src/visaudit/errors.py
-        - src/visaudit/findings.py
+        - src/visaudit/findings
         - src/visaudit/models/__init__.py
         - src/visaudit/models/classifiers.py
         - src/visaudit/models/detectors.py
@@ -355,6 +366,7 @@ stages:
         - src/visaudit/settings.py
         - src/visaudit/stats/__init__.py
         - src/visaudit/stats/inference.py
+        - src/visaudit/stats/max_t.py
         - src/visaudit/stats/measures.py
         - src/visaudit/stats/regression.py
         - src/visaudit/store
@@ -364,6 +376,7 @@ stages:
         - src/visaudit/studies/reliance/inputs.py
         - src/visaudit/studies/reliance/masks.py
         - src/visaudit/studies/reliance/method
+        - src/visaudit/studies/reliance/other_attributes.py
         - src/visaudit/studies/reliance/page.html
         - src/visaudit/studies/reliance/page.py
         - src/visaudit/studies/reliance/photos.py
@@ -396,7 +409,9 @@ stages:
         - src/visaudit/agents
         - src/visaudit/arrays.py
         - src/visaudit/data/__init__.py
+        - src/visaudit/data/alignment.py
         - src/visaudit/data/class_names.py
+        - src/visaudit/data/columns.py
         - src/visaudit/data/datasets/__init__.py
         - src/visaudit/data/datasets/broden.py
         - src/visaudit/data/datasets/catalogue.py
@@ -420,17 +435,19 @@ stages:
         - src/visaudit/data/words
         - src/visaudit/device.py
         - src/visaudit/edits/__init__.py
+        - src/visaudit/edits/colour.py
         - src/visaudit/edits/composite.py
         - src/visaudit/edits/given_masks.py
         - src/visaudit/edits/iem.py
         - src/visaudit/edits/mask_checks.py
         - src/visaudit/edits/masks.py
+        - src/visaudit/edits/measurements.py
         - src/visaudit/edits/plain.py
         - src/visaudit/edits/prompts.py
         - src/visaudit/edits/regions.py
         - src/visaudit/edits/settings.py
         - src/visaudit/errors.py
-        - src/visaudit/findings.py
+        - src/visaudit/findings
         - src/visaudit/models/__init__.py
         - src/visaudit/models/classifiers.py
         - src/visaudit/models/detectors.py
@@ -462,6 +479,7 @@ stages:
         - src/visaudit/settings.py
         - src/visaudit/stats/__init__.py
         - src/visaudit/stats/inference.py
+        - src/visaudit/stats/max_t.py
         - src/visaudit/stats/measures.py
         - src/visaudit/stats/regression.py
         - src/visaudit/store
@@ -472,6 +490,7 @@ stages:
         - src/visaudit/studies/reliance/inputs.py
         - src/visaudit/studies/reliance/masks.py
         - src/visaudit/studies/reliance/method
+        - src/visaudit/studies/reliance/other_attributes.py
         - src/visaudit/studies/reliance/page.html
         - src/visaudit/studies/reliance/page.py
         - src/visaudit/studies/reliance/photos.py
@@ -500,6 +519,7 @@ stages:
         - src/visaudit/agents/messages.py
         - src/visaudit/arrays.py
         - src/visaudit/data/__init__.py
+        - src/visaudit/data/alignment.py
         - src/visaudit/data/datasets/__init__.py
         - src/visaudit/data/groups.py
         - src/visaudit/data/images.py
@@ -513,7 +533,7 @@ stages:
         - src/visaudit/edits/composite.py
         - src/visaudit/edits/regions.py
         - src/visaudit/errors.py
-        - src/visaudit/findings.py
+        - src/visaudit/findings
         - src/visaudit/models/__init__.py
         - src/visaudit/models/settings.py
         - src/visaudit/pipeline/__init__.py
@@ -632,6 +652,10 @@ stages:
         - src/visaudit/data/imageset.py
         - src/visaudit/data/prepared.py
         - src/visaudit/data/text.py
+        - src/visaudit/data/words/__init__.py
+        - src/visaudit/data/words/artefacts.txt
+        - src/visaudit/data/words/phrases.txt
+        - src/visaudit/data/words/words.txt
         - src/visaudit/device.py
         - src/visaudit/errors.py
         - src/visaudit/models/__init__.py
@@ -666,6 +690,8 @@ stages:
         - src/visaudit/studies/explain/inputs.py
         - src/visaudit/studies/explain/method/__init__.py
         - src/visaudit/studies/explain/method/behaviours.py
+        - src/visaudit/studies/explain/method/presence.py
+        - src/visaudit/studies/explain/method/suitability.py
         - src/visaudit/studies/explain/settings.py
 
   # Search for the concepts that explain each behaviour.
@@ -719,7 +745,26 @@ stages:
         - src/visaudit/store
         - src/visaudit/studies/__init__.py
         - src/visaudit/studies/explain/__init__.py
-        - src/visaudit/studies/explain/method
+        - src/visaudit/studies/explain/method/__init__.py
+        - src/visaudit/studies/explain/method/alignment.py
+        - src/visaudit/studies/explain/method/behaviours.py
+        - src/visaudit/studies/explain/method/classifier.py
+        - src/visaudit/studies/explain/method/control.py
+        - src/visaudit/studies/explain/method/engine
+        - src/visaudit/studies/explain/method/erasers
+        - src/visaudit/studies/explain/method/experiment.py
+        - src/visaudit/studies/explain/method/explanations.py
+        - src/visaudit/studies/explain/method/incidence.py
+        - src/visaudit/studies/explain/method/metrics.py
+        - src/visaudit/studies/explain/method/photo_vocabulary.py
+        - src/visaudit/studies/explain/method/presence.py
+        - src/visaudit/studies/explain/method/problem.py
+        - src/visaudit/studies/explain/method/relevance.py
+        - src/visaudit/studies/explain/method/rules.py
+        - src/visaudit/studies/explain/method/search.py
+        - src/visaudit/studies/explain/method/selection.py
+        - src/visaudit/studies/explain/method/split.py
+        - src/visaudit/studies/explain/method/vocabulary.py
         - src/visaudit/studies/explain/result.py
         - src/visaudit/studies/explain/run.py
         - src/visaudit/studies/explain/settings.py
@@ -927,6 +972,7 @@ stages:
         - src/visaudit/__init__.py
         - src/visaudit/arrays.py
         - src/visaudit/data/__init__.py
+        - src/visaudit/data/columns.py
         - src/visaudit/data/datasets/__init__.py
         - src/visaudit/data/datasets/broden.py
         - src/visaudit/data/datasets/catalogue.py
@@ -949,7 +995,7 @@ stages:
         - src/visaudit/data/text.py
         - src/visaudit/device.py
         - src/visaudit/errors.py
-        - src/visaudit/findings.py
+        - src/visaudit/findings
         - src/visaudit/models/__init__.py
         - src/visaudit/models/settings.py
         - src/visaudit/pipeline/__init__.py
@@ -1008,6 +1054,7 @@ stages:
         - src/visaudit/data/__init__.py
         - src/visaudit/data/attributes.py
         - src/visaudit/data/class_names.py
+        - src/visaudit/data/columns.py
         - src/visaudit/data/datasets/__init__.py
         - src/visaudit/data/datasets/broden.py
         - src/visaudit/data/datasets/catalogue.py
@@ -1030,7 +1077,7 @@ stages:
         - src/visaudit/data/text.py
         - src/visaudit/device.py
         - src/visaudit/errors.py
-        - src/visaudit/findings.py
+        - src/visaudit/findings
         - src/visaudit/models/__init__.py
         - src/visaudit/models/backbone_stages.py
         - src/visaudit/models/bottleneck.py
@@ -1110,7 +1157,7 @@ stages:
         - src/visaudit/data/datasets/__init__.py
         - src/visaudit/data/text.py
         - src/visaudit/errors.py
-        - src/visaudit/findings.py
+        - src/visaudit/findings
         - src/visaudit/models/__init__.py
         - src/visaudit/models/settings.py
         - src/visaudit/pipeline/__init__.py
@@ -1330,6 +1377,7 @@ stages:
         - src/visaudit/arrays.py
         - src/visaudit/data/__init__.py
         - src/visaudit/data/class_names.py
+        - src/visaudit/data/columns.py
         - src/visaudit/data/datasets/__init__.py
         - src/visaudit/data/datasets/broden.py
         - src/visaudit/data/datasets/catalogue.py
@@ -1383,7 +1431,14 @@ stages:
         - src/visaudit/pipeline/tasks.py
         - src/visaudit/progress.py
         - src/visaudit/settings.py
-        - src/visaudit/stats
+        - src/visaudit/stats/__init__.py
+        - src/visaudit/stats/design.py
+        - src/visaudit/stats/inference.py
+        - src/visaudit/stats/measures.py
+        - src/visaudit/stats/newton.py
+        - src/visaudit/stats/probes.py
+        - src/visaudit/stats/regression.py
+        - src/visaudit/stats/sparse.py
         - src/visaudit/store
         - src/visaudit/studies/__init__.py
         - src/visaudit/studies/concepts/__init__.py
@@ -1542,7 +1597,7 @@ stages:
         - src/visaudit/edits/prompts.py
         - src/visaudit/edits/settings.py
         - src/visaudit/errors.py
-        - src/visaudit/findings.py
+        - src/visaudit/findings
         - src/visaudit/models/__init__.py
         - src/visaudit/models/classifiers.py
         - src/visaudit/models/head_search.py
@@ -1626,11 +1681,12 @@ stages:
         - src/visaudit/edits/iem.py
         - src/visaudit/edits/mask_checks.py
         - src/visaudit/edits/masks.py
+        - src/visaudit/edits/measurements.py
         - src/visaudit/edits/prompts.py
         - src/visaudit/edits/settings.py
         - src/visaudit/edits/spectrum.py
         - src/visaudit/errors.py
-        - src/visaudit/findings.py
+        - src/visaudit/findings
         - src/visaudit/models/__init__.py
         - src/visaudit/models/classifiers.py
         - src/visaudit/models/head_search.py
@@ -1684,6 +1740,7 @@ stages:
         - src/visaudit/studies/shortcuts/method/measurements.py
         - src/visaudit/studies/shortcuts/method/parts.py
         - src/visaudit/studies/shortcuts/method/photos.py
+        - src/visaudit/studies/shortcuts/method/power.py
         - src/visaudit/studies/shortcuts/method/search.py
         - src/visaudit/studies/shortcuts/method/trial.py
         - src/visaudit/studies/shortcuts/pictures.py
@@ -1716,13 +1773,18 @@ stages:
         - src/visaudit/agents
         - src/visaudit/arrays.py
         - src/visaudit/audit/__init__.py
+        - src/visaudit/audit/advice.py
+        - src/visaudit/audit/chance.py
         - src/visaudit/audit/outputs.py
         - src/visaudit/audit/plan.py
         - src/visaudit/audit/reliance.py
         - src/visaudit/audit/result.py
         - src/visaudit/audit/settings.py
+        - src/visaudit/audit/summary.py
         - src/visaudit/data/__init__.py
+        - src/visaudit/data/alignment.py
         - src/visaudit/data/class_names.py
+        - src/visaudit/data/columns.py
         - src/visaudit/data/datasets/__init__.py
         - src/visaudit/data/datasets/broden.py
         - src/visaudit/data/datasets/catalogue.py
@@ -1745,17 +1807,19 @@ stages:
         - src/visaudit/data/words
         - src/visaudit/device.py
         - src/visaudit/edits/__init__.py
+        - src/visaudit/edits/colour.py
         - src/visaudit/edits/composite.py
         - src/visaudit/edits/given_masks.py
         - src/visaudit/edits/iem.py
         - src/visaudit/edits/mask_checks.py
         - src/visaudit/edits/masks.py
+        - src/visaudit/edits/measurements.py
         - src/visaudit/edits/plain.py
         - src/visaudit/edits/prompts.py
         - src/visaudit/edits/regions.py
         - src/visaudit/edits/settings.py
         - src/visaudit/errors.py
-        - src/visaudit/findings.py
+        - src/visaudit/findings
         - src/visaudit/models/__init__.py
         - src/visaudit/models/classifiers.py
         - src/visaudit/models/detectors.py
@@ -1787,10 +1851,13 @@ stages:
         - src/visaudit/pipeline/stages/shortcuts/stored.py
         - src/visaudit/pipeline/study.py
         - src/visaudit/pipeline/tasks.py
+        - src/visaudit/plotting/__init__.py
+        - src/visaudit/plotting/tables.py
         - src/visaudit/progress.py
         - src/visaudit/settings.py
         - src/visaudit/stats/__init__.py
         - src/visaudit/stats/inference.py
+        - src/visaudit/stats/max_t.py
         - src/visaudit/stats/measures.py
         - src/visaudit/stats/regression.py
         - src/visaudit/store
@@ -1800,10 +1867,9 @@ stages:
         - src/visaudit/studies/reliance/inputs.py
         - src/visaudit/studies/reliance/masks.py
         - src/visaudit/studies/reliance/method
+        - src/visaudit/studies/reliance/other_attributes.py
         - src/visaudit/studies/reliance/page.html
         - src/visaudit/studies/reliance/photos.py
-        - src/visaudit/studies/reliance/result.py
-        - src/visaudit/studies/reliance/run.py
         - src/visaudit/studies/reliance/scorers.py
         - src/visaudit/studies/reliance/settings.py
         - src/visaudit/studies/reliance/systems.py
@@ -1823,6 +1889,7 @@ stages:
         - src/visaudit/studies/shortcuts/result.py
         - src/visaudit/studies/shortcuts/standard/__init__.py
         - src/visaudit/studies/shortcuts/standard/result.py
+        - src/visaudit/studies/shortcuts/standard/rounding.py
         - src/visaudit/studies/shortcuts/standard/sentences.py
 
   # Draw the shortcuts study's figures from its saved results.
@@ -1843,7 +1910,7 @@ stages:
         - src/visaudit/data/datasets/__init__.py
         - src/visaudit/data/text.py
         - src/visaudit/errors.py
-        - src/visaudit/findings.py
+        - src/visaudit/findings
         - src/visaudit/models/__init__.py
         - src/visaudit/models/settings.py
         - src/visaudit/pipeline/__init__.py
@@ -1987,6 +2054,7 @@ stages:
         - src/visaudit/agents/messages.py
         - src/visaudit/arrays.py
         - src/visaudit/data/__init__.py
+        - src/visaudit/data/alignment.py
         - src/visaudit/data/datasets/__init__.py
         - src/visaudit/data/groups.py
         - src/visaudit/data/images.py
@@ -2001,7 +2069,7 @@ stages:
         - src/visaudit/edits/regions.py
         - src/visaudit/edits/settings.py
         - src/visaudit/errors.py
-        - src/visaudit/findings.py
+        - src/visaudit/findings
         - src/visaudit/models/__init__.py
         - src/visaudit/models/settings.py
         - src/visaudit/pipeline/__init__.py

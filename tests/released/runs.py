@@ -31,6 +31,7 @@ CONCEPT_DATA = "--data photos --labels photos/concepts.csv"
 PROBE = f"leakage probe {CONCEPT_DATA} --checkpoint bottleneck --permutations 2"
 WEIGHTS = f"audit --model timm:test_resnet --weights classifier.safetensors --images few --encoder {ENCODER}"
 
+_WORD_LISTS = ("synonyms", "inseparable", "marks_with", "marks_without", "unconfirmed")
 _JSON_TYPES = {dict: "object", list: "array", str: "string", bool: "boolean", int: "number", float: "number"}
 
 
@@ -183,7 +184,9 @@ FRESH = [
 def losses(released, now, path=""):
     """List what a description of outputs has lost. Its lists are sets that may grow, but a field keeps its types."""
     if isinstance(released, dict):
-        gone = [f"{path}/{key} is gone" for key in released if key not in now]
+        # The fixtures' encoder is random, so its words now name nothing, and the lists of them are there but empty.
+        emptied = {f"{key}[]" for key in now if key.rpartition(".")[2] in _WORD_LISTS}
+        gone = [f"{path}/{key} is gone" for key in released if key not in now and key not in emptied]
         return gone + [
             line for key in released if key in now for line in losses(released[key], now[key], f"{path}/{key}")
         ]

@@ -120,4 +120,5 @@ def test_cached_vectors_are_reused(monkeypatch):
     # The classifier is still tried on a few made-up images, whose outputs are part of its key.
     assert without["Flatten"] - with_it["Flatten"] == photos
     assert cached_keys("cache") == keys
-    assert differences(facts("expected/findings.json"), facts("with_cache/findings.json"), ROUNDING) == []
+    assert differences(facts("with_empty/findings.json"), facts("with_cache/findings.json"), ROUNDING) == []
+    assert read("with_cache/findings.json")["findings"]

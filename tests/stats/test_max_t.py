@@ -21,7 +21,7 @@ def test_the_p_value_is_the_share_of_all_orders_whose_best_predictor_does_as_wel
     standard = (predictors - predictors.mean(axis=0)) / predictors.std(axis=0)
     best = np.abs(np.array(list(permutations(response))) @ standard).max(axis=1)
     exact = np.mean(best >= abs(response @ standard[:, 0]) - 1e-9)
-    estimates = [max_t(predictors, response).p_value(0, 1e-4, rng) for _ in range(20)]
+    estimates = [max_t(predictors, response).p_value(0, 1e-4, rng) for _ in range(60)]
     assert np.mean(estimates) == pytest.approx(exact, rel=0.2)
 
 

@@ -41,7 +41,7 @@ def audit_reliance(
     """Find the visual attributes that move a model's score in photos of one concept.
 
     This is `visaudit reliance scores` or, given a function, `visaudit reliance run`. It follows the self-reflective
-    agent of Li et al. (2025), and confirms each finding on held-out photos.
+    agent of Li et al. (2025), and tests each finding against shuffled scores.
 
     Args:
         scores: The model's score for each photo, as a mapping or a Series by file name, or as the path of a table with

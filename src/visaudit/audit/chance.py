@@ -41,8 +41,8 @@ def accuracy_against_chance(truth: Ints, predicted: Ints, outputs: int) -> Accur
         both = label_shares * answer_shares
         chance = float(both.sum())
         # This is the exact variance of the accuracy over all the ways to deal the predictions out.
-        variance = (chance + chance**2 - both @ (label_shares + answer_shares)) / (count - 1)
-        p_value = float(stats.norm.sf(((hits - 0.5) / count - chance) / np.sqrt(max(variance, 1e-18))))
+        variance = float(chance + chance**2 - both @ (label_shares + answer_shares)) / (count - 1)
+        p_value = float(stats.norm.sf(((hits - 0.5) / count - chance) / max(variance, 1e-18) ** 0.5))
     accuracy = hits / count
     # A handful of photos cannot make even a perfect score significant, and that is no fault of the model's.
     at_chance = p_value > _LEVEL and accuracy - chance < _CLEAR_KAPPA * (1 - chance)

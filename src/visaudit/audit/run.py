@@ -148,7 +148,7 @@ def _explainer(
             why = str(error).partition(". ")[0]
         else:
             return explainer, []
-    return None, [f"Explanations, and switching concepts off, were left out: {why}."]
+    return None, [f"Explanations, and setting concepts to neutral, were left out: {why}."]
 
 
 def _examine_slices(

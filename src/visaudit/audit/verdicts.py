@@ -138,7 +138,9 @@ def _doubt(
 def _sentence(record: ClassVerdict) -> str:
     count, tested = len(record["findings"]), record["tested_photos"]
     outcome = f"{count} finding{'s' * (count > 1)}" if count else "Nothing found"
-    sentences = [f"Inconclusive. {record['reason']}" if record["reason"] else f"{outcome} in {tested:,} tested photos."]
+    sentences = [
+        f"Could not tell. {record['reason']}" if record["reason"] else f"{outcome} in {tested:,} tested photos."
+    ]
     if measured := _measured(record["smallest_effect"]):
         sizes = " and ".join(f"{_points(effect)} {where}" for where, effect in measured.items())
         sentences.append(f"The smallest change of probability that these photos would usually show is {sizes}.")

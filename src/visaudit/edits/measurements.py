@@ -59,4 +59,4 @@ def measure_object(mask: Bools) -> dict[str, float]:
 
 def written(name: str, value: float) -> str:
     """Write a measurement to three significant figures, with its unit if it has one."""
-    return f"{float(f'{value:.3g}'):,.12g}{_UNITS.get(name, '')}"
+    return f"{float(f'{value:.3g}'):,.12g}{_UNITS.get(name, '')}".replace("-", "−")

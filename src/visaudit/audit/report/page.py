@@ -7,11 +7,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from visaudit.audit.report import wording
 from visaudit.audit.report.ablation import packed_ablation
 from visaudit.audit.report.cards import class_cards, finding_cards
-from visaudit.audit.report.rounding import with_printed_gaps
 from visaudit.audit.report.terms import Glossary
 from visaudit.audit.result import AuditResult
 from visaudit.findings import listed, points, points_interval
 from visaudit.store.atomic import Files
+from visaudit.studies.shortcuts.standard.rounding import with_printed_gaps
 from visaudit.studies.shortcuts.standard.sentences import MEASURES, background_sentences, watermark_sentences
 
 

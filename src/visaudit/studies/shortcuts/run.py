@@ -8,6 +8,7 @@ import numpy as np
 
 from visaudit.arrays import Bools
 from visaudit.data.imageset import ImageSet
+from visaudit.edits.measurements import measure
 from visaudit.findings import Finding, listed, points, points_interval
 from visaudit.progress import progress_bar
 from visaudit.studies.shortcuts.inputs import (
@@ -19,7 +20,7 @@ from visaudit.studies.shortcuts.inputs import (
 )
 from visaudit.studies.shortcuts.method.attribution import Attribution, attributions, called_without_object
 from visaudit.studies.shortcuts.method.confirmation import Confirmation, Outcome
-from visaudit.studies.shortcuts.method.measurements import KINDS, Difference, differences, measure, separating
+from visaudit.studies.shortcuts.method.measurements import KINDS, Difference, differences, separating
 from visaudit.studies.shortcuts.method.parts import Background, Region
 from visaudit.studies.shortcuts.method.photos import FEWEST_IN_A_HALF, Pair, Photo
 from visaudit.studies.shortcuts.method.power import smallest_effect

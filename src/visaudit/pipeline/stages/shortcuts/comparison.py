@@ -9,6 +9,7 @@ from visaudit.audit.outputs import ModelOutputs
 from visaudit.audit.plan import make_plan
 from visaudit.audit.reliance import RelianceAudit
 from visaudit.audit.settings import AuditSettings
+from visaudit.data.groups import photo_groups
 from visaudit.data.words import audit_phrases
 from visaudit.models.lazy_encoder import LazyEncoder
 from visaudit.pipeline.stages.shortcuts.stored import StoredCases
@@ -30,6 +31,7 @@ def compare(stored: StoredCases, case: Case, encoder: LazyEncoder, out: Path) ->
     pixels, labels = np.concatenate(by_class), np.repeat([0, 1], count)
     exceptions = photos.marked("audit", case.correlation)[:, :count].ravel() != labels
     embeddings, thumbnails = encoder.images(images.samples), encoder.thumbnails(images.samples)
+    groups = photo_groups(images.samples, embeddings, thumbnails)
     vocabulary = Vocabulary(words, encoder.texts(words))
     marked, unmarked = (as_images(photos.render("audit", np.full((2, _NAMING_PHOTOS), has))) for has in (True, False))
     mark_words = vocabulary.naming(encoder.images(marked.samples), encoder.images(unmarked.samples))
@@ -38,7 +40,9 @@ def compare(stored: StoredCases, case: Case, encoder: LazyEncoder, out: Path) ->
         model = stored.model(case, name)
         scored = Scored(embeddings, labels, model(pixels))
         predicted = scored.probabilities.argmax(axis=1)
-        outputs = ModelOutputs(model.as_classifier(), images, model.backbone(pixels), embeddings, thumbnails, predicted)
+        outputs = ModelOutputs(
+            model.as_classifier(), images, model.backbone(pixels), embeddings, thumbnails, predicted, groups
+        )
         reports = {
             "Within-class audit": _within_class(photos, outputs, encoder, mark_words),
             "B2T's score": b2t(scored, vocabulary, mark_words),

@@ -185,7 +185,7 @@ def _rules_out(effect: Effect, rival: Division) -> bool:
     rows, scores = effect.comparison.rows, effect.comparison.test.residuals
     ours, theirs = effect.division.present[rows], rival.present[rows]
     disagreeing = np.count_nonzero((ours > 0.5) != (theirs > 0.5))
-    return disagreeing >= _FOLDS and _kept(ours, theirs, scores) >= _RULED_OUT_FROM > _kept(theirs, ours, scores)
+    return int(disagreeing) >= _FOLDS and _kept(ours, theirs, scores) >= _RULED_OUT_FROM > _kept(theirs, ours, scores)
 
 
 def _kept(predictor: Floats, rival: Floats, scores: Floats) -> float:

@@ -91,7 +91,7 @@ class PhotoScreen:
         """Yield a finding for each half of a pair if both have names, and otherwise one for the first effect alone."""
         halves = [self._namer.name(effect, in_a_pair=True) for effect in term.pair or ()]
         if halves and all(half.named for half in halves):
-            found = [self._finding(*both, term.join == "and") for both in (halves, halves[::-1])]
+            found = [self._finding(half, other, term.join == "and") for half, other in (halves, halves[::-1])]
             if all(found):
                 yield from filter(None, found)
                 return

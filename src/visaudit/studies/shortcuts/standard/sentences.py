@@ -9,6 +9,7 @@ from visaudit.studies.shortcuts.standard.result import (
     StandardTests,
     WatermarkRecord,
 )
+from visaudit.studies.shortcuts.standard.rounding import with_printed_gaps
 
 MEASURES: dict[Measure, str] = {
     "accuracy": "accuracy",
@@ -19,6 +20,7 @@ MEASURES: dict[Measure, str] = {
 
 def headlines(tests: StandardTests) -> list[str]:
     """Return one sentence for each test that was run."""
+    tests = with_printed_gaps(tests)
     lines = background_sentences(tests["backgrounds"])[:1] if tests["backgrounds"] else []
     return lines + (watermark_sentences(tests["watermark"])[:1] if tests["watermark"] else [])
 
