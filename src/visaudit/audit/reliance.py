@@ -25,7 +25,7 @@ from visaudit.studies.reliance.method.screened_findings import PhotoScreen
 from visaudit.studies.reliance.scorers import class_scorer
 from visaudit.studies.reliance.settings import AgentSettings, RelianceSettings
 
-_EXAMPLES, _SHUFFLES = 6, 2000
+_EXAMPLES = 6
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,8 @@ class RelianceAudit:
             return test, []
         shuffled = replace(inputs, scores=rng.permutation(inputs.scores))
         in_shuffled = len(PhotoScreen.of(shuffled, agent.model_copy(update={"pairs": 0}), rng).findings())
-        return test, [self._completed(finding, group, inputs, in_shuffled, rng) for finding in findings]
+        chance_z = screen.screen.overall.test.chance_z(rng)
+        return test, [self._completed(finding, group, inputs, in_shuffled, chance_z) for finding in findings]
 
     def _record(self, result: PhraseResult) -> PhraseRecord:
         """Return a phrase's result, with its p-value adjusted for the audit's other tests."""
@@ -93,7 +94,7 @@ class RelianceAudit:
         return cast(PhraseRecord, result._asdict() | {"sentence": sentence})
 
     def _completed(
-        self, finding: Finding, group: ClassSlice, inputs: RelianceInputs, in_shuffled: int, rng: np.random.Generator
+        self, finding: Finding, group: ClassSlice, inputs: RelianceInputs, in_shuffled: int, chance_z: float
     ) -> Finding:
         """Add the finding's scope, control and examples, and adjust its p-value for the audit's other tests."""
         with_it, without = (inputs.scores[list(rows)] for rows in finding.rows)
@@ -105,7 +106,7 @@ class RelianceAudit:
             finding,
             scope=group.scope,
             p_value=min(1.0, finding.p_value * self.tests),
-            control=Control(_shuffled_effects(with_it, without, rng), in_shuffled),
+            control=Control(_chance_effects(with_it, without, chance_z), in_shuffled),
             examples_with=examples(finding.rows.with_it),
             examples_without=examples(finding.rows.without),
         )
@@ -115,9 +116,7 @@ def _names(inputs: RelianceInputs, kind: str) -> list[str]:
     return list(dict.fromkeys(attribute.name for attribute in inputs.other_attributes if attribute.kind == kind))
 
 
-def _shuffled_effects(with_it: Floats, without: Floats, rng: np.random.Generator) -> tuple[float, float]:
-    """Return the middle 95% of the effects when the same photos' scores are dealt out at random."""
-    scores, size = np.concatenate([with_it, without]), len(with_it)
-    sums = np.array([rng.permutation(scores)[:size].sum() for _ in range(_SHUFFLES)])
-    low, high = np.quantile(sums / size - (scores.sum() - sums) / len(without), [0.025, 0.975]).tolist()
-    return low, high
+def _chance_effects(with_it: Floats, without: Floats, chance_z: float) -> tuple[float, float]:
+    """Return the effects, between two groups of these sizes, that the search reaches on shuffled scores."""
+    error = np.concatenate([with_it, without]).std() * np.sqrt(1 / len(with_it) + 1 / len(without))
+    return -float(chance_z * error), float(chance_z * error)

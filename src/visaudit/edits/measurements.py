@@ -7,7 +7,7 @@ from visaudit.arrays import Bools
 from visaudit.edits.colour import LUMA, colour_spread
 from visaudit.edits.composite import Pixels
 
-COLOUR_CASTS = ("red over blue", "green over purple")
+COLOUR_CASTS = ("red minus blue", "green minus purple")
 _UNITS = {
     **dict.fromkeys(("brightness", "contrast", "saturation", "noise", *COLOUR_CASTS), " of 255"),
     "size": " px",
@@ -32,8 +32,8 @@ def measure(pixels: Pixels) -> dict[str, float]:
         "brightness": luma.mean(),
         "contrast": luma.std(),
         "saturation": colour_spread(values[::2, ::2].reshape(-1, 3)),
-        "red over blue": red - blue,
-        "green over purple": green - (red + blue) / 2,
+        "red minus blue": red - blue,
+        "green minus purple": green - (red + blue) / 2,
         "sharpness": near / max(far, 1e-3),
         "noise": np.median(np.abs(residual)) / (6 * 0.6745),
     }

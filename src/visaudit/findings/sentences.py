@@ -12,7 +12,7 @@ _ASSOCIATIONS = {
     "word": "no edit tested it, and the word may stand in for something that comes with it",
     "measurement": "no edit tested it, and the measurement may come with the real cause",
     "column": "it shows where the model does worse, and the photos show why",
-    "unnamed": "they look alike to the image–text model, and no word, measurement or column names them well",
+    "unnamed": "the group's photos have something in common that no word, measurement or column names well",
 }
 
 

@@ -46,15 +46,18 @@ class MaxT:
             self._shuffle(rng)
         return (1 + int((self._maxima >= observed).sum())) / (1 + len(self._maxima))
 
+    def chance_z(self, rng: np.random.Generator) -> float:
+        """Return the weighted z-score that the best predictor stays below in 95% of shuffles."""
+        while len(self._maxima) < _CALIBRATING_SHUFFLES:
+            self._shuffle(rng)
+        return float(np.quantile(self._maxima, 1 - _CALIBRATED_AT))
+
     def smallest_correlation(self, level: float, weight: float, rng: np.random.Generator) -> float:
         """Estimate the least correlation that a predictor of this weight needs, to be significant four times in five.
 
         The shuffles give the number of independent tests that the predictors amount to, and Fisher's z gives the power.
         """
-        while len(self._maxima) < _CALIBRATING_SHUFFLES:
-            self._shuffle(rng)
-        rows = len(self.residuals)
-        usual = min(np.quantile(self._maxima, 1 - _CALIBRATED_AT) / self._root, 1 - 1e-9)
+        rows, usual = len(self.residuals), min(self.chance_z(rng) / self._root, 1 - 1e-9)
         null = stats.beta(0.5, (rows - 2) / 2)  # Of a squared correlation.
         needed = np.sqrt(null.isf(null.sf(usual**2) * level / _CALIBRATED_AT)) / weight
         if needed >= 1:

@@ -37,7 +37,7 @@ def test_a_model_that_uses_a_mark_gets_that_one_finding_and_a_sound_one_none(mar
     sound = run(world(mark, scorer(object_logit)), SETTINGS, 0)
     assert sound.findings == [] and not sound.pairs[0]["undecided"]
     assert all(row["object"]["effect"] > 0.8 and abs(row["rest"]["effect"]) < 0.02 for row in sound.classes)
-    noted = {"background": "", "region": "top right corner", "colour": "red over blue", "detail": "noise"}
+    noted = {"background": "", "region": "top right corner", "colour": "red minus blue", "detail": "noise"}
     assert noted[mark] in " ".join(sound.notes)
 
 
@@ -179,7 +179,7 @@ def test_a_result_is_stored_whole_and_its_id_does_not_depend_on_the_photos(tmp_p
     first.save(tmp_path)
     assert ShortcutsResult.load(tmp_path).findings == first.findings
     assert first.findings[0].id == second.findings[0].id
-    assert any("red over blue" in text for text in first.findings[0].swap.measurements)
+    assert any("red minus blue" in text for text in first.findings[0].swap.measurements)
 
 
 def test_the_level_holds_although_neighbouring_swaps_share_a_photo():
