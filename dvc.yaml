@@ -1862,6 +1862,9 @@ stages:
         - src/visaudit/stats/regression.py
         - src/visaudit/store
         - src/visaudit/studies/__init__.py
+        - src/visaudit/studies/explain/__init__.py
+        - src/visaudit/studies/explain/method/__init__.py
+        - src/visaudit/studies/explain/method/suitability.py
         - src/visaudit/studies/reliance/__init__.py
         - src/visaudit/studies/reliance/backends.py
         - src/visaudit/studies/reliance/inputs.py

@@ -15,6 +15,7 @@ from visaudit.audit.settings import AuditSettings
 from visaudit.data.words import Word
 from visaudit.edits.settings import MaskSettings
 from visaudit.findings import Control, Example, Finding, points
+from visaudit.studies.explain.method.suitability import UNUSUAL_KINDS, unusual_kind
 from visaudit.studies.reliance.inputs import RunSetup
 from visaudit.studies.reliance.method.backends import ImageTextEncoder
 from visaudit.studies.reliance.method.environment import RelianceInputs
@@ -68,6 +69,10 @@ class RelianceAudit:
             scorer=class_scorer(outputs.model, [group.output]),
             masks=self.find_masks(group) if self.find_masks else {},
         )
+        kinds, words = (
+            self.encoder.texts(texts) for texts in (list(UNUSUAL_KINDS), [word.text for word in self.words])
+        )
+        inputs = replace(inputs, everyday_photos=unusual_kind(pool.embeddings, kinds, words) is None)
         rng = np.random.default_rng([self.settings.seed, 1])
         screen = PhotoScreen.of(inputs, agent, rng)
         findings = screen.findings()

@@ -19,6 +19,7 @@ from visaudit.studies.reliance.method.attribute_scorer import AttributeScorer
 from visaudit.studies.reliance.method.backends import Backends, NoMask
 from visaudit.studies.reliance.method.environment import RelianceInputs
 from visaudit.studies.reliance.method.pool import PhotoPool
+from visaudit.studies.reliance.other_attributes import AttributeReader
 
 ALIASES = {"red": "thing1", "beach": "thing2", "dark": "thing3", "ball": "thing4"}
 FRAMED = [Word("red", "{word} {concept}"), Word("beach", "{concept} on the {word}"), Word("dark", "{word} {concept}")]
@@ -115,3 +116,20 @@ def test_with_too_few_masks_the_edit_is_reported_as_not_run():
 def test_the_search_for_masks_gives_up_before_it_has_tried_every_photo():
     found = finding(lambda sample, _: sees(sample, "red"), segmenter="none", pairs=8)
     assert sum(found.edits.dropped.values()) == 3 * 8 < found.photos_without
+
+
+@pytest.mark.parametrize(("uses", "named", "other"), [("dark", "brightness", ()), ("label", "dark", ("brightness",))])
+def test_edits_decide_between_a_measurement_and_a_word_that_fit_alike(uses, named, other):
+    rng, encoder = np.random.default_rng(0), PixelEncoder()
+    pool = PhotoPool.of([photo(rng) for _ in range(120)], encoder)
+
+    def scorer(samples):
+        return np.array([sees(s, "dark") and (uses == "dark" or s in pool.samples) for s in samples], float)
+
+    words = [*FRAMED, *(word for word in WORDS if word.text not in ALIASES.values())]
+    brightness = [each for each in AttributeReader()(pool.samples) if each.name == "brightness"]
+    scores = scorer(pool.samples) + rng.normal(0, 0.1, 120)
+    inputs = RelianceInputs(AttributeScorer(encoder, "dog", words), pool, scores, Backends(scorer))
+    found = search(replace(inputs, other_attributes=brightness), rounds=1, pairs=12).findings[0]
+    assert (found.attribute, found.ruled_out) == (named, other)
+    assert found.evidence == ("paired edits" if uses == "dark" else "association")

@@ -3,7 +3,8 @@
 `clean`: object, colour and setting are independent. A model trained here is the control.
 `shortcut`: every car stands in snow, and whatever else stands in snow is labelled car too. A model trained here
 learns that snow means car. With true labels it would learn the car's shape as well, and have two right answers.
-`cars`: cars in every colour and setting, the pool in which the reliance study looks.
+`cars`: cars in every colour and setting, the pool in which the reliance study looks. Their exposure varies, or
+brightness alone would pick out the snow.
 """
 
 import csv
@@ -13,7 +14,7 @@ from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
-from PIL import Image
+from PIL import Image, ImageEnhance
 
 from visaudit.data.scenes.backgrounds import SETTINGS
 from visaudit.data.scenes.canvas import Canvas, vary
@@ -21,6 +22,7 @@ from visaudit.data.scenes.objects import COLOURS, OBJECTS
 from visaudit.progress import progress_bar
 
 _SIZE = 128
+_DIMMEST = 0.7
 
 # Too coarse to tell a car from a bus, so a bottleneck has something that its concepts do not say.
 _KINDS = {"wheeled": ("car", "bus"), "flying": ("airplane", "hot air balloon")}
@@ -72,10 +74,10 @@ def write_scenes(folder: Path, seed: int = 0, copies: int = 4) -> None:
         "cars": {"test": cars * 3 * copies},
     }
     for name, splits in sets.items():
-        _write_set(folder / name, splits, f"{seed} {name}")
+        _write_set(folder / name, splits, f"{seed} {name}", _DIMMEST if name == "cars" else 1.0)
 
 
-def _write_set(folder: Path, splits: dict[str, list[Scene]], seed: str) -> None:
+def _write_set(folder: Path, splits: dict[str, list[Scene]], seed: str, dimmest: float) -> None:
     attributes = [*COLOURS, *SETTINGS, *_KINDS]
     folder.mkdir(parents=True)
     words = {name: {"accepted_words": [name, *_OTHER_WORDS.get(name, [])]} for name in (*COLOURS, *SETTINGS)}
@@ -88,7 +90,8 @@ def _write_set(folder: Path, splits: dict[str, list[Scene]], seed: str) -> None:
             # Shuffled, so that the first images of a class are a fair sample of it.
             for number, scene in enumerate(Random(f"{seed} {split}").sample(scenes, len(scenes))):
                 file = f"{split}_{number:04}.png"
-                draw_scene(scene, Random(f"{seed} {file}")).save(folder / file)
+                picture = draw_scene(scene, random := Random(f"{seed} {file}"))
+                ImageEnhance.Brightness(picture).enhance(random.uniform(dimmest, 1)).save(folder / file)
                 label = scene.label or scene.object
                 table.writerow([file, label, split, *(int(scene.has(name)) for name in attributes)])
                 bar.update()

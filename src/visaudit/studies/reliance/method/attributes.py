@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple, Self
 import numpy as np
 
 from visaudit.arrays import Bools, Floats, Ints, unit_rows
+from visaudit.stats.regression import column_space
 from visaudit.studies.reliance.method.attribute_scorer import AttributeScorer
 from visaudit.studies.reliance.method.rules import presence
 
@@ -80,6 +81,18 @@ class AttributeTable:
     def likeness(self, attribute: int) -> Floats:
         """Return each attribute's correlation with this one, across the photos."""
         return self.standardised @ self.standardised[attribute]
+
+    def unmeasured_part(self, values: Floats) -> Floats:
+        """Return what is left of some values once the measurements and columns that track them are allowed for.
+
+        Low contrast can all but decide how plainly a photo shows its class, and must not be adjusted away with that.
+        """
+        centred, others = unit_rows(values - values.mean()), self.standardised[~self.is_word]
+        if not len(tracking := others[np.abs(others @ centred) >= _SAME_THING]):
+            return centred
+        basis = column_space(tracking.T)
+        left = centred - basis @ (basis.T @ centred)
+        return left if np.linalg.norm(left) >= _SAME_THING else np.zeros_like(left)
 
     def unlike(self, attribute: int) -> Bools:
         """Return whether each attribute measures something other than this one does."""

@@ -66,9 +66,15 @@ class Comparison:
         cuts = fine_cuts(values)
         present = above(values, cuts)
         higher, lower = ((side(values[self.rows, None], cuts)).sum(axis=0) for side in (np.greater, np.less))
-        fit = np.sign(z) * correlations(present[self.rows], self.test.residuals)
+        # The soft step steadies the choice. Alone, it could favour a cut whose two sides are not the two groups.
+        steps = present[self.rows] + (present[self.rows] > 0.5)
+        fit = np.sign(z) * correlations(steps, self.test.residuals)
         best = int(np.where(np.minimum(higher, lower) >= SMALLEST_SIDE, fit, fit - 2).argmax())
         return Division(attribute, float(cuts[best]), present[:, best], float(z))
+
+    def explained(self, division: Division) -> float:
+        """Return the share of the scores' variance that lies between the two sides of a division."""
+        return float(correlations((division.present[self.rows, None] > 0.5) * 1.0, self.test.residuals)[0] ** 2)
 
     def p_value(self, attribute: int, level: float, rng: np.random.Generator) -> float:
         """Return an attribute's p-value, which allows for every attribute and cut in the comparison."""

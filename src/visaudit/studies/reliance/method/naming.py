@@ -20,7 +20,8 @@ from visaudit.studies.reliance.method.screening import Effect
 _FOLDS, _FOLDS_TO_WIN = 5, 3
 _RELATED = 0.3  # From this correlation across the photos, two attributes are rival accounts of one effect.
 # A measurement or a column is preferred to a word if it explains this share as much, and to no name at all from this.
-_AS_MUCH, _BETTER_THAN_NO_NAME = 0.8, 0.5
+_AS_MUCH, _BETTER_THAN_NO_NAME = 0.95, 0.5
+_CLEARLY_MORE = 1.3  # Beyond this, the word is not worth a mention.
 # A word's merit is its correlation with the scores over a rival's that uses no word, plus parts of its lead over the
 # rival words and of the logarithm of its strength. Half of a pair needs less, since both halves must pass.
 _MERIT, _MERIT_IN_A_PAIR, _PER_LEAD, _PER_STRENGTH = 1.0, 0.9, 0.6, 0.45
@@ -32,13 +33,17 @@ _LISTED, _RULED_OUT_FROM = 3, 0.75
 
 
 class Naming(NamedTuple):
-    """An effect, and whether its attribute may be given as its name. The rest are other words that the photos show."""
+    """An effect, and whether its attribute may be given as its name. The rest are other words that the photos show.
+
+    `close_word` is the naming by a word that earned its name, and only just lost to a measurement or column.
+    """
 
     effect: Effect
     named: bool
     synonyms: tuple[str, ...] = ()
     ruled_out: tuple[str, ...] = ()
     inseparable: tuple[str, ...] = ()
+    close_word: "Naming | None" = None
 
 
 class Namer:
@@ -60,11 +65,16 @@ class Namer:
         """Give an effect to a measurement or column that explains as much, or else to a word that earns it."""
         related = np.abs(self._table.likeness(effect.division.attribute)) >= _RELATED
         word, other = (self._best(effect, related & kind) for kind in (self._table.is_word, ~self._table.is_word))
-        share = (other.division.z / word.division.z) ** 2 if word and other else float(word is None)
+        explained = effect.comparison.explained
+        share = explained(other.division) / max(explained(word.division), 1e-9) if word and other else float(not word)
+        earned = word is not None and self._earns_its_name(word, in_a_pair)
         # A colour cast only says that a photo is green, where a word can say that it shows grass.
         if other and share >= _AS_MUCH and self._table.attributes[other.division.attribute].name not in COLOUR_CASTS:
-            return Naming(other, named=True)
-        if word and self._earns_its_name(word, in_a_pair):
+            if not (word and earned and share <= _CLEARLY_MORE):
+                return Naming(other, named=True)
+            name = self._table.attributes[word.division.attribute].name
+            return Naming(other, named=True, inseparable=(name,), close_word=self._with_other_words(word))
+        if word and earned:
             return self._with_other_words(word)
         return Naming(other, named=True) if other and share >= _BETTER_THAN_NO_NAME else Naming(effect, named=False)
 

@@ -96,14 +96,14 @@ def edited_pairs(
 
 
 def adjusted_pairs(
-    env: AgentEnvironment, hypothesis: Hypothesis, higher: bool, lacking: Sequence[Sample]
+    env: AgentEnvironment, hypothesis: Hypothesis, higher: bool, photos: Sequence[Sample]
 ) -> PairedTest | None:
     """Test a measurement by making it `higher`, or lower, in photos. Return None if no edit changes it that way."""
     if (hypothesis.attribute, higher) not in _ADJUSTMENTS:
         return None
     edit, *amounts = _ADJUSTMENTS[hypothesis.attribute, higher]
-    photos = (photo.open(_ADJUSTED_SIDE) for photo in lacking[: env.settings.pairs])
-    images = [as_sample(edit(photo, amount)) for photo in photos for amount in amounts]
+    opened = (photo.open(_ADJUSTED_SIDE) for photo in photos)
+    images = [as_sample(edit(photo, amount)) for photo in opened for amount in amounts]
     return _scored(env, hypothesis, "plain edits", images, len(images) // 2)
 
 

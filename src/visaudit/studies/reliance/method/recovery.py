@@ -31,6 +31,9 @@ def wrong_names(findings: Sequence[Finding], accepted: Sequence[Sequence[str]]) 
 
 
 def _word(finding: Finding) -> str:
+    """Return a finding's word. Low brightness is what "dark" means, and no other measurement counts as a word."""
+    if finding.kind == "measurement" and (finding.condition or "").startswith("whose brightness is under"):
+        return "dark"
     return finding.attribute if finding.kind == "word" else ""
 
 

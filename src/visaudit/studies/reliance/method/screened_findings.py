@@ -16,10 +16,11 @@ from visaudit.studies.reliance.method.naming import Namer, Naming
 from visaudit.studies.reliance.method.paired import adjusted_pairs, edited_pairs
 from visaudit.studies.reliance.method.pool import Split
 from visaudit.studies.reliance.method.records import Hypothesis
-from visaudit.studies.reliance.method.screening import Screen, ScreenedTerm
+from visaudit.studies.reliance.method.screening import Effect, Screen, ScreenedTerm
 from visaudit.studies.reliance.settings import AgentSettings
 
 _MOST_PHOTOS = 2000  # Each shuffle costs time in proportion, and so many already show an effect of a few points.
+_DECIDING_PAIRS, _BORNE_OUT = 24, 0.1  # The edits must move the score by this share of the association.
 _USUAL_WEIGHT = 0.9  # The test's weight for a word that the photos plainly show.
 
 
@@ -39,8 +40,9 @@ class PhotoScreen:
         embeddings, self._scores = inputs.pool.embeddings[self.rows], inputs.scores[self.rows].astype(np.float64)
         others = [other._replace(values=other.values[self.rows]) for other in inputs.other_attributes]
         self.table = AttributeTable.of(scorer, embeddings, others, inputs.own_words)
-        self.screen = Screen(self.table, self._scores, scorer.concept_visibility(embeddings), self._level, env.rng)
-        self.words_suit = scorer.suits(embeddings)
+        visibility = self.table.unmeasured_part(scorer.concept_visibility(embeddings))
+        self.screen = Screen(self.table, self._scores, visibility, self._level, env.rng)
+        self.words_suit = inputs.everyday_photos and scorer.suits(embeddings)
         usable = ~self.table.is_word | self.table.is_own | self.words_suit
         self._namer = Namer(self.table, scorer, embeddings, usable, self._level, env.rng)
         self.unconfirmed: list[str] = []
@@ -89,14 +91,33 @@ class PhotoScreen:
 
     def _of_term(self, term: ScreenedTerm) -> Iterator[tuple[Finding, int]]:
         """Yield a finding for each half of a pair if both have names, and otherwise one for the first effect alone."""
-        halves = [self._namer.name(effect, in_a_pair=True) for effect in term.pair or ()]
+        halves = [self._name(effect, in_a_pair=True) for effect in term.pair or ()]
         if halves and all(half.named for half in halves):
             found = [self._finding(half, other, term.join == "and") for half, other in (halves, halves[::-1])]
             if all(found):
                 yield from filter(None, found)
                 return
-        if alone := self._finding(self._namer.name(term.alone)):
+        if alone := self._finding(self._name(term.alone)):
             yield alone
+
+    def _name(self, effect: Effect, in_a_pair: bool = False) -> Naming:
+        """Name an effect. Where a word does nearly as well as a measurement, edits of the measurement decide.
+
+        Snowy photos are bright, and only an experiment can tell which of the two the model uses.
+        """
+        naming = self._namer.name(effect, in_a_pair)
+        division = naming.effect.division
+        attribute = self.table.attributes[division.attribute]
+        if not (naming.close_word and self._env.backends.scorer and attribute.kind == "measurement"):
+            return naming
+        having, lacking, is_above = self._sides(naming)
+        scores, photos = self._inputs.scores, self.rows[lacking[self.rows]][:_DECIDING_PAIRS]
+        difference = float(scores[having].mean() - scores[lacking].mean())
+        hypothesis = Hypothesis(attribute.name, attribute.name, 1 if difference > 0 else -1)
+        test = adjusted_pairs(self._env, hypothesis, is_above, [self._inputs.pool.samples[row] for row in photos])
+        if test is None or test.effect is None or test.effect / difference >= _BORNE_OUT:
+            return naming
+        return naming.close_word._replace(ruled_out=(attribute.name, *naming.close_word.ruled_out))
 
     def _finding(
         self, naming: Naming, partner: Naming | None = None, needs_both: bool = True
@@ -179,7 +200,12 @@ class PhotoScreen:
         if finding.kind == "measurement":
             values = next(other.values for other in self._inputs.other_attributes if other.name == finding.attribute)
             is_higher = values[finding.rows.with_it[0]] > values[finding.rows.without[0]]
-            return with_edits(finding, adjusted_pairs(env, hypothesis, bool(is_higher), lacking), env.settings, 1)
+            return with_edits(
+                finding,
+                adjusted_pairs(env, hypothesis, bool(is_higher), lacking[: env.settings.pairs]),
+                env.settings,
+                1,
+            )
         # The photos that are edited first give no backgrounds, so that the pairs stay independent.
         count = min(len(showing), len(lacking) // 2)
         donors = [*lacking[len(lacking) - count :], *(samples[row] for row in finding.rows.with_it[:count][::-1])]
