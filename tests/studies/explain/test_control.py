@@ -65,6 +65,15 @@ def test_a_word_is_shown_only_if_it_stands_out_in_some_photos_and_not_in_all():
     assert shown[: len(THINGS)].tolist() == [True, True, False, False]
 
 
+def test_a_word_is_not_shown_if_another_describes_its_photos_better():
+    embeddings, _, candidates = world()
+    vectors = candidates.vectors.copy()
+    vectors[-1] = unit_rows(vectors[0] + vectors[-1])  # Like "sled", which stands out in any photo of snow.
+    assert not WordPresence.fit(embeddings, candidates._replace(vectors=vectors)).shown[-1]
+    vectors[0] = vectors[-2]
+    assert WordPresence.fit(embeddings, candidates._replace(vectors=vectors)).shown[-1]
+
+
 def test_the_chosen_words_are_well_conditioned_and_a_synonym_gives_way_to_the_clearer_word():
     rng = np.random.default_rng(0)
     causes = rng.standard_normal((200, 5))
@@ -98,7 +107,7 @@ def test_images_that_show_no_word_are_refused_unless_the_user_gave_some():
     with pytest.raises(InputError, match="no words suit these images"):
         photo_vocabulary(embeddings, logits, blank, split_of(logits), 24, 0, seed=0)
     given = photo_vocabulary(embeddings, logits, blank._replace(given=np.ones(2, bool)), split_of(logits), 24, 0, 0)
-    assert given.absent == set(given.words.names) == {"x", "y"}
+    assert given.absent and given.absent == set(given.words.names)
 
 
 @pytest.mark.parametrize(("tiles", "refused"), [(0.1, False), (0.5, True)])

@@ -3,17 +3,18 @@
 A word's *salience* in a photo is how far their cosine lies above that photo's mean over the reference words, in
 standard deviations. Its *contrast* is the same for the photo's difference from the average photo. Neither is enough
 alone: "rocket" is salient in every photo of a dog, being a dog's name, and "submarine" has contrast in any of water.
+Both use text vectors that are centred on the reference words' mean, or a plain word such as "brown" would never lead.
 """
 
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from visaudit.arrays import Bools, Floats, Ints
+from visaudit.arrays import Bools, Floats, Ints, unit_rows
 
-_LEAST_SALIENCE, _LEAST_CONTRAST, _BEST_WORDS = 1.5, 2.5, 3
+_LEAST_SALIENCE, _LEAST_CONTRAST, _BEST_WORDS = 1.5, 2.0, 5
+_LEAST_CONTRAST_ALONE = 2.5
 _FEWEST_PHOTOS, _LEAST_SHARE, _CLEAREST_SHARE = 3, 0.01, 0.02
-_BACKGROUND = 0.2  # So much of a word's range of contrast is taken for noise.
 _ROWS_AT_ONCE = 2000
 
 
@@ -37,8 +38,9 @@ class WordPresence(NamedTuple):
 
     @classmethod
     def fit(cls, embeddings: Floats, candidates: Candidates) -> Self:
-        """Count a word as shown if, in three of the photos and 1% of them, it stands out and is among the three best.
+        """Count a word as shown if, in three of the photos and 1% of them, it stands out and is among the five best.
 
+        It must also be the best word for those photos together, which a word that only follows another is not.
         A user's own word needs only its contrast, since it may name a detail that no caption would begin with.
         """
         count, average = len(embeddings), embeddings.mean(axis=0)
@@ -48,8 +50,12 @@ class WordPresence(NamedTuple):
         )
         both = salience + contrast
         best = both >= np.sort(both, axis=1)[:, -_BEST_WORDS:][:, :1]
-        shows = (contrast >= _LEAST_CONTRAST) & (candidates.given | (best & (salience >= _LEAST_SALIENCE)))
-        shown = shows.sum(axis=0) >= max(_FEWEST_PHOTOS, _LEAST_SHARE * count)
+        shows = best & (salience >= _LEAST_SALIENCE) & (contrast >= _LEAST_CONTRAST)
+        enough = max(_FEWEST_PHOTOS, _LEAST_SHARE * count)
+        often = np.flatnonzero(shows.sum(axis=0) >= enough)
+        together = shows[:, often].T @ both
+        shown = candidates.given & ((contrast >= _LEAST_CONTRAST_ALONE).sum(axis=0) >= enough)
+        shown[often] |= together[np.arange(len(often)), often] >= together.max(axis=1)
         high = np.sort(contrast, axis=0)[-max(_FEWEST_PHOTOS, round(_CLEAREST_SHARE * count)) :][0]
         return cls(candidates, average, shown, np.quantile(contrast, 0.25, axis=0), high)
 
@@ -61,11 +67,12 @@ class WordPresence(NamedTuple):
     def presence(self, embeddings: Floats, words: Ints) -> Floats:
         """Return their presence, which runs from 0 to 1."""
         position = (self.contrast(embeddings, words) - self.low[words]) / (self.high - self.low)[words].clip(1e-9)
-        return np.clip((position - _BACKGROUND) / (1 - _BACKGROUND), 0, 1).astype(np.float64)
+        return np.clip(position, 0, 1).astype(np.float64)
 
 
 def _standard_scores(embeddings: Floats, word_vectors: Floats, reference: Floats) -> Floats:
-    parts = []
+    centre, parts = reference.mean(axis=0), []
+    word_vectors, reference = unit_rows(word_vectors - centre), unit_rows(reference - centre)
     for part in np.array_split(embeddings, len(embeddings) // _ROWS_AT_ONCE + 1):
         usual = part @ reference.T
         spread = usual.std(axis=1, keepdims=True).clip(1e-9)
