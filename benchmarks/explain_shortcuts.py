@@ -162,7 +162,8 @@ def trials(task: Task, attribute: Attribute, features: Floats, seed: int) -> Ite
     for model, kept in (("shortcut", np.where(labels == 0, has, lacks)), ("sound", has | lacks)):
         head = trained_head(features[train & kept], labels[train & kept], cells[train & kept])
         first = head(features).argmax(axis=1) == 0
-        gaps = [first[rows & has].mean() - first[rows & lacks].mean() for rows in ~train & (labels == [[0], [1]])]
+        classes = [rows for rows in ~train & (labels == [[0], [1]]) if (rows & has).any()]
+        gaps = [first[rows & has].mean() - first[rows & lacks].mean() for rows in classes]
         for photos, rows in (("all", np.flatnonzero(~train)), ("80", np.array(few))):
             yield Trial(model, photos, head, rows, float(np.mean(gaps)))
 
