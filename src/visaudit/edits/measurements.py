@@ -9,7 +9,7 @@ from visaudit.edits.composite import Pixels
 
 COLOUR_CASTS = ("red minus blue", "green minus purple")
 _UNITS = {
-    **dict.fromkeys(("brightness", "contrast", "saturation", "noise", *COLOUR_CASTS), " of 255"),
+    **dict.fromkeys(("brightness", "contrast", "saturation", "colour spread", "noise", *COLOUR_CASTS), " of 255"),
     "size": " px",
     "object size": "% of the photo",
     "object's distance from the left": "% of the width",
@@ -31,13 +31,18 @@ def measure(pixels: Pixels) -> dict[str, float]:
     measured = {
         "brightness": luma.mean(),
         "contrast": luma.std(),
-        "saturation": colour_spread(values[::2, ::2].reshape(-1, 3)),
+        "colour spread": colour_spread(values[::2, ::2].reshape(-1, 3)),
         "red minus blue": red - blue,
         "green minus purple": green - (red + blue) / 2,
         "sharpness": near / max(far, 1e-3),
         "noise": np.median(np.abs(residual)) / (6 * 0.6745),
     }
     return {name: float(value) for name, value in measured.items()}
+
+
+def saturation(pixels: Pixels) -> float:
+    """Return how far the pixels lie from grey, as the mean gap between their strongest and weakest channels."""
+    return float(np.ptp(pixels, axis=2).mean())
 
 
 def measure_shape(width: int, height: int) -> dict[str, float]:

@@ -106,14 +106,15 @@ def test_no_cut_splits_a_tie_or_leaves_too_few_photos():
 
 def test_photos_are_measured_as_they_are_and_their_columns_read():
     def photo(number):
-        image = Image.new("RGB", (40 + 40 * (number % 2), 40), (10 * number,) * 3)
+        image = Image.new("RGB", (40 + 40 * (number % 2), 40), (10 * number,) * 3 if number else (0, 0, 1))
         image.save(buffer := io.BytesIO(), "PNG")
         return Sample(str(number), buffer.getvalue(), columns=(("site", "B" if number < 4 else "A"),))
 
     mask = np.zeros((8, 8), bool)
     mask[:4, :2] = True
     found = {each.name: each for each in AttributeReader()([photo(n) for n in range(12)], {"0": mask, "1": ~mask})}
-    assert found["brightness"].values == pytest.approx(10 * np.arange(12), abs=0.01)
+    assert found["brightness"].values == pytest.approx(10 * np.arange(12), abs=0.2)
+    assert found["saturation"].values.tolist() == [1] + [0] * 11
     assert found["aspect ratio"].values.tolist() == [1, 2] * 6
     assert found["object size"].values[:2].tolist() == [12.5, 87.5] and np.isnan(found["object size"].values[2:]).all()
     assert found["object's distance from the top"].values[0] == 25

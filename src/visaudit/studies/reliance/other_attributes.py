@@ -11,7 +11,7 @@ from visaudit.arrays import Bools
 from visaudit.data.columns import column_attributes
 from visaudit.data.images import image_header
 from visaudit.data.imageset import Sample
-from visaudit.edits.measurements import measure, measure_object, measure_shape
+from visaudit.edits.measurements import measure, measure_object, measure_shape, saturation
 from visaudit.studies.reliance.method.attributes import Attribute
 
 # Detail is measured at about the size at which a model sees it, so that a larger file does not pass for a blurred one.
@@ -51,7 +51,8 @@ def _size(sample: Sample) -> tuple[int, int]:
 def _measured(sample: Sample, side: int) -> dict[str, float]:
     image = sample.open(2 * side)
     width, height = (min(round(length * side / min(image.size)), _LONGEST_ASPECT * side) for length in image.size)
-    return measure(np.asarray(image.resize((width, height), Image.Resampling.BICUBIC)))
+    pixels = np.asarray(image.resize((width, height), Image.Resampling.BICUBIC))
+    return measure(pixels) | {"saturation": saturation(pixels)}
 
 
 def _columns(samples: Sequence[Sample]) -> list[Attribute]:

@@ -8,7 +8,8 @@ from typing import Self
 import numpy as np
 
 from visaudit.arrays import Bools, Floats, unit_rows
-from visaudit.data.words import Word
+from visaudit.data.words import Word, loose_word
+from visaudit.edits.plain import COLOURS
 from visaudit.errors import InputError
 from visaudit.studies.reliance.method.backends import ImageTextEncoder
 from visaudit.studies.reliance.method.records import Hypothesis
@@ -16,7 +17,7 @@ from visaudit.studies.reliance.method.records import Hypothesis
 # Two texts whose centred embeddings have this cosine or more are synonyms.
 SYNONYM_COSINE = 0.5
 # The prominence from which an image shows a phrase, and from which a word stands out in it.
-SHOWN_FROM, _STANDS_OUT_FROM = 0.7, 1.5
+SHOWN_FROM, _STANDS_OUT_FROM, _THING_STANDS_OUT_FROM = 0.7, 1.5, 2.3
 # A word is absent if it stands out in less than this share of the images.
 _ABSENT_BELOW = 0.03
 # The words suit some images if the prominence of the few that vary most has this standard deviation.
@@ -116,8 +117,7 @@ class AttributeScorer:
         return (embeddings @ direction - words.mean(axis=1)) / np.maximum(words.std(axis=1), 1e-12)
 
     def _shown_from(self) -> Floats:
-        """Return the prominence from which each word is shown. Words for people never stand out far."""
-        return np.array([0.0 if word.text in _PEOPLE else _STANDS_OUT_FROM for word in self.words])
+        return np.array([_shown_from(word) for word in self.words])
 
     def _prominences(self, embeddings: Floats) -> Floats:
         """Return the prominence of every word, as images × words."""
@@ -128,6 +128,14 @@ class AttributeScorer:
         if new := [text for text in dict.fromkeys(texts) if text not in self._centred]:
             self._centred.update(zip(new, unit_rows(self.encoder.texts(new) - self._text_mean), strict=True))
         return np.array([self._centred[text] for text in texts])
+
+
+def _shown_from(word: Word) -> float:
+    """Return the prominence from which a word is shown. Settings and colours stand out less than things do."""
+    if word.text in _PEOPLE:
+        return 0.0
+    faint = word.text in COLOURS or word.frame.endswith("the {word}") or word == loose_word(word.text)
+    return _STANDS_OUT_FROM if faint else _THING_STANDS_OUT_FROM
 
 
 def _stems(text: str) -> set[str]:

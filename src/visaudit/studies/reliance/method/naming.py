@@ -18,13 +18,14 @@ from visaudit.studies.reliance.method.comparison import Comparison, Division
 from visaudit.studies.reliance.method.screening import Effect
 
 _FOLDS, _FOLDS_TO_WIN = 5, 3
+_TIE = 0.97  # A rival this close is listed beside the word, which says more than no name would.
 _RELATED = 0.3  # From this correlation across the photos, two attributes are rival accounts of one effect.
 # A measurement or a column is preferred to a word if it explains this share as much, and to no name at all from this.
 _AS_MUCH, _BETTER_THAN_NO_NAME = 0.95, 0.5
 _CLEARLY_MORE = 1.3  # Beyond this, the word is not worth a mention.
 # A word's merit is its correlation with the scores over a rival's that uses no word, plus parts of its lead over the
 # rival words and of the logarithm of its strength. Half of a pair needs less, since both halves must pass.
-_MERIT, _MERIT_IN_A_PAIR, _PER_LEAD, _PER_STRENGTH = 1.0, 0.9, 0.6, 0.45
+_MERIT, _MERIT_IN_A_PAIR, _PER_LEAD, _PER_STRENGTH = 0.93, 0.83, 0.6, 0.45
 _LEAST_RATIO, _MOST_RATIO, _MOST_LEAD, _MOST_STRENGTH = 0.7, 1.1, 0.4, 1.3
 _STRONG_Z, _STRONG_CORRELATION = 10.0, 0.65  # Either gives a strength of 1. Few photos cannot reach that z-score.
 _CLEAREST, _FEWEST_CLEAREST = 0.2, 10
@@ -162,8 +163,8 @@ def _wins_held_out(comparison: Comparison, synonyms: Bools, rivals: Bools, rng: 
     test, wins, lead = comparison.test, 0, 0.0
     for held_out in np.array_split(rng.permutation(len(test.residuals)), _FOLDS):
         sides = [_chosen_without(held_out, comparison, candidates) for candidates in (ours, theirs)]
-        wins += sides[0][0] >= sides[1][0]
-        lead += sides[0][1] - sides[1][1]
+        wins += sides[0][0] >= _TIE * sides[1][0]
+        lead += sides[0][1] - _TIE * sides[1][1]
     return wins >= _FOLDS_TO_WIN and lead >= 0
 
 

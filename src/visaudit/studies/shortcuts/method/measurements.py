@@ -13,7 +13,7 @@ from visaudit.studies.shortcuts.method.photos import Pair, Photo
 
 # For each measurement, the kind of swap that would show whether the model uses it.
 KINDS = {
-    **dict.fromkeys(("brightness", "contrast", "saturation", "red minus blue", "green minus purple"), "colour"),
+    **dict.fromkeys(("brightness", "contrast", "colour spread", "red minus blue", "green minus purple"), "colour"),
     **dict.fromkeys(("sharpness", "noise", "size"), "detail"),
     **dict.fromkeys(("aspect ratio", "format"), None),
 }
