@@ -18,7 +18,8 @@ from visaudit.studies.reliance.method.comparison import Comparison, Division
 from visaudit.studies.reliance.method.screening import Effect
 
 _FOLDS, _FOLDS_TO_WIN = 5, 3
-_TIE = 0.97  # A rival this close is listed beside the word, which says more than no name would.
+# A rival this close is listed beside the word, which says more than no name would. The held-out score is the noisier.
+_TIE, _HELD_OUT_TIE = 0.97, 0.93
 _RELATED = 0.3  # From this correlation across the photos, two attributes are rival accounts of one effect.
 # A measurement or a column is preferred to a word if it explains this share as much, and to no name at all from this.
 _AS_MUCH, _BETTER_THAN_NO_NAME = 0.95, 0.5
@@ -164,7 +165,7 @@ def _wins_held_out(comparison: Comparison, synonyms: Bools, rivals: Bools, rng: 
     for held_out in np.array_split(rng.permutation(len(test.residuals)), _FOLDS):
         sides = [_chosen_without(held_out, comparison, candidates) for candidates in (ours, theirs)]
         wins += sides[0][0] >= _TIE * sides[1][0]
-        lead += sides[0][1] - _TIE * sides[1][1]
+        lead += sides[0][1] - _HELD_OUT_TIE * sides[1][1]
     return wins >= _FOLDS_TO_WIN and lead >= 0
 
 
