@@ -63,7 +63,11 @@ stages:
         - src/visaudit/data/scenes
         - src/visaudit/data/tables.py
         - src/visaudit/data/text.py
-        - src/visaudit/data/words
+        - src/visaudit/data/words/__init__.py
+        - src/visaudit/data/words/artefacts.txt
+        - src/visaudit/data/words/phrases.txt
+        - src/visaudit/data/words/sources.py
+        - src/visaudit/data/words/words.txt
         - src/visaudit/edits/__init__.py
         - src/visaudit/edits/settings.py
         - src/visaudit/errors.py
@@ -317,7 +321,11 @@ stages:
         - src/visaudit/data/regions.py
         - src/visaudit/data/tables.py
         - src/visaudit/data/text.py
-        - src/visaudit/data/words
+        - src/visaudit/data/words/__init__.py
+        - src/visaudit/data/words/artefacts.txt
+        - src/visaudit/data/words/phrases.txt
+        - src/visaudit/data/words/sources.py
+        - src/visaudit/data/words/words.txt
         - src/visaudit/device.py
         - src/visaudit/edits/__init__.py
         - src/visaudit/edits/bursts.py
@@ -432,7 +440,11 @@ stages:
         - src/visaudit/data/regions.py
         - src/visaudit/data/tables.py
         - src/visaudit/data/text.py
-        - src/visaudit/data/words
+        - src/visaudit/data/words/__init__.py
+        - src/visaudit/data/words/artefacts.txt
+        - src/visaudit/data/words/phrases.txt
+        - src/visaudit/data/words/sources.py
+        - src/visaudit/data/words/words.txt
         - src/visaudit/device.py
         - src/visaudit/edits/__init__.py
         - src/visaudit/edits/colour.py
@@ -655,6 +667,7 @@ stages:
         - src/visaudit/data/words/__init__.py
         - src/visaudit/data/words/artefacts.txt
         - src/visaudit/data/words/phrases.txt
+        - src/visaudit/data/words/suitability.py
         - src/visaudit/data/words/words.txt
         - src/visaudit/device.py
         - src/visaudit/errors.py
@@ -691,7 +704,6 @@ stages:
         - src/visaudit/studies/explain/method/__init__.py
         - src/visaudit/studies/explain/method/behaviours.py
         - src/visaudit/studies/explain/method/presence.py
-        - src/visaudit/studies/explain/method/suitability.py
         - src/visaudit/studies/explain/settings.py
 
   # Search for the concepts that explain each behaviour.
@@ -745,26 +757,7 @@ stages:
         - src/visaudit/store
         - src/visaudit/studies/__init__.py
         - src/visaudit/studies/explain/__init__.py
-        - src/visaudit/studies/explain/method/__init__.py
-        - src/visaudit/studies/explain/method/alignment.py
-        - src/visaudit/studies/explain/method/behaviours.py
-        - src/visaudit/studies/explain/method/classifier.py
-        - src/visaudit/studies/explain/method/control.py
-        - src/visaudit/studies/explain/method/engine
-        - src/visaudit/studies/explain/method/erasers
-        - src/visaudit/studies/explain/method/experiment.py
-        - src/visaudit/studies/explain/method/explanations.py
-        - src/visaudit/studies/explain/method/incidence.py
-        - src/visaudit/studies/explain/method/metrics.py
-        - src/visaudit/studies/explain/method/photo_vocabulary.py
-        - src/visaudit/studies/explain/method/presence.py
-        - src/visaudit/studies/explain/method/problem.py
-        - src/visaudit/studies/explain/method/relevance.py
-        - src/visaudit/studies/explain/method/rules.py
-        - src/visaudit/studies/explain/method/search.py
-        - src/visaudit/studies/explain/method/selection.py
-        - src/visaudit/studies/explain/method/split.py
-        - src/visaudit/studies/explain/method/vocabulary.py
+        - src/visaudit/studies/explain/method
         - src/visaudit/studies/explain/result.py
         - src/visaudit/studies/explain/run.py
         - src/visaudit/studies/explain/settings.py
@@ -1862,9 +1855,6 @@ stages:
         - src/visaudit/stats/regression.py
         - src/visaudit/store
         - src/visaudit/studies/__init__.py
-        - src/visaudit/studies/explain/__init__.py
-        - src/visaudit/studies/explain/method/__init__.py
-        - src/visaudit/studies/explain/method/suitability.py
         - src/visaudit/studies/reliance/__init__.py
         - src/visaudit/studies/reliance/backends.py
         - src/visaudit/studies/reliance/inputs.py

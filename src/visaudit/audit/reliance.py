@@ -13,9 +13,9 @@ from visaudit.audit.plan import ClassSlice
 from visaudit.audit.result import PhraseRecord, RelianceTest
 from visaudit.audit.settings import AuditSettings
 from visaudit.data.words import Word
+from visaudit.data.words.suitability import UNUSUAL_KINDS, unusual_kind
 from visaudit.edits.settings import MaskSettings
 from visaudit.findings import Control, Example, Finding, points
-from visaudit.studies.explain.method.suitability import UNUSUAL_KINDS, unusual_kind
 from visaudit.studies.reliance.inputs import RunSetup
 from visaudit.studies.reliance.method.backends import ImageTextEncoder
 from visaudit.studies.reliance.method.environment import RelianceInputs

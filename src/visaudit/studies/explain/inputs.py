@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from visaudit.arrays import Floats
 from visaudit.data.imageset import ImageSet
 from visaudit.data.words import builtin_words
+from visaudit.data.words.suitability import UNUSUAL_KINDS, unusual_kind
 from visaudit.errors import InputError
 from visaudit.models.classifiers import Classifier
 from visaudit.models.encoders import Encoder
 from visaudit.store.cache import VectorCache
 from visaudit.studies.explain.method.presence import Candidates
-from visaudit.studies.explain.method.suitability import UNUSUAL_KINDS, unusual_kind
 
 _IMAGES_TO_JUDGE = 2000
 
