@@ -66,7 +66,7 @@ def test_a_column_is_measured_only_in_photos_that_have_a_value():
 def test_where_the_words_do_not_suit_only_the_users_can_name_a_finding():
     inputs, marked = inputs_of({}, np.zeros(200)), np.arange(200) % 4 == 0
     # Every photo has much the same words in front, as X-rays do.
-    same = np.random.default_rng(0).standard_normal(len(AXES["dog"])) * (1 - AXES["ball"]) + 1.2 * AXES["ball"]
+    same = np.random.default_rng(0).standard_normal(len(AXES["dog"])) * (1 - AXES["ball"]) + 2.0 * AXES["ball"]
     pool = replace(inputs.pool, embeddings=inputs.pool.embeddings + same + np.outer(marked, AXES["ball"]))
     built_in = screen(inputs, pool=pool, scores=marked + noise(200))
     assert not built_in.words_suit and [finding.kind for finding in built_in.findings()] == ["unnamed"]
