@@ -162,8 +162,8 @@ def _examine_slices(
         for group in plan.slices:
             test, found = reliance.run(group)
             # What lowers a class's probability and raises its rival's is one finding, not two.
-            known = {earlier.attribute for earlier in findings if earlier.scope and earlier.scope.label == group.name}
-            findings += [finding for finding in found if group.kind != "confusion" or finding.attribute not in known]
+            known = [earlier for earlier in findings if earlier.scope and earlier.scope.label == group.name]
+            findings += [new for new in found if group.kind != "confusion" or not _repeats(new, known)]
             predicted = group.rows[outputs.predicted[group.rows] == group.output]
             shown = np.random.default_rng(settings.seed).permutation(predicted)[:_EXAMPLES]
             records.append(
@@ -181,6 +181,15 @@ def _examine_slices(
             )
             bar.update()
     return records, findings
+
+
+def _repeats(finding: Finding, known: list[Finding]) -> bool:
+    """Return whether a finding has the name of a known one, or divides the photos as that one does."""
+
+    def sides(found: Finding) -> set[frozenset[str]]:
+        return {frozenset(file for file, has in found.members.items() if has == side) for side in (True, False)}
+
+    return any(earlier.attribute == finding.attribute or sides(earlier) == sides(finding) for earlier in known)
 
 
 def _class_match(outputs: ModelOutputs, plan: Plan) -> list[MatchRecord]:
