@@ -77,12 +77,12 @@ def test_where_the_words_do_not_suit_only_the_users_can_name_a_finding():
 def test_each_of_the_users_phrases_gets_a_result():
     present = shows(400)
     present["sled"] = present["ball"] ^ (np.random.default_rng(2).random(400) < 0.2)
-    own = ["ball", "sled", "thing1", "absent0", "dogs"]
-    inputs = replace(inputs_of(present, present["ball"] + noise(400, 0.3)), own_words=own)
+    phrases = ["ball", "sled", "thing1", "absent0", "dogs"]
+    inputs = replace(inputs_of(present, present["ball"] + noise(400, 0.3)), own_words=phrases)
     screened = screen(inputs)
     results = phrase_results(screened, screened.findings(), inputs, 0.01, np.random.default_rng(0))
     outcomes = ["found", "explained otherwise", "not found", "not shown", "not tested"]
-    assert [(result.phrase, result.outcome) for result in results] == list(zip(own, outcomes, strict=True))
+    assert [(result.phrase, result.outcome) for result in results] == list(zip(phrases, outcomes, strict=True))
     assert all(f"'{result.phrase}'" in result.sentence() for result in results)
 
 

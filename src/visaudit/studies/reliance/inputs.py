@@ -95,6 +95,6 @@ class RunSetup:
 
 def read_vocabulary(phrases: Path | None, captions: Path | None) -> tuple[tuple[Word, ...], list[str]]:
     """Return the built-in phrases with a user's list and the commonest words of a user's captions, and that list."""
-    own = read_word_list(phrases, fewest=1) if phrases else []
+    listed = read_word_list(phrases, fewest=1) if phrases else []
     common = content_words(read_captions(captions), _CAPTION_WORDS) if captions else []
-    return with_extra_words(builtin_phrases(), [*own, *common]), own
+    return with_extra_words(builtin_phrases(), [*listed, *common]), listed

@@ -63,8 +63,8 @@ class AttributeTable:
         spread = similarity.std(axis=0)
         weights = spread / np.maximum(spread + np.median(spread), 1e-12)
         weights = np.append(weights / max(weights.max(), 1e-12), np.ones(len(others)))
-        own = {text.casefold() for text in own_words}
-        is_own = np.array([word.name.casefold() in own for word in words] + [False] * len(others))
+        phrases = {text.casefold() for text in own_words}
+        is_own = np.array([word.name.casefold() in phrases for word in words] + [False] * len(others))
         # A few of the user's phrases are as likely as the likeliest word. A whole word list is not.
         weights[is_own & (is_own.sum() <= _FEW_PHRASES)] = 1
 
