@@ -51,6 +51,7 @@ class Sample:
     masks: tuple[Mask, ...] = field(default=(), repr=False)
     group: str | None = None  # The patient, video or site that it shares with other images. Not stored.
     columns: tuple[tuple[str, str], ...] = ()  # Its other cells in the table of labels, by column. Not stored.
+    labels: frozenset[str] | None = None  # Every class in it, in a set whose photos can have several. Not stored.
 
     def content(self) -> bytes:
         """Return the bytes of the image file."""
@@ -82,7 +83,8 @@ class ImageSet:
     """Samples in a fixed order.
 
     `attribute_words` lists, for some attributes, the words that count as naming them. `note` says how
-    this copy differs from the publisher's, and is printed on figures.
+    this copy differs from the publisher's, and is printed on figures. `passed_over` gives, for each file beside the
+    images that was not used, the reason. `pixel_scaling` says how images of more than eight bits were scaled, if any.
     """
 
     samples: tuple[Sample, ...]
@@ -90,6 +92,8 @@ class ImageSet:
     attribute_names: tuple[str, ...] = ()
     attribute_words: Mapping[str, Sequence[str]] = field(default_factory=dict)
     note: str = ""
+    passed_over: Mapping[str, str] = field(default_factory=dict)
+    pixel_scaling: str = ""
 
     def __len__(self) -> int:
         return len(self.samples)

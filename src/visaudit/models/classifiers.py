@@ -26,7 +26,7 @@ from visaudit.models.settings import ModelOptions
 from visaudit.models.sources import SOURCES
 from visaudit.models.sources.loaded import Preprocessing
 from visaudit.models.sources.resolve import load_model
-from visaudit.models.weights import CLASSIFIER_CHECKPOINT, load_state, load_weights, stored_class_names, weight_arrays
+from visaudit.models.weights import CLASSIFIER_CHECKPOINT, load_state, stored_class_names, weight_arrays
 from visaudit.stats.regression import AffineMap
 from visaudit.store.cache import VectorCache, content_key
 
@@ -59,10 +59,8 @@ class Classifier:
         trainable: bool = False,
     ) -> None:
         options = options or ModelOptions()
-        self._model = load_model(model, options, pretrained and options.weights is None)
+        self._model = load_model(model, options, pretrained)
         self._trainable = trainable
-        if options.weights:
-            load_weights(self.network, options.weights, self.name)
         if (
             not trainable
             and getattr(self.network, "num_classes", None) == 0
@@ -113,12 +111,7 @@ class Classifier:
     @property
     def warnings(self) -> tuple[str, ...]:
         """Sentences that the reader of any result about this model should see first."""
-        if not self._model.guessed:
-            return ()
-        return (
-            f"The model came without its preprocessing, so this was assumed: {self.preprocessing_text}. "
-            "If that is wrong, return it with the model, or give --image-size, --mean and --std.",
-        )
+        return self._model.warnings
 
     @property
     def head_name(self) -> str | None:

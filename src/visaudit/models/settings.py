@@ -13,6 +13,10 @@ DEFAULT_ENCODER = "hf:google/siglip-base-patch16-224"
 _LARGEST_STATISTIC = 2
 _WARM_UP_SHARE = 0.1
 Variant = Literal["sequential", "independent", "hard", "joint", "hybrid"]
+Activation = Literal["softmax", "sigmoid"]
+Channels = Literal["rgb", "bgr", "grey"]
+Resize = Literal["crop", "stretch", "pad"]
+_Side = Annotated[int, Field(ge=8, le=4096)]
 
 
 class EncoderSettings(Settings):
@@ -32,11 +36,24 @@ class NetworkSettings(Settings):
 
 
 class ModelOptions(Settings):
-    """What a user may say about their classifier. Each option overrides what the model says of itself."""
+    """What a user may say about their classifier. Each option overrides what the model says of itself.
+
+    Attributes:
+        weights_entry: Which weights of a checkpoint to take: "raw", "averaged", or the name of an entry.
+        output: Which of several outputs holds the class scores, by position or name.
+        activation: Whether the classes share one softmax, or each has a sigmoid.
+        image_size: The side of a square input, or its height and width.
+        resize: Whether a photo's centre is cropped, or the whole photo is stretched or padded to the input's shape.
+    """
 
     weights: Path | None = None
+    weights_entry: str | None = None
+    output: str | None = Field(default=None, coerce_numbers_to_str=True)
+    activation: Activation | None = None
+    channels: Channels | None = None
+    resize: Resize | None = None
     classes: tuple[str, ...] | Path | None = None
-    image_size: int | None = Field(default=None, ge=8, le=4096)
+    image_size: _Side | tuple[_Side, _Side] | None = None
     mean: tuple[float, ...] | None = None
     std: tuple[PositiveFloat, ...] | None = None
 

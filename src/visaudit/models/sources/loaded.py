@@ -53,7 +53,8 @@ class LoadedModel:
         name: What messages call the model. `load_model` fills in this field and those below.
         code: The user's source code, which shapes the outputs as the weights do.
         returns_logits: Whether the outputs are known to be logits.
-        guessed: Whether the preprocessing is only a guess.
+        weights_text: Which of a checkpoint's weights were loaded, where it held several sets.
+        warnings: Sentences about guesses that could be wrong, each with the option that settles it.
     """
 
     network: nn.Module
@@ -65,7 +66,8 @@ class LoadedModel:
     name: str = "the model"
     code: str = ""
     returns_logits: bool = False
-    guessed: bool = False
+    weights_text: str = ""
+    warnings: tuple[str, ...] = ()
 
     @classmethod
     def with_preprocessing(cls, network: nn.Module, default: Preprocessing, options: ModelOptions) -> Self:

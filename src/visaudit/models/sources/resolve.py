@@ -18,13 +18,21 @@ from visaudit.models.settings import ModelOptions
 from visaudit.models.sources import SOURCES, model_forms
 from visaudit.models.sources.libraries import timm_preprocessing
 from visaudit.models.sources.loaded import LoadedModel, Preprocessing
+from visaudit.models.weights import load_weights
 
 _IMAGENET = Preprocessing(224, 0.875, "bilinear", (0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
 _CHECKPOINT_SUFFIXES = (".pt", ".pth", ".bin", ".ckpt", ".safetensors")
 
 
 def load_model(model: object, options: ModelOptions, pretrained: bool) -> LoadedModel:
-    """Load `PREFIX:NAME`, `FILE.py:FUNCTION`, a module, or a pair of a module and its preprocessing."""
+    """Load `PREFIX:NAME`, `FILE.py:FUNCTION`, a module, or a module and its preprocessing, with the user's weights."""
+    loaded = _build(model, options, pretrained and options.weights is None)
+    if options.weights:
+        load_weights(loaded.network, options.weights, loaded.name)
+    return loaded
+
+
+def _build(model: object, options: ModelOptions, pretrained: bool) -> LoadedModel:
     if not isinstance(model, str | Path):
         return _from_objects("the model", model, options, copy=True)
     spec = str(model)
@@ -79,7 +87,11 @@ def _from_objects(name: str, objects: Any, options: ModelOptions, copy: bool) ->
     from_timm = hasattr(network, "pretrained_cfg")
     loaded = LoadedModel.with_preprocessing(network, timm_preprocessing(network) if from_timm else _IMAGENET, options)
     guessed = not from_timm and not (options.image_size and options.mean and options.std)
-    return replace(loaded, name=name, code=code, guessed=guessed)
+    warning = (
+        f"The model came without its preprocessing, so this was assumed: {loaded.preprocessing_text}. "
+        "If that is wrong, return it with the model, or give --image-size, --mean and --std."
+    )
+    return replace(loaded, name=name, code=code, warnings=(warning,) * guessed)
 
 
 def _forward_code(network: nn.Module) -> str:
