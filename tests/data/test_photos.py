@@ -4,7 +4,8 @@ import unicodedata
 import pytest
 from samples import write_images
 
-from visaudit.data.class_names import explain_matches, imagenet_aliases, output_aliases, read_class_names
+from visaudit.data.class_lists import read_class_names
+from visaudit.data.class_names import explain_matches, imagenet_aliases, output_aliases
 from visaudit.data.photos import list_photos, load_class_folders, load_dataset_folder, load_photos
 from visaudit.data.words.sources import read_word_list
 from visaudit.errors import InputError

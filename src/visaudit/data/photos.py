@@ -10,6 +10,7 @@ from visaudit.data.datasets.catalogue import DATASETS
 from visaudit.data.images import image_files, natural_order
 from visaudit.data.imageset import ImageSet, Sample
 from visaudit.data.labelled import described_samples
+from visaudit.data.settings import PhotoOptions
 from visaudit.data.tables import read_table
 from visaudit.errors import InputError
 from visaudit.progress import announce
@@ -29,6 +30,7 @@ def load_photos(
     limit: int | None = None,
     by_class: bool = False,
     groups: str | None = None,
+    options: PhotoOptions | None = None,
 ) -> tuple[ImageSet, list[str]]:
     """Return the photos in a folder with their classes and split, and notes on any that were left out.
 
@@ -38,6 +40,7 @@ def load_photos(
         limit: The largest number of photos to accept.
         by_class: Whether to arrange class folders as a dataset to train on, instead of in the order of their files.
         groups: The table's column that says which photos belong together, such as those of one patient.
+        options: The columns of the table, and the range of the pixels, where the files leave them open.
     """
     if source.is_file() and source.suffix.lower() in _TABLE_SUFFIXES and labels is None:
         source, labels = source.parent, source

@@ -14,7 +14,8 @@ from scipy.special import expit, softmax
 from torch import Tensor, nn
 
 from visaudit.arrays import Floats
-from visaudit.data.class_names import output_aliases, read_class_names
+from visaudit.data.class_lists import read_class_names
+from visaudit.data.class_names import output_aliases
 from visaudit.data.imageset import ImageSet, Sample
 from visaudit.device import choose_device
 from visaudit.errors import InputError

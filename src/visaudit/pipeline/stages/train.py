@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from visaudit.data.class_names import read_class_names
+from visaudit.data.class_lists import read_class_names
 from visaudit.data.prepared import read_image_set
 from visaudit.models.classifiers import save_classifier
 from visaudit.models.training import build_classifier, fine_tune, train_head

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from visaudit.arrays import Ints
-from visaudit.data.class_names import match_classes, read_class_names, spoken
+from visaudit.data.class_lists import read_class_names
+from visaudit.data.class_names import match_classes, spoken
 from visaudit.data.groups import photo_groups
 from visaudit.data.imageset import ImageSet, choose_subset
 from visaudit.data.photos import load_dataset_folder, load_photos
