@@ -95,7 +95,7 @@ def test_an_archive_is_never_unpickled(tmp_path):
 
 
 def test_a_float_image_and_a_photo_with_too_many_pixels(monkeypatch):
-    assert decode_image(encoded(Image.new("F", (4, 4), 0.2), "TIFF"), "image").getpixel((0, 0)) == (51, 51, 51)
+    assert decode_image(encoded(Image.new("F", (4, 4), 0.2), "PPM"), "image").getpixel((0, 0)) == (51, 51, 51)
     header = bytearray(encoded(Image.new("L", (4, 4)), "BMP"))
     header[18:26] = (13_000).to_bytes(4, "little") * 2
     with pytest.raises(InputError, match="over 150 megapixels"):

@@ -3,6 +3,7 @@
 import io
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -11,7 +12,8 @@ import numpy as np
 from PIL import Image
 
 from visaudit.arrays import Bools, Ints
-from visaudit.data.images import decode_image, read_image_bytes
+from visaudit.data.depth import PixelRange
+from visaudit.data.images import ImageError, decode_image, image_storage, read_image_bytes
 from visaudit.errors import InputError
 from visaudit.store.cache import content_key
 
@@ -52,6 +54,7 @@ class Sample:
     group: str | None = None  # The patient, video or site that it shares with other images. Not stored.
     columns: tuple[tuple[str, str], ...] = ()  # Its other cells in the table of labels, by column. Not stored.
     labels: frozenset[str] | None = None  # Every class in it, in a set whose photos can have several. Not stored.
+    pixel_range: PixelRange | None = None  # What its set shows as black and white, if it has over eight bits.
 
     def content(self) -> bytes:
         """Return the bytes of the image file."""
@@ -59,7 +62,11 @@ class Sample:
 
     def key(self) -> str:
         """Return a hash that identifies the pixels that `open` returns, whatever the file is called."""
-        return content_key(self.content(), repr(self.crop[1:]) if self.crop else "")
+        content, scaling = self.content(), [repr(tuple(self.pixel_range))] if self.pixel_range else []
+        with suppress(ImageError):
+            if not scaling and image_storage(content, self.name).depth:
+                scaling = ["scaled alone"]
+        return content_key(content, repr(self.crop[1:]) if self.crop else "", *scaling)
 
     def open(self, at_least: int | None = None) -> Image.Image:
         """Return the decoded image, cropped if the sample has a crop.
@@ -67,7 +74,7 @@ class Sample:
         `at_least` lets a large photo come back smaller, down to that many pixels a side.
         """
         where = self.name if isinstance(self.source, bytes) else str(self.source)
-        image = decode_image(self.content(), where, None if self.crop else at_least)
+        image = decode_image(self.content(), where, None if self.crop else at_least, self.pixel_range)
         if self.crop is None:
             return image
         _, x, y, width, height = self.crop
@@ -159,7 +166,10 @@ def choose_subset(
 
 
 def as_sample(image: Image.Image) -> Sample:
-    """Return a sample that holds the image as a PNG file, which loses nothing."""
+    """Return a sample that holds the image as a PNG file, or as TIFF where PNG would lose something."""
     buffer = io.BytesIO()
-    image.save(buffer, "PNG", compress_level=1)
+    if image.mode in ("I", "F", "CMYK"):
+        image.save(buffer, "TIFF")
+    else:
+        image.save(buffer, "PNG", compress_level=1)
     return Sample("a new image", buffer.getvalue())

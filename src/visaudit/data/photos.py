@@ -11,6 +11,7 @@ from visaudit.data.images import image_files, natural_order
 from visaudit.data.imageset import ImageSet, Sample
 from visaudit.data.labelled import described_samples
 from visaudit.data.settings import PhotoOptions
+from visaudit.data.survey import announced, surveyed
 from visaudit.data.tables import read_table
 from visaudit.errors import InputError
 from visaudit.progress import announce
@@ -55,11 +56,12 @@ def load_photos(
             return known, []
     files = image_files(source, limit)
     if labels := labels or _labels_file(source):
-        return _from_table(source, files, labels, limit, groups)
+        photos, notes = _from_table(source, files, labels, limit, groups)
+        return surveyed(photos, options and options.pixel_range), notes
     if not files:
         raise InputError(f"there are no images in {source}. Give a folder of JPEG, PNG, WebP, TIFF, BMP or GIF files")
     photos = _from_folders(source, files)
-    return _by_class(photos) if by_class else photos, []
+    return surveyed(_by_class(photos) if by_class else photos, options and options.pixel_range), []
 
 
 def load_dataset_folder(folder: Path, fewest: int = 1) -> ImageSet:
@@ -70,14 +72,14 @@ def load_dataset_folder(folder: Path, fewest: int = 1) -> ImageSet:
         announce(note)
     if len(photos) < fewest:
         raise InputError(f"{folder} holds {len(photos)} images. Give at least {fewest}; a thousand is better")
-    return photos
+    return announced(photos)
 
 
 def list_photos(folder: Path) -> list[Sample]:
     """Return every photo in a folder, sorted by name, for a command that needs no classes and so reads no table."""
     _require_folder(folder)
-    photos = _from_folders(folder, image_files(folder))
-    return sorted((Sample(sample.name, sample.source) for sample in photos.samples), key=lambda photo: photo.name)
+    photos = announced(surveyed(_from_folders(folder, image_files(folder))))
+    return sorted((replace(sample, label=None, train=None) for sample in photos.samples), key=lambda photo: photo.name)
 
 
 def load_class_folders(root: Path, rename: Mapping[str, str] | None = None) -> ImageSet:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from visaudit.data.depth import PixelRange
 from visaudit.data.imageset import Box, ImageSet, Mask, Sample
 from visaudit.progress import progress_bar
 from visaudit.store.files import Format
@@ -45,18 +46,21 @@ def write_image_set(path: Path, images: ImageSet) -> None:
                 }
             )
             bar.update()
-    details = {
+    details: dict[str, object] = {
         "class_names": images.class_names,
         "attribute_names": images.attribute_names,
         "attribute_words": dict(images.attribute_words),
         "note": images.note,
     }
+    if ranges := {row: sample.pixel_range for row, sample in enumerate(images.samples) if sample.pixel_range}:
+        details |= {"pixel_ranges": ranges, "pixel_scaling": images.pixel_scaling}
     _FORMAT.write_table(path, pa.Table.from_pylist(rows, _SCHEMA), details)
 
 
 def read_image_set(path: Path) -> ImageSet:
     """Return the image set that `write_image_set` stored."""
     table, details = _FORMAT.read_table(path)
+    ranges = {int(row): PixelRange(*ends) for row, ends in details.get("pixel_ranges", {}).items()}
     samples = tuple(
         Sample(
             row["name"],
@@ -68,8 +72,9 @@ def read_image_set(path: Path) -> ImageSet:
             tuple(Box(**box) for box in row["boxes"]),
             Box(**row["crop"]) if row["crop"] else None,
             masks=tuple(Mask(**mask) for mask in row.get("masks", ())),
+            pixel_range=ranges.get(position),
         )
-        for row in table.to_pylist()
+        for position, row in enumerate(table.to_pylist())
     )
     return ImageSet(
         samples,
@@ -77,4 +82,5 @@ def read_image_set(path: Path) -> ImageSet:
         tuple(details["attribute_names"]),
         details["attribute_words"],
         details["note"],
+        pixel_scaling=details.get("pixel_scaling", ""),
     )
