@@ -7,7 +7,8 @@ from torch import nn
 from visaudit.errors import InputError
 from visaudit.models.classifiers import Classifier
 from visaudit.models.sources import SOURCES, ModelSource, model_forms
-from visaudit.models.sources.loaded import LoadedModel, Preprocessing
+from visaudit.models.sources.loaded import LoadedModel
+from visaudit.models.sources.preprocessing import Preprocessing
 
 
 def load_toy(name, options, pretrained):

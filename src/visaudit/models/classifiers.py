@@ -25,7 +25,7 @@ from visaudit.models.loading import split_model_name, weights_key
 from visaudit.models.runner import NetworkRunner
 from visaudit.models.settings import ModelOptions
 from visaudit.models.sources import SOURCES
-from visaudit.models.sources.loaded import Preprocessing
+from visaudit.models.sources.preprocessing import Preprocessing
 from visaudit.models.sources.resolve import load_model
 from visaudit.models.weights import CLASSIFIER_CHECKPOINT, load_state, stored_class_names, weight_arrays
 from visaudit.stats.regression import AffineMap
@@ -132,7 +132,7 @@ class Classifier:
     @cached_property
     def weights_hash(self) -> str:
         """A hash of the architecture and the weights, as they are when it is first asked for."""
-        return weights_key(self.network)
+        return self._model.fingerprint()
 
     def name_classes(self, names: Sequence[str]) -> None:
         """Name the outputs, in order."""

@@ -29,6 +29,8 @@ class NetworkRunner:
     def batch(self, images: Iterable[Image.Image]) -> Tensor:
         """Return the network's input. Images are taken one at a time, so large photos never fill the memory."""
         try:
+            if self.model.collate:
+                return self.model.collate([self.model.prepare(image) for image in images])
             prepared = [torch.as_tensor(self.model.prepare(image)) for image in images]
             batch = torch.stack([tensor[0] if tensor.ndim == 4 else tensor for tensor in prepared])
         except InputError:

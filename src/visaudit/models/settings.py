@@ -1,12 +1,13 @@
 """The settings that choose, build and train a network. Checking them does not import torch."""
 
 import math
-from collections.abc import Mapping, Set
+from collections.abc import Iterable, Mapping, Set
 from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, field_validator
 
+from visaudit.errors import InputError
 from visaudit.settings import Settings
 
 DEFAULT_ENCODER = "hf:google/siglip-base-patch16-224"
@@ -56,6 +57,17 @@ class ModelOptions(Settings):
     image_size: _Side | tuple[_Side, _Side] | None = None
     mean: tuple[float, ...] | None = None
     std: tuple[PositiveFloat, ...] | None = None
+
+    @property
+    def input_shape(self) -> tuple[int, int] | None:
+        """The height and width that `image_size` stands for."""
+        return (self.image_size, self.image_size) if isinstance(self.image_size, int) else self.image_size
+
+    def refuse(self, names: Iterable[str], reason: str) -> None:
+        """Refuse the first of these options that is given, because it cannot apply for this reason."""
+        for name in names:
+            if getattr(self, name) is not None:
+                raise InputError(f"--{name.replace('_', '-')} cannot apply, because {reason}. Leave it out")
 
     @field_validator("classes", mode="before")
     @classmethod

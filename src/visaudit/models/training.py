@@ -14,7 +14,7 @@ from visaudit.device import choose_device
 from visaudit.errors import InputError
 from visaudit.models.classifiers import Classifier
 from visaudit.models.settings import ModelOptions, NetworkSettings, Schedule
-from visaudit.models.sources.loaded import Preprocessing
+from visaudit.models.sources.preprocessing import Preprocessing
 from visaudit.models.training_state import History, TrainingState
 from visaudit.models.weights import load_weights
 from visaudit.progress import progress_bar

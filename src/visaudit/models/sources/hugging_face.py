@@ -6,7 +6,8 @@ from typing import Any
 
 from visaudit.errors import InputError
 from visaudit.models.settings import ModelOptions
-from visaudit.models.sources.loaded import LoadedModel, describe_preprocessing
+from visaudit.models.sources.loaded import LoadedModel
+from visaudit.models.sources.preprocessing import describe_preprocessing
 
 
 def load(name: str, options: ModelOptions, pretrained: bool) -> LoadedModel:

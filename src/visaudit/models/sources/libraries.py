@@ -2,8 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from visaudit.models.settings import ModelOptions
-from visaudit.models.sources.loaded import LoadedModel, Preprocessing
+from visaudit.models.settings import ModelOptions, Resize
+from visaudit.models.sources.loaded import LoadedModel
+from visaudit.models.sources.preprocessing import Preprocessing
 
 if TYPE_CHECKING:
     from torch import nn
@@ -26,7 +27,10 @@ def timm_preprocessing(network: "nn.Module") -> Preprocessing:
 
     config = timm.data.resolve_model_data_config(network)
     mean, std = tuple(config["mean"]), tuple(config["std"])
-    return Preprocessing(config["input_size"][-1], config["crop_pct"], config["interpolation"], mean, std)
+    resize: Resize = "stretch" if config["crop_mode"] == "squash" else "crop"
+    height, width = config["input_size"][1:]
+    steps = Preprocessing(height, config["crop_pct"], config["interpolation"], mean, std, resize=resize)
+    return steps.with_shape(height, width)
 
 
 def load_torchvision(name: str, options: ModelOptions, pretrained: bool) -> LoadedModel:

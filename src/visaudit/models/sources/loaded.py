@@ -7,36 +7,11 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
 from visaudit.models.settings import ModelOptions
+from visaudit.models.sources.preprocessing import Preprocessing, channels_for, first_layer_channels
 
 if TYPE_CHECKING:
     from PIL import Image
     from torch import Tensor, nn
-
-
-@dataclass(frozen=True)
-class Preprocessing:
-    """The usual preprocessing: resize the shorter side to `size / crop_share`, crop the centre, and normalise."""
-
-    size: int
-    crop_share: float
-    interpolation: str
-    mean: tuple[float, ...]
-    std: tuple[float, ...]
-
-    def pixels(self, image: Image.Image) -> Tensor:
-        """Return the resized and cropped image as uint8, in which a whole training set fits in memory."""
-        from torchvision.transforms.v2 import InterpolationMode, functional
-
-        resized = functional.resize(image, [int(self.size / self.crop_share)], InterpolationMode(self.interpolation))
-        return functional.pil_to_tensor(functional.center_crop(resized, [self.size, self.size]))
-
-    def normalise(self, pixels: Tensor) -> Tensor:
-        """Return a batch of `pixels` as the network's input, laid out channels last."""
-        import torch
-        from torchvision.transforms.v2 import functional
-
-        normalised: Tensor = functional.normalize(pixels / 255, list(self.mean), list(self.std))
-        return normalised.contiguous(memory_format=torch.channels_last)
 
 
 @dataclass(frozen=True)
@@ -48,8 +23,12 @@ class LoadedModel:
         prepare: Turns one PIL image into the network's input.
         preprocessing_text: Describes `prepare`, for reports and for the cache's keys.
         preprocessing: The steps of `prepare`, if they are the usual ones.
-        class_names: The names of the outputs, if the source has them.
+        class_names: The names of the outputs, or of a detector's labels, if the source has them.
         independent: Whether each class has a separate sigmoid, in place of one softmax.
+        collate: Makes a batch of what `prepare` returns, for a network whose batch is not a stacked tensor.
+        detect: For a detector, gives each photo's `boxes` (left, top, right, bottom, in that photo's pixels), `labels`
+            and `scores`, as tensors on the CPU. A detector is run through this alone.
+        opaque: Whether something that `fingerprint` cannot read, such as a function's closure, shapes the outputs.
         name: What messages call the model. `load_model` fills in this field and those below.
         code: The user's source code, which shapes the outputs as the weights do.
         returns_logits: Whether the outputs are known to be logits.
@@ -63,6 +42,9 @@ class LoadedModel:
     preprocessing: Preprocessing | None = None
     class_names: tuple[str, ...] = ()
     independent: bool = False
+    collate: Callable[[list[Any]], Any] | None = None
+    detect: Callable[[list[Image.Image]], list[dict[str, Tensor]]] | None = None
+    opaque: bool = False
     name: str = "the model"
     code: str = ""
     returns_logits: bool = False
@@ -70,24 +52,21 @@ class LoadedModel:
     warnings: tuple[str, ...] = ()
 
     @classmethod
-    def with_preprocessing(cls, network: nn.Module, default: Preprocessing, options: ModelOptions) -> Self:
-        """Pair a network with its default preprocessing, as changed by the user's options."""
-        from torch import nn
+    def with_preprocessing(
+        cls, network: nn.Module, default: Preprocessing, options: ModelOptions, channel_count: int | None = None
+    ) -> Self:
+        """Pair a network with its default preprocessing, as changed by the user's options.
 
-        size, mean, std = options.image_size or default.size, options.mean or default.mean, options.std or default.std
-        steps = replace(default, size=size, mean=mean, std=std)
-        text = describe_preprocessing(f"{size} px, the central {steps.crop_share:.0%}", mean, std)
+        The input has `channel_count` channels or, by default, one if the first convolution takes one.
+        """
+        if channel_count is None and (first := first_layer_channels(network)):
+            channel_count = 1 if first == 1 else 3
+        channels, one_channel = channels_for(channel_count, options)
+        steps = replace(default.with_options(options), channels=channels, one_channel=one_channel)
+        return cls(network, steps.prepare, steps.text, steps)
 
-        def prepare(image: Image.Image) -> Tensor:
-            return steps.normalise(steps.pixels(image)[None])[0]
+    def fingerprint(self) -> str:
+        """Return a hash of the architecture and the weights, including any that lie outside the state dict."""
+        from visaudit.models.fingerprints import fingerprint
 
-        first = next((layer for layer in network.modules() if isinstance(layer, nn.Conv2d)), None)
-        if first is not None and first.in_channels == 1:
-            return cls(network, lambda image: prepare(image.convert("L").convert("RGB"))[:1], f"greyscale, {text}")
-        return cls(network, prepare, text, steps)
-
-
-def describe_preprocessing(resizing: str, mean: tuple[float, ...], std: tuple[float, ...]) -> str:
-    """Return a preprocessing in words. The cache's keys include them, so a new wording would empty the cache."""
-    means, deviations = (", ".join(f"{value:g}" for value in values) for values in (mean, std))
-    return f"{resizing}; mean {means}; standard deviation {deviations}"
+        return fingerprint(self.network)

@@ -17,10 +17,10 @@ from visaudit.models.loading import loading
 from visaudit.models.settings import ModelOptions
 from visaudit.models.sources import SOURCES, model_forms
 from visaudit.models.sources.libraries import timm_preprocessing
-from visaudit.models.sources.loaded import LoadedModel, Preprocessing
+from visaudit.models.sources.loaded import LoadedModel
+from visaudit.models.sources.preprocessing import IMAGENET
 from visaudit.models.weights import load_weights
 
-_IMAGENET = Preprocessing(224, 0.875, "bilinear", (0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
 _CHECKPOINT_SUFFIXES = (".pt", ".pth", ".bin", ".ckpt", ".safetensors")
 
 
@@ -85,7 +85,7 @@ def _from_objects(name: str, objects: Any, options: ModelOptions, copy: bool) ->
     if prepare is not None and not (options.image_size or options.mean or options.std):
         return LoadedModel(network, prepare, "its own", name=name, code=code)
     from_timm = hasattr(network, "pretrained_cfg")
-    loaded = LoadedModel.with_preprocessing(network, timm_preprocessing(network) if from_timm else _IMAGENET, options)
+    loaded = LoadedModel.with_preprocessing(network, timm_preprocessing(network) if from_timm else IMAGENET, options)
     guessed = not from_timm and not (options.image_size and options.mean and options.std)
     warning = (
         f"The model came without its preprocessing, so this was assumed: {loaded.preprocessing_text}. "

@@ -164,6 +164,9 @@ def _for_fine_tuning(spec: str, options: ModelOptions, schedule: Schedule, image
     if len(images.class_names) < 2:
         raise InputError("fine-tuning needs two or more classes. Sort the images into class folders")
     weights = str(options.weights) if options.weights else None
+    options.refuse(("weights_entry", "channels", "resize", "output", "activation"), "the model is to be fine-tuned")
+    if isinstance(options.image_size, tuple):
+        raise InputError("fine-tuning takes square images. Give --image-size one number")
     start = NetworkSettings(model=spec, image_size=options.image_size, weights=weights)
     classifier = build_classifier(start, len(images.class_names), seed, mean=options.mean, std=options.std)
 
