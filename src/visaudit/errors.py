@@ -3,9 +3,14 @@
 import difflib
 from collections.abc import Iterable
 
+_IN_WORDS = "\u00a0\u202f\u3000\u200c\u200d"  # Spaces and joiners of ordinary writing, which Python calls unprintable.
+
 
 class InputError(ValueError):
     """A fault that the user can put right. The message is one line that names the cause and the fix."""
+
+    def __str__(self) -> str:
+        return for_terminal(super().__str__())  # It quotes the user's names, and a traceback prints it too.
 
 
 class CheckError(Exception):
@@ -37,4 +42,9 @@ def first_line(error: BaseException) -> str:
 
 def on_one_line(text: str) -> str:
     """Return the text with its control characters escaped, so that a terminal does not obey them."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+    return "".join(c if c.isprintable() or c in _IN_WORDS else repr(c)[1:-1] for c in text)
+
+
+def for_terminal(text: str) -> str:
+    """Return the text with every control character escaped, except the ends of its lines."""
+    return "\n".join(map(on_one_line, text.split("\n")))

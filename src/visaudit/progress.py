@@ -5,12 +5,14 @@ from typing import Any
 
 from tqdm import tqdm
 
+from visaudit.errors import for_terminal, on_one_line
+
 
 def progress_bar(description: str, total: int, unit: str) -> "tqdm[Any]":
     """Return a bar that stays hidden for quick work or a single step, and redraws rarely when written to a log."""
     interactive = sys.stderr.isatty()
     return tqdm(
-        desc=description,
+        desc=on_one_line(description),
         total=total,
         disable=total == 1,
         unit=f" {unit}",
@@ -23,7 +25,7 @@ def progress_bar(description: str, total: int, unit: str) -> "tqdm[Any]":
 
 def announce(message: str) -> None:
     """Print a message on standard error at once."""
-    print(message, file=sys.stderr, flush=True)
+    print(for_terminal(message), file=sys.stderr, flush=True)
 
 
 def duration(seconds: float) -> str:

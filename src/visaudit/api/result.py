@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from visaudit.errors import unknown_name
+from visaudit.errors import for_terminal, unknown_name
 from visaudit.store.atomic import write_files
 
 
@@ -67,7 +67,8 @@ class Result:
         """Write the files that the command would.
 
         Args:
-            folder: Where to write them. It is made if need be, and other files in it are left alone.
+            folder: Where to write them. It is made if need be. Other files in it are left alone, and one that has
+                the name of a result is kept as `NAME.bak`.
 
         Raises:
             InputError: If the folder cannot be written to.
@@ -75,7 +76,7 @@ class Result:
         write_files(Path(folder), self._files)
 
     def __repr__(self) -> str:
-        return self.summary
+        return for_terminal(self.summary)
 
     def _repr_html_(self) -> str:
         if page := self._files.get("report.html"):

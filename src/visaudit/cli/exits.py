@@ -6,7 +6,8 @@ import sys
 from collections.abc import Callable
 from typing import NamedTuple, NoReturn
 
-from visaudit.errors import CheckError, InputError
+from visaudit.cli.console import tolerate_any_encoding
+from visaudit.errors import CheckError, InputError, on_one_line
 
 CHECK_FAILED, BAD_INPUT, FOUND, INCONCLUSIVE, INTERRUPTED = 1, 2, 3, 4, 130
 
@@ -29,6 +30,7 @@ class Parser(argparse.ArgumentParser):
 def run_command(command: Callable[[], int | None]) -> int:
     """Run a command and return its exit status. An expected failure prints one line, and no traceback."""
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    tolerate_any_encoding()
     try:
         return command() or 0
     except CheckError as error:
@@ -42,5 +44,5 @@ def run_command(command: Callable[[], int | None]) -> int:
 
 
 def _fail(message: str, status: int) -> int:
-    print("visaudit: error:", *message.splitlines(), file=sys.stderr)
+    print("visaudit: error:", *map(on_one_line, message.splitlines()), file=sys.stderr)
     return status

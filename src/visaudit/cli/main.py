@@ -2,12 +2,12 @@
 
 import importlib
 import pkgutil
-import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 
 from visaudit.cli import commands
 from visaudit.cli.exits import Outcome, Parser, run_command
+from visaudit.errors import for_terminal
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -17,8 +17,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         options = _parser().parse_args(arguments)
         result = options.run(options)
         text, status = result if isinstance(result, Outcome) else Outcome(result)
-        # A console that cannot show a name must not turn a finished run into a failed one.
-        print(text.encode(encoding := sys.stdout.encoding or "utf-8", "replace").decode(encoding))
+        print(for_terminal(text))
         return status
 
     return run_command(command)

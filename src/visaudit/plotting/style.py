@@ -2,6 +2,7 @@
 
 import io
 import textwrap
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -43,7 +44,9 @@ def figure(
     out: Files, name: str, numbers: pd.DataFrame, *, title: str, note: str, size: tuple[float, float]
 ) -> Iterator[Figure]:
     """Yield a figure to draw on; then add it to `out` as PNG and PDF, with its numbers beside it as CSV."""
-    with mpl.rc_context(_STYLE):  # type: ignore[arg-type]
+    with mpl.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
+        # Matplotlib's warning about a name's control character would send that character to the terminal.
+        warnings.filterwarnings("ignore", r"Glyph \d+ \([\x00-\x1f\x7f]")
         drawing = Figure(figsize=size, layout="constrained")
         drawing.suptitle(textwrap.fill(title, int(size[0] * 9)), x=0.01, ha="left", fontsize=12, fontweight="bold")
         drawing.supxlabel(textwrap.fill(note, int(size[0] * 15.5)), x=0.01, ha="left", fontsize=8, color="#555555")

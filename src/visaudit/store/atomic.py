@@ -4,12 +4,15 @@ import os
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from fnmatch import fnmatch
 from pathlib import Path
 
 from visaudit.errors import InputError
+from visaudit.store.ownership import LISTING, make_room
 
 # The content of a folder, held in memory: each file's bytes under its relative name, written with forward slashes.
 Files = dict[str, bytes]
+_SCRATCH = ".*.partial-*"
 
 
 def _partial(path: Path) -> Path:
@@ -18,7 +21,7 @@ def _partial(path: Path) -> Path:
 
 def remove_scratch(folder: Path, depth: int = 5) -> None:
     """Clear what killed processes left behind. The caller makes sure that none is still writing there."""
-    for scratch in [path for level in range(depth) for path in folder.glob("*/" * level + ".*.partial-*")]:
+    for scratch in [path for level in range(depth) for path in folder.glob("*/" * level + _SCRATCH)]:
         if scratch.is_dir():
             shutil.rmtree(scratch, ignore_errors=True)
         else:
@@ -61,7 +64,8 @@ def atomic_folder(path: Path) -> Iterator[Path]:
 def atomic_entries(folder: Path, outdates: Sequence[str] = ()) -> Iterator[Path]:
     """Yield a scratch folder whose files move into `folder` once the block has succeeded.
 
-    Nothing else is removed but the files that `outdates` names, which an earlier run may have left.
+    `outdates` names files that an earlier run may have left, which are removed. None of the user's files is lost:
+    see `ownership`.
     """
     home = _nearest_existing(folder)
     scratch = _partial(home / "visaudit")
@@ -74,8 +78,12 @@ def atomic_entries(folder: Path, outdates: Sequence[str] = ()) -> Iterator[Path]
             if target.is_dir():
                 raise InputError(f"cannot write {target}: a folder has that name. Choose another output folder")
             require_writable_folder(target.parent)
-        for name in outdates:
-            (folder / name).unlink(missing_ok=True)
+        # The scratch folder of `atomic_folder` holds nothing of the user's.
+        if not any(fnmatch(part, _SCRATCH) for part in folder.parts):
+            new = {file.relative_to(scratch).as_posix(): file for file in sorted(moves)}
+            if listing := make_room(folder, new, outdates):
+                (scratch / LISTING).write_bytes(listing)
+                moves[scratch / LISTING] = folder / LISTING
         for file, target in moves.items():
             target.parent.mkdir(parents=True, exist_ok=True)
             file.replace(target)

@@ -17,6 +17,7 @@ from safetensors.numpy import save
 
 from visaudit.errors import InputError, first_line
 from visaudit.store.atomic import atomic_file, write_file
+from visaudit.store.ownership import file_hash as file_hash
 
 _HEADER_KEY = "visaudit"
 
@@ -99,12 +100,6 @@ class Format:
                 f"{path} has format version {version}, and this visaudit reads up to {self.version}. Upgrade visaudit"
             )
         return content
-
-
-def file_hash(path: Path) -> str:
-    """Return the SHA-256 of a file, as `sha256sum` prints it."""
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def file_hashes(path: Path) -> dict[str, str]:

@@ -14,6 +14,7 @@ from visaudit.errors import InputError
 from visaudit.store.atomic import Files, write_file
 from visaudit.store.cache import content_key
 from visaudit.store.files import Format
+from visaudit.store.ownership import is_stamped, set_aside
 
 _FORMAT, _HEADER = Format("journal"), "journal.json"
 
@@ -97,6 +98,8 @@ class Journal:
         if key in self._answers and self._answers[key] == answer:
             return
         if not ((self._folder / self._log).exists() if self._folder else self._log in self._in_memory):
+            if self._folder and (header := self._folder / _HEADER).exists() and not is_stamped(header):
+                set_aside([header])
             self._write(_HEADER, _FORMAT.json_bytes({}))
         self._append(json.dumps({"kind": kind, "key": key, "answer": answer}).encode() + b"\n")
         self._answers[key] = answer

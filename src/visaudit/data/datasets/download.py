@@ -10,6 +10,7 @@ import requests
 
 from visaudit.errors import InputError, first_line
 from visaudit.progress import progress_bar
+from visaudit.store.ownership import set_aside
 
 _FRUITLESS_TRIES, _TIMEOUT, _CHUNK = 3, 60, 1 << 16
 _WORTH_RETRYING = (HTTPStatus.TOO_MANY_REQUESTS, *range(500, 600))
@@ -40,6 +41,7 @@ def download(url: str, target: Path, md5: str | None, pause: float = 1.0) -> Non
     if md5 and (found := _md5(part)) != md5:
         part.unlink()
         raise InputError(f"{target.name} has the MD5 {found}, not {md5}, and was discarded. Run this again")
+    set_aside([target] if target.exists() else [])
     part.replace(target)
 
 

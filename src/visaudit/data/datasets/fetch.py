@@ -11,7 +11,7 @@ from visaudit.data.datasets.catalogue import DATASETS, dataset_named
 from visaudit.data.datasets.download import download
 from visaudit.data.datasets.unpack import DamagedArchiveError, unpack
 from visaudit.data.images import image_files
-from visaudit.errors import InputError
+from visaudit.errors import InputError, for_terminal
 from visaudit.progress import announce
 from visaudit.store.atomic import atomic_folder, require_writable_folder
 
@@ -33,7 +33,7 @@ def fetch_datasets(names: Sequence[str], data: Path, mirror: str | None = None) 
             failures.append(str(error))
     if failures:
         for line in lines:
-            print(line)
+            print(for_terminal(line))
         raise InputError(". Also, ".join(failures))
     return "\n".join(lines)
 
@@ -65,6 +65,7 @@ def _download_and_unpack(dataset: Dataset, folder: Path, mirror: str | None) -> 
     downloads = folder.parent / "downloads"
     require_writable_folder(downloads)
     downloads.mkdir(parents=True, exist_ok=True)
+    fetched = [file for archive in dataset.archives if not (file := downloads / archive.file_name).exists()]
     try:
         with FileLock(downloads / f".{dataset.name}.lock", timeout=0), atomic_folder(folder) as scratch:
             announce(f"Fetching {dataset.title}, about {dataset.gigabytes:g} GB. Its publisher's terms apply.")
@@ -78,4 +79,7 @@ def _download_and_unpack(dataset: Dataset, folder: Path, mirror: str | None) -> 
     except Timeout:
         raise InputError(f"another run is fetching {dataset.title} into {folder}. Wait for it to finish") from None
     for archive in dataset.archives:
-        (downloads / archive.file_name).unlink()
+        if (file := downloads / archive.file_name) in fetched:
+            file.unlink()
+        else:  # The user may have saved it there.
+            announce(f"{file} is unpacked, and no longer needed.")

@@ -8,7 +8,7 @@ from visaudit.ledger.index import draw_index
 from visaudit.ledger.table import draw_ledger
 from visaudit.pipeline.run import Run
 from visaudit.pipeline.study import studies
-from visaudit.store.atomic import Files, write_files
+from visaudit.store.atomic import Files, write_file
 
 
 def figures(run: Run) -> None:
@@ -16,7 +16,8 @@ def figures(run: Run) -> None:
     if not any(run.figures.glob("*/*.csv")):
         raise InputError(f"the {run.profile} profile has no figures yet. Run 'make figures PROFILE={run.profile}'")
     files, tally = ledger_and_index(run.figures, run.profile)
-    write_files(run.figures, files)
+    for name, content in files.items():
+        write_file(run.figures / name, content)
     print(f"{tally} See {run.figures.relative_to(run.root)}/claims.md")
 
 

@@ -7,7 +7,7 @@ from visaudit.errors import InputError, unknown_name
 from visaudit.pipeline.graph import Graph
 from visaudit.pipeline.run import Run
 from visaudit.pipeline.study import studies
-from visaudit.store.atomic import Files, atomic_folder, write_files
+from visaudit.store.atomic import Files, atomic_folder, write_file, write_files
 from visaudit.store.formats import PROVENANCE
 
 
@@ -26,7 +26,8 @@ def redraw_one(run: Run, figure: str) -> list[Path]:
     drawn = dict(sorted(_draw(study, run).items()))
     if not (chosen := {file: content for file, content in drawn.items() if Path(file).stem == name}):
         raise unknown_name("figure", figure, dict.fromkeys(f"{study}/{Path(file).stem}" for file in drawn))
-    write_files(run.figures / study, chosen)
+    for file, content in chosen.items():
+        write_file(run.figures / study / file, content)
     return [run.figures / study / file for file in chosen]
 
 

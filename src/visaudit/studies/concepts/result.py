@@ -12,6 +12,7 @@ from visaudit.errors import on_one_line
 from visaudit.store.atomic import Files
 from visaudit.store.files import Format
 from visaudit.store.formats import read_rows, result_bytes, result_frame
+from visaudit.store.ownership import is_stamped
 from visaudit.studies.concepts.method.estimates import Estimate, Row
 from visaudit.studies.concepts.settings import AnalysisName, ConceptsSettings
 from visaudit.studies.concepts.verdict import doubts, verdict
@@ -110,5 +111,5 @@ class ConceptsResult(StudyResult):
 def earlier_files(folder: Path) -> list[str]:
     """Return the files that an earlier run wrote in a folder, which must not be left to pass for the next run's."""
     listing = folder / "concepts.json"
-    names = CONCEPTS.read_json(listing).get("files", []) if listing.is_file() else []
+    names = CONCEPTS.read_json(listing).get("files", []) if is_stamped(listing) else []
     return [name for name in names if (folder / name).resolve().is_relative_to(folder.resolve())]

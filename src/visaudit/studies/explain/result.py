@@ -14,7 +14,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from visaudit.errors import InputError
+from visaudit.errors import InputError, on_one_line
 from visaudit.store.atomic import Files, atomic_entries, require_writable_folder
 from visaudit.store.files import Format
 from visaudit.store.formats import Row, read_rows, result_bytes, result_frame
@@ -182,7 +182,7 @@ class SearchResult(StudyResult):
 
     def summary(self) -> str:
         """Return how many explanations were found, the commonest ones, and what was left out."""
-        return "\n".join(search_summary(self.explanations, self.concept_names, self.settings.eraser))
+        return "\n".join(map(on_one_line, search_summary(self.explanations, self.concept_names, self.settings.eraser)))
 
     def files(self) -> Files:
         """Return `explanations.parquet` and `summary.json`."""

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from visaudit.errors import on_one_line
 from visaudit.studies.explain.method.explanations import KIND_NAMES, KINDS, Explanations
 from visaudit.studies.explain.method.incidence import Incidence
 from visaudit.studies.explain.settings import ENUMERATORS, ERASERS, EraserName
@@ -40,7 +41,7 @@ Block = Heading | Paragraph | pd.DataFrame
 def plain_text(blocks: Iterable[Block]) -> str:
     """Return a summary as text with no markup."""
     return "\n\n".join(
-        block.to_string(index=False) if isinstance(block, pd.DataFrame) else block.text for block in blocks
+        block.to_string(index=False) if isinstance(block, pd.DataFrame) else on_one_line(block.text) for block in blocks
     )
 
 

@@ -11,6 +11,7 @@ from pydantic import TypeAdapter
 from pydantic_core import to_jsonable_python
 from scipy import stats
 
+from visaudit.errors import on_one_line
 from visaudit.findings import Control, Finding
 from visaudit.store.atomic import Files
 from visaudit.store.files import Format
@@ -89,7 +90,7 @@ class LeakageResult(StudyResult):
 
     def summary(self) -> str:
         """Return the verdict, with a sentence on each line."""
-        return "\n".join(self.verdict())
+        return "\n".join(map(on_one_line, self.verdict()))
 
     def finding(self, level: float | None = None, tests: int = 1) -> Finding | None:
         """Return the leak as a finding, or None if there is no verdict or it is not significant.

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 
 import pandas as pd
 
+from visaudit.errors import on_one_line
 from visaudit.findings import Finding
 from visaudit.store.atomic import Files
 from visaudit.store.files import Format
@@ -71,7 +72,7 @@ class RelianceResult(StudyResult):
             lines.append(
                 f"Only {share:.0%} of the photos seem to show '{self.concept}', so a finding may stand in for it."
             )
-        return "\n".join([*lines, *(f"Warning: {warning}" for warning in self.warnings)])
+        return "\n".join(map(on_one_line, [*lines, *(f"Warning: {warning}" for warning in self.warnings)]))
 
     def record(self) -> dict[str, Any]:
         """Return the content of `findings.json`, as JSON data."""

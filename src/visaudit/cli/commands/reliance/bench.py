@@ -43,7 +43,7 @@ def add_command(study: CommandGroup) -> None:
 
 
 def _bench(options: argparse.Namespace) -> str:
-    from visaudit.store.atomic import atomic_folder, write_files
+    from visaudit.store.atomic import write_files
     from visaudit.studies.reliance.benchmark_selection import run_benchmark
     from visaudit.studies.reliance.figures import draw
 
@@ -58,6 +58,7 @@ def _bench(options: argparse.Namespace) -> str:
         options.seed,
         on_run=lambda folder, finished: write_run(options.out / folder, finished),
     )
-    with atomic_folder(options.out / "bench_summary") as scratch:
-        write_files(scratch, result.files() | draw(result))
+    summary = options.out / "bench_summary"
+    earlier = [file.relative_to(summary).as_posix() for file in summary.rglob("[!.]*") if file.is_file()]
+    write_files(summary, result.files() | draw(result), earlier)
     return f"{result.summary()}\nWritten to {options.out}"
