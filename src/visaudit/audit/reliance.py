@@ -13,7 +13,6 @@ from visaudit.audit.plan import ClassSlice
 from visaudit.audit.result import PhraseRecord, RelianceTest
 from visaudit.audit.settings import AuditSettings
 from visaudit.data.words import Word
-from visaudit.data.words.suitability import UNUSUAL_KINDS, unusual_kind
 from visaudit.edits.settings import MaskSettings
 from visaudit.findings import Control, Example, Finding, points
 from visaudit.studies.reliance.inputs import RunSetup
@@ -69,10 +68,6 @@ class RelianceAudit:
             scorer=class_scorer(outputs.model, [group.output]),
             masks=self.find_masks(group) if self.find_masks else {},
         )
-        kinds, words = (
-            self.encoder.texts(texts) for texts in (list(UNUSUAL_KINDS), [word.text for word in self.words])
-        )
-        inputs = replace(inputs, everyday_photos=unusual_kind(pool.embeddings, kinds, words) is None)
         rng = np.random.default_rng([self.settings.seed, 1])
         screen = PhotoScreen.of(inputs, agent, rng)
         findings = screen.findings()

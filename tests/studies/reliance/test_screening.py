@@ -63,6 +63,26 @@ def test_a_column_is_measured_only_in_photos_that_have_a_value():
     assert Finding.from_record(finding.record()) == finding
 
 
+@pytest.mark.parametrize(
+    ("rare", "common", "described"),
+    [
+        ("1", ["0"], "that are flagged 'snow'"),
+        ("1.0", ["0", "0.0"], "that are flagged 'snow'"),
+        ("FALSE", ["TRUE"], "that are not flagged 'snow'"),
+        ("Yes", ["no", "No", ""], "that are flagged 'snow'"),
+        ("1", ["0", "2"], "whose snow is '1'"),
+        ("F", ["M"], "whose snow is 'F'"),
+    ],
+)
+def test_a_column_of_yes_and_no_reads_as_a_flag(rare, common, described):
+    Image.new("RGB", (8, 8)).save(buffer := io.BytesIO(), "PNG")
+    cells = [common[row % len(common)] if row % 5 else rare for row in range(60)]
+    columns = AttributeReader()([Sample("grey", buffer.getvalue(), columns=(("snow", cell),)) for cell in cells])
+    inputs = inputs_of(shows(60), noise(60) - (np.arange(60) % 5 == 0))
+    (finding,) = screen(inputs, other_attributes=columns).findings()
+    assert f"those {described} get a lower score" in finding.sentence()
+
+
 def test_where_the_words_do_not_suit_only_the_users_can_name_a_finding():
     inputs, marked = inputs_of({}, np.zeros(200)), np.arange(200) % 4 == 0
     # Every photo has much the same words in front, as X-rays do.

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from visaudit.arrays import Bools
-from visaudit.data.columns import column_attributes
+from visaudit.data.columns import ColumnAttribute, category_keys, column_attributes
 from visaudit.data.images import image_header
 from visaudit.data.imageset import Sample
 from visaudit.edits.measurements import measure, measure_object, measure_shape, saturation
@@ -16,6 +16,7 @@ from visaudit.studies.reliance.method.attributes import Attribute
 
 # Detail is measured at about the size at which a model sees it, so that a larger file does not pass for a blurred one.
 _SIDE, _LONGEST_ASPECT = 224, 3
+_YES_AND_NO = (("1", "0"), ("true", "false"), ("t", "f"), ("yes", "no"), ("y", "n"))
 
 
 class AttributeReader:
@@ -60,7 +61,16 @@ def _columns(samples: Sequence[Sample]) -> list[Attribute]:
     found = column_attributes(samples)
     counts = Counter(column.column for column in found)
     return [
-        Attribute(column.column, "column", column.values, column.value)
+        Attribute(column.column, "column", column.values, column.value, _flag(column, samples))
         for column in found
         if column.value is None or counts[column.column] != 2 or np.nanmean(column.values) <= 0.5
     ]
+
+
+def _flag(column: ColumnAttribute, samples: Sequence[Sample]) -> bool | None:
+    """Return whether a category means yes, or None unless its column holds just a yes and a no."""
+    (key,) = category_keys([column.value or ""])
+    if not any(key in pair for pair in _YES_AND_NO):
+        return None
+    held = set(category_keys([dict(sample.columns).get(column.column, "") for sample in samples])) - {None}
+    return next((key == yes for yes, no in _YES_AND_NO if held == {yes, no}), None)

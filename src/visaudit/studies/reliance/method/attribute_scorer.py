@@ -3,12 +3,14 @@
 import copy
 import re
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from visaudit.arrays import Bools, Floats, unit_rows
 from visaudit.data.words import Word, loose_word
+from visaudit.data.words.suitability import UNUSUAL_KINDS, unusual_kind
 from visaudit.edits.plain import COLOURS
 from visaudit.errors import InputError
 from visaudit.studies.reliance.method.backends import ImageTextEncoder
@@ -36,7 +38,7 @@ class AttributeScorer:
 
     def __init__(self, encoder: ImageTextEncoder, concept: str, words: Sequence[Word]) -> None:
         self.encoder, self.concept = encoder, concept
-        vectors = encoder.texts([word.text for word in words])
+        self._vectors = vectors = encoder.texts([word.text for word in words])
         self._text_mean = vectors.mean(axis=0)
         self._concept = unit_rows(encoder.texts([concept])[0] - self._text_mean)
         self._centred = dict(zip((word.text for word in words), unit_rows(vectors - self._text_mean), strict=True))
@@ -63,9 +65,11 @@ class AttributeScorer:
     def suits(self, embeddings: Floats) -> bool:
         """Return whether the words describe how these images differ.
 
-        Where they do not, as among X-rays or close-ups of leaves, every image has much the same words in front.
+        They do not if every image has much the same words in front, as close-ups of leaves have, or if the images are
+        of a kind that has words of its own, as satellite tiles are.
         """
-        return bool(np.sort(self._prominences(embeddings).std(axis=0))[-_MOST_VARYING:].mean() >= _SUITED_FROM)
+        variety = np.sort(self._prominences(embeddings).std(axis=0))[-_MOST_VARYING:].mean()
+        return bool(variety >= _SUITED_FROM) and unusual_kind(embeddings, self._unusual_kinds, self._vectors) is None
 
     def is_concept(self, text: str) -> bool:
         """Return whether a text is the concept itself, or a synonym of it."""
@@ -115,6 +119,10 @@ class AttributeScorer:
         """
         words = embeddings @ self.word_directions.T
         return (embeddings @ direction - words.mean(axis=1)) / np.maximum(words.std(axis=1), 1e-12)
+
+    @cached_property
+    def _unusual_kinds(self) -> Floats:
+        return self.encoder.texts(list(UNUSUAL_KINDS))
 
     def _shown_from(self) -> Floats:
         return np.array([_shown_from(word) for word in self.words])

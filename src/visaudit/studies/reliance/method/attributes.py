@@ -25,13 +25,15 @@ _SAME_THING = 0.5
 class Attribute(NamedTuple):
     """Something that each photo has more or less of. `values` is NaN where that is unknown.
 
-    A column that holds categories gives an attribute for each `category`, whose values are 0 and 1.
+    A column that holds categories gives an attribute for each `category`, whose values are 0 and 1. In a column of
+    yes and no, `flag` says which of the two the category is.
     """
 
     name: str
     kind: Literal["word", "measurement", "column"]
     values: Floats
     category: str | None = None
+    flag: bool | None = None
 
 
 @dataclass(frozen=True)

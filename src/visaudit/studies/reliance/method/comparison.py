@@ -1,7 +1,5 @@
 """Compares every attribute with the scores, in some of the photos and beyond what is already explained."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from visaudit.arrays import Bools, Floats, Ints
@@ -14,22 +12,9 @@ from visaudit.studies.reliance.method.attributes import (
     fine_cuts,
     without_outliers,
 )
+from visaudit.studies.reliance.method.pair_search import Division, FittedTerm, PairSearch
 
-
-class Division(NamedTuple):
-    """An attribute, by its position in the table, and the cut at which it best divides high scores from low.
-
-    `present` is how far each photo is above the cut, and `z` is the z-score of the effect, with its sign.
-    """
-
-    attribute: int
-    cut: float
-    present: Floats
-    z: float
-
-    def favoured(self) -> Floats:
-        """Return how far each photo is on the side that scores higher, from 0 to 1."""
-        return self.present if self.z > 0 else 1 - self.present
+_STARTS = 6
 
 
 class Comparison:
@@ -71,6 +56,15 @@ class Comparison:
         fit = np.sign(z) * correlations(steps, self.test.residuals)
         best = int(np.where(np.minimum(higher, lower) >= SMALLEST_SIDE, fit, fit - 2).argmax())
         return Division(attribute, float(cuts[best]), present[:, best], float(z))
+
+    def likely_pairs(self) -> list[FittedTerm]:
+        """Return the pairs that are reached from the best few unlike attributes. Their `present` covers only `rows`."""
+        table, allowed, starts = self.table, self.strengths > 0, list[Division]()
+        while len(starts) < _STARTS and (start := self.best(allowed)):
+            starts.append(start._replace(present=start.present[self.rows]))
+            allowed &= table.unlike(start.attribute)
+        search = PairSearch(self.present, self.owners, table.weights, table.unlike, self.test.residuals)
+        return search.likely_pairs(starts)
 
     def explained(self, division: Division) -> float:
         """Return the share of the scores' variance that lies between the two sides of a division."""

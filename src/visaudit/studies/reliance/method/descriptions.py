@@ -15,6 +15,8 @@ _DIFFERS_FROM = 0.7  # The area under the ROC curve from which a difference is w
 
 def condition(attribute: Attribute, cut: float, is_above: bool) -> str:
     """Return the words that complete "photos ..." for one side of a cut, such as "whose contrast is under 31"."""
+    if attribute.flag is not None:
+        return f"that are {'' if attribute.flag == is_above else 'not '}flagged '{attribute.name}'"
     if attribute.category is not None:
         return f"whose {attribute.name} is {'' if is_above else 'not '}'{attribute.category}'"
     value = written(attribute.name if attribute.kind == "measurement" else "", cut)

@@ -27,8 +27,7 @@ class RelianceInputs:
 
     `scores` are the audited model's, one for each photo of the pool, and `name` says which model that is. `log_step` is
     called with every step as it happens. `other_attributes` are the photos' measurements and columns, and `own_words`
-    the user's phrases. `everyday_photos` is false for X-rays and the like. A run that `replays_first_release` is
-    confirmed as that release's were.
+    the user's phrases. A run that `replays_first_release` is confirmed as that release's were.
     """
 
     attribute_scorer: AttributeScorer
@@ -39,7 +38,6 @@ class RelianceInputs:
     name: str = ""
     other_attributes: Sequence[Attribute] = ()
     own_words: Sequence[str] = ()
-    everyday_photos: bool = True
     replays_first_release: bool = False
 
     def scored(self, rows: Ints) -> list[Part]:

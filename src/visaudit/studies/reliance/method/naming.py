@@ -14,7 +14,8 @@ from visaudit.stats.measures import correlations
 from visaudit.stats.regression import leave_one_out
 from visaudit.studies.reliance.method.attribute_scorer import SYNONYM_COSINE, AttributeScorer
 from visaudit.studies.reliance.method.attributes import WORD_SHARES, AttributeTable, above, cuts_of
-from visaudit.studies.reliance.method.comparison import Comparison, Division
+from visaudit.studies.reliance.method.comparison import Comparison
+from visaudit.studies.reliance.method.pair_search import Division
 from visaudit.studies.reliance.method.screening import Effect
 
 _FOLDS, _FOLDS_TO_WIN = 5, 3

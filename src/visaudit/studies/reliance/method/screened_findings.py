@@ -42,7 +42,7 @@ class PhotoScreen:
         self.table = AttributeTable.of(scorer, embeddings, others, inputs.own_words)
         visibility = self.table.unmeasured_part(scorer.concept_visibility(embeddings))
         self.screen = Screen(self.table, self._scores, visibility, self._level, env.rng)
-        self.words_suit = inputs.everyday_photos and scorer.suits(embeddings)
+        self.words_suit = scorer.suits(embeddings)
         usable = ~self.table.is_word | self.table.is_own | self.words_suit
         self._namer = Namer(self.table, scorer, embeddings, usable, self._level, env.rng)
         self.unconfirmed: list[str] = []

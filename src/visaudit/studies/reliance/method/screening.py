@@ -14,11 +14,11 @@ from visaudit.arrays import Bools, Floats
 from visaudit.stats.measures import correlations
 from visaudit.stats.regression import column_space
 from visaudit.studies.reliance.method.attributes import SMALLEST_SIDE, AttributeTable
-from visaudit.studies.reliance.method.comparison import Comparison, Division
-from visaudit.studies.reliance.method.pair_search import likely_pairs
+from visaudit.studies.reliance.method.comparison import Comparison
+from visaudit.studies.reliance.method.pair_search import Division, FittedTerm
 
 Join = Literal["and", "or"]
-_MOST_TERMS = 4
+_JOINS, _MOST_TERMS = 2, 4
 # No word measures its attribute exactly, so related ones always explain a little more. Each further attribute must
 # explain this share of what the first did.
 _WORTH_ADDING = 0.2
@@ -93,18 +93,17 @@ class Screen:
 
     def _paired(self, alone: Effect) -> ScreenedTerm | None:
         """Return the best AND or OR of two attributes, if it is worth more than the best attribute alone."""
-        joins: tuple[Join, Join] = ("and", "or")
-        pairs = [(pair, join) for join in joins for pair in likely_pairs(alone.comparison, join == "and")]
-        if not pairs:
+        if not (pairs := alone.comparison.likely_pairs()):
             return None
-        (start, _), join = max(pairs, key=lambda found: self._gain(_holds(*found)))
+        likeliest = max(pairs, key=lambda pair: self._gain(pair.holds()))
+        join: Join = "and" if likeliest.needs_all else "or"
         # Each half shows most clearly where the other lets it matter, so it is chosen and tested there.
-        second = self._partner(start, join)
+        second = self._partner(likeliest.divisions[0], join)
         first = second and self._partner(second[1], join)
         if not (first and second and self._improves_on(alone.division, [first[1], second[1]], join)):
             return None
-        one = self._significant(*first, self._level / len(joins))
-        other = one and self._significant(*second, self._level / len(joins))
+        one = self._significant(*first, self._level / _JOINS)
+        other = one and self._significant(*second, self._level / _JOINS)
         return ScreenedTerm(alone, (one, other), join) if one and other else None
 
     def _partner(self, division: Division, join: Join) -> tuple[Comparison, Division] | None:
@@ -146,6 +145,4 @@ class Screen:
 
 
 def _holds(divisions: Sequence[Division], join: Join) -> Floats:
-    """Return how far a term holds in each photo, from 0 to 1."""
-    favoured = np.array([division.favoured() for division in divisions], dtype=np.float64)
-    return favoured.prod(axis=0) if join == "and" else 1 - (1 - favoured).prod(axis=0)
+    return FittedTerm(tuple(divisions), join == "and").holds()

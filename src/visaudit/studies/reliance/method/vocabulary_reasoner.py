@@ -10,7 +10,8 @@ from visaudit.studies.reliance.method import prompts
 from visaudit.studies.reliance.method.agent import NoConclusionError
 from visaudit.studies.reliance.method.environment import AgentEnvironment
 from visaudit.studies.reliance.method.evaluation import PER_SIDE, Prompts
-from visaudit.studies.reliance.method.fitting import FittedTerm, fit_terms
+from visaudit.studies.reliance.method.fitting import fit_terms
+from visaudit.studies.reliance.method.pair_search import FittedTerm
 from visaudit.studies.reliance.method.prompts import prompt_for
 from visaudit.studies.reliance.method.records import Conclusion, Hypothesis, Round, Term
 
@@ -72,7 +73,7 @@ class VocabularyReasoner:
 
 def _term(fit: FittedTerm, candidates: Sequence[Hypothesis]) -> Term:
     hypotheses = (
-        replace(candidates[predictor.column], direction=1 if predictor.z > 0 else -1) for predictor in fit.predictors
+        replace(candidates[division.attribute], direction=1 if division.z > 0 else -1) for division in fit.divisions
     )
     return Term(tuple(hypotheses), "and" if fit.needs_all else "or")
 
