@@ -7,8 +7,11 @@ from worlds import ABSENT, ATTRIBUTES, AXES, WORDS, FakeEncoder, draw, inputs_of
 
 from visaudit.data.words import with_extra_words
 from visaudit.errors import InputError
+from visaudit.findings import UNNAMED
+from visaudit.studies.reliance.method.attributes import Attribute
 from visaudit.studies.reliance.method.evaluation import EvaluationImages, self_evaluate
 from visaudit.studies.reliance.method.pool import PhotoPool
+from visaudit.studies.reliance.method.records import Conclusion, Hypothesis, Term
 from visaudit.studies.reliance.method.vocabulary_reasoner import VocabularyReasoner
 
 
@@ -55,6 +58,48 @@ def test_neither_of_two_words_that_always_come_together_is_given_alone(backends)
     present["sled"] = present["ball"]
     (finding,) = search(inputs_of(present, present["ball"] + noise(600, 0.3), **backends)).findings
     assert finding.kind == "unnamed" or {finding.attribute, *finding.inseparable} == {"ball", "sled"}
+
+
+class Insistent(VocabularyReasoner):
+    """Always proposes one term, as a language model with a fixed idea would."""
+
+    def __init__(self, *attributes):
+        self.term = Term(tuple(Hypothesis(name, f"dog with {name}") for name in attributes))
+
+    def conclude(self, env, earlier):
+        return Conclusion((self.term,))
+
+
+def proposing(present, scores, *attributes, **changes):
+    inputs = replace(inputs_of(present, scores, describer=lambda *_: "dog"), **changes)
+    return search(inputs, reasoner=Insistent(*attributes), rounds=1)
+
+
+def test_a_proposed_stand_in_loses_its_name_and_keeps_its_photos():
+    present = shows(600)
+    present["unlisted"] = present["ball"] ^ (np.random.default_rng(2).random(600) < 0.15)
+    scores = present["ball"] + noise(600, 0.3)
+    result = proposing(present, scores, "unlisted")
+    (finding,) = result.findings
+    assert finding.kind == "unnamed" and "unlisted" not in str(finding.record()) and "unlisted" in result.unconfirmed[0]
+    assert np.mean(present["unlisted"][list(finding.rows.with_it)]) > 0.9
+    assert proposing(present, present["unlisted"] + noise(600, 0.3), "unlisted").findings[0].attribute == "unlisted"
+
+
+def test_a_measurement_takes_the_name_from_a_proposal_that_explains_no_more():
+    present = shows(400)
+    contrast = Attribute("contrast", "measurement", 60.0 - 30 * present["ball"])
+    (finding,) = proposing(present, present["ball"] + noise(400, 0.3), "ball", other_attributes=[contrast]).findings
+    assert (finding.attribute, finding.inseparable) == ("contrast", ("ball",))
+
+
+def test_each_half_of_a_proposed_pair_earns_its_own_name():
+    present = shows(900)
+    present["thing1"] = present["ball"] ^ (np.random.default_rng(2).random(900) < 0.15)
+    scores = (present["sled"] & present["ball"]) + noise(900)
+    right, stand_in = (proposing(present, scores, "sled", other).findings for other in ("ball", "thing1"))
+    assert {(f.attribute, f.among) for f in right} == {("sled", "with 'ball'"), ("ball", "with 'sled'")}
+    assert {(f.attribute, f.among) for f in stand_in} == {("sled", "in an unnamed group"), (UNNAMED, "with 'sled'")}
 
 
 @pytest.mark.parametrize("distribution", ["standard_normal", "standard_cauchy"])

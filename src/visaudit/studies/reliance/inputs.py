@@ -83,7 +83,7 @@ class RunSetup:
             photos,
             scores,
             backends,
-            other_attributes=self._other_attributes(samples, masks) if backends.only_photos and not released else (),
+            other_attributes=() if released else self._other_attributes(samples, masks),
             own_words=self._own_words,
             replays_first_release=released,
         )

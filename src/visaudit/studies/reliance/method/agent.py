@@ -13,6 +13,7 @@ from visaudit.agents.tools import run_rounds
 from visaudit.studies.reliance.method.confirmation import confirm
 from visaudit.studies.reliance.method.environment import AgentEnvironment, RelianceInputs
 from visaudit.studies.reliance.method.evaluation import Prompts, generated_images, reserved_images, self_evaluate
+from visaudit.studies.reliance.method.hypothesis_names import with_earned_names
 from visaudit.studies.reliance.method.phrases import phrase_results
 from visaudit.studies.reliance.method.pool import require_enough_photos
 from visaudit.studies.reliance.method.records import Conclusion, Round, SearchResult
@@ -66,6 +67,9 @@ def find_reliance(
         phrases = tuple(phrase_results(screen, findings, inputs, settings.level, rng))
     else:
         findings, unconfirmed = confirm(inputs, env, rule, split.confirmation) if rule else ((), ())
+        if rule and not inputs.replays_first_release:
+            findings, refused = with_earned_names(findings, rule.conclusion, inputs, env)
+            unconfirmed += refused
         phrases = ()
     conclusion = rule.conclusion if rule else None
     if rounds and not rule:

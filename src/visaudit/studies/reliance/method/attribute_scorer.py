@@ -54,6 +54,14 @@ class AttributeScorer:
         narrowed.word_directions = self.word_directions[kept]
         return narrowed
 
+    def with_hypotheses(self, hypotheses: Sequence[Hypothesis]) -> Self:
+        """Return a copy whose vocabulary also has the attributes of these hypotheses."""
+        listed, widened = {word.text for word in self.words}, copy.copy(self)
+        if new := {hypothesis.attribute: hypothesis for hypothesis in hypotheses if hypothesis.attribute not in listed}:
+            widened.words = (*self.words, *map(loose_word, new))
+            widened.word_directions = np.vstack([self.word_directions, self.hypothesis_directions([*new.values()])])
+        return widened
+
     def shown_in(self, embeddings: Floats) -> Bools:
         """Return whether these images, taken together, show each word."""
         return self._prominences(embeddings).mean(axis=0) >= self._shown_from()

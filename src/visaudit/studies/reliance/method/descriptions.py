@@ -25,8 +25,8 @@ def condition(attribute: Attribute, cut: float, is_above: bool) -> str:
 
 def measured_differences(attributes: Sequence[Attribute], these: Ints, others: Ints) -> tuple[str, ...]:
     """Return the measurements in which two groups of photos clearly differ, with their medians, clearest first."""
-    measurements, found = [attribute for attribute in attributes if attribute.kind == "measurement"], []
-    for name, _, values, _ in measurements:
+    measurements, found = [(each.name, each.values) for each in attributes if each.kind == "measurement"], []
+    for name, values in measurements:
         first, second = (values[rows][~np.isnan(values[rows])] for rows in (these, others))
         if min(len(first), len(second)) < SMALLEST_SIDE or np.median(first) == np.median(second):
             continue

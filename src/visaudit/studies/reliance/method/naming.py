@@ -4,6 +4,7 @@ Among a thousand words, some stand-in tracks almost any group of photos. A word 
 show it, and if it does better than its rivals on photos that took no part in choosing either (cross-fitting).
 """
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -50,19 +51,23 @@ class Naming(NamedTuple):
 
 
 class Namer:
-    """Names the effects in one set of photos. `usable` marks the attributes that may name one at all."""
+    """Names the effects in one set of photos."""
 
     def __init__(
         self,
         table: AttributeTable,
         scorer: AttributeScorer,
         embeddings: Floats,
-        usable: Bools,
         level: float,
         rng: np.random.Generator,
     ) -> None:
         self._table, self._scorer, self._embeddings = table, scorer, embeddings
-        self._usable, self._level, self._rng = usable, level, rng
+        self._level, self._rng = level, rng
+
+    @cached_property
+    def words_suit(self) -> bool:
+        """Whether the built-in words may name an effect. The encoder is asked only once that matters."""
+        return self._scorer.suits(self._embeddings)
 
     def name(self, effect: Effect, in_a_pair: bool = False) -> Naming:
         """Give an effect to a measurement or column that explains as much, or else to a word that earns it."""
@@ -93,10 +98,10 @@ class Namer:
     def _earns_its_name(self, effect: Effect, in_a_pair: bool) -> bool:
         word, comparison = effect.division.attribute, effect.comparison
         return bool(
-            self._usable[word]
-            and self._shown(effect)[word]
+            self._shown(effect)[word]
             and _wins_held_out(comparison, self._synonyms(word), self._rivals(word), self._rng)
             and self._merit(effect) >= (_MERIT_IN_A_PAIR if in_a_pair else _MERIT)
+            and (self._table.is_own[word] or self.words_suit)
         )
 
     def _merit(self, effect: Effect) -> float:
@@ -117,7 +122,8 @@ class Namer:
 
     def _with_other_words(self, effect: Effect) -> Naming:
         word, strengths = effect.division.attribute, effect.comparison.strengths
-        listed = self._shown(effect) & self._usable & (self._table.likeness(word) >= _RELATED) & (strengths > 0)
+        usable = self._table.is_own | self.words_suit
+        listed = self._shown(effect) & usable & (self._table.likeness(word) >= _RELATED) & (strengths > 0)
         listed[word] = False
 
         def best(among: Bools) -> list[int]:

@@ -25,6 +25,7 @@ from visaudit.studies.reliance.method.records import Hypothesis, Term
 
 Pair = tuple[Sample | None, Sample | None]  # With the attribute, and without.
 
+BACKGROUND_SWAPS = "background swaps"
 _PAIRS_SHOWN = 4
 # How much more prominent the attribute must be in the image that is meant to show it.
 _GAIN = 0.5
@@ -87,7 +88,7 @@ def edited_pairs(
     elif attribute in _QUALITIES:
         method, pairs = "plain edits", _adjusted(attribute, lacking)
     elif _SETTING.search(hypothesis.phrase):
-        method, pairs = "background swaps", _swapped(objects, donors, lacking, env.rng)
+        method, pairs = BACKGROUND_SWAPS, _swapped(objects, donors, lacking, env.rng)
     elif env.backends.locator and " with " in hypothesis.phrase:
         method, pairs = "masking", _masked(objects, attribute, showing)
     else:

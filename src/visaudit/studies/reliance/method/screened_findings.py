@@ -16,7 +16,7 @@ from visaudit.studies.reliance.method.naming import Namer, Naming
 from visaudit.studies.reliance.method.paired import adjusted_pairs, edited_pairs
 from visaudit.studies.reliance.method.pool import Split
 from visaudit.studies.reliance.method.records import Hypothesis
-from visaudit.studies.reliance.method.screening import Effect, Screen, ScreenedTerm
+from visaudit.studies.reliance.method.screening import Effect, Join, Screen, ScreenedTerm
 from visaudit.studies.reliance.settings import AgentSettings
 
 _MOST_PHOTOS = 2000  # Each shuffle costs time in proportion, and so many already show an effect of a few points.
@@ -29,7 +29,6 @@ class PhotoScreen:
 
     Attributes:
         rows: The photos that are tested, which are one from each group.
-        words_suit: Whether the vocabulary describes these photos. If not, only the user's phrases name a finding.
         too_weak: The attributes that were significant, with an effect too small or too unsure to report.
         unconfirmed: The reason for each of those, or for there being none.
     """
@@ -42,9 +41,7 @@ class PhotoScreen:
         self.table = AttributeTable.of(scorer, embeddings, others, inputs.own_words)
         visibility = self.table.unmeasured_part(scorer.concept_visibility(embeddings))
         self.screen = Screen(self.table, self._scores, visibility, self._level, env.rng)
-        self.words_suit = scorer.suits(embeddings)
-        usable = ~self.table.is_word | self.table.is_own | self.words_suit
-        self._namer = Namer(self.table, scorer, embeddings, usable, self._level, env.rng)
+        self._namer = Namer(self.table, scorer, embeddings, self._level, env.rng)
         self.unconfirmed: list[str] = []
         self.too_weak: list[str] = []
 
@@ -53,6 +50,11 @@ class PhotoScreen:
         """Return the screen alone, for a run that has no use for the agent's rounds."""
         none = np.arange(0)
         return cls(inputs, AgentEnvironment(inputs, Split(np.arange(len(inputs.pool)), none, none), settings, rng))
+
+    @property
+    def words_suit(self) -> bool:
+        """Whether the vocabulary describes these photos. If not, only the user's phrases name a finding."""
+        return self._namer.words_suit
 
     def findings(self) -> tuple[Finding, ...]:
         """Return the findings, strongest first. At most one is an unnamed group."""
@@ -72,6 +74,22 @@ class PhotoScreen:
         if not terms:
             self.unconfirmed.append(self._why_none())
         return tuple(sorted(findings, key=lambda finding: -abs(finding.effect)))
+
+    def naming_of(self, finding: Finding, partner: Hypothesis | None, join: Join) -> Naming | None:
+        """Name an effect that another test has shown for a word, or return None if these photos cannot tell."""
+        places = {word.text: place for place, word in enumerate(self._inputs.attribute_scorer.words)}
+        word, comparison = places[finding.attribute], self.screen.overall
+        if partner and comparison.strengths[places[partner.attribute]]:
+            half = comparison.division(places[partner.attribute])._replace(z=partner.direction)
+            comparison = self.screen.given(half, join) or comparison
+        if not comparison.strengths[word]:
+            return None
+        return self._name(Effect(comparison.division(word), comparison, finding.p_value), in_a_pair=bool(partner))
+
+    def finding_of(self, naming: Naming) -> Finding | None:
+        """Return the finding for an effect that stands alone, unless it is too small or too unsure to report."""
+        found = self._finding(naming)
+        return self._with_edits(found[0]) if found and not objection(*found, self._env.settings) else None
 
     def smallest_effect(self) -> float:
         """Estimate the least difference that an attribute in half of the photos needs, to show four times in five."""

@@ -87,6 +87,12 @@ class Screen:
         rows = np.arange(len(self._scores))
         return Comparison(self._table, self._scores, rows, self._visibility[:, None], np.zeros_like(rows), allowed)
 
+    def given(self, partner: Division, join: Join) -> Comparison | None:
+        """Return a comparison in the photos where half of a pair lets the other matter, or None if they are too few."""
+        context = (partner.favoured() > 0.5) == (join == "and")
+        context &= ~np.isnan(self._table.attributes[partner.attribute].values)
+        return self._comparison(context, partner) if context.sum() >= _FEWEST_IN_CONTEXT else None
+
     def _significant(self, comparison: Comparison, best: Division, level: float) -> Effect | None:
         p_value = comparison.p_value(best.attribute, level, self._rng)
         return Effect(best, comparison, p_value * self._level / level) if p_value <= level else None
@@ -108,13 +114,9 @@ class Screen:
 
     def _partner(self, division: Division, join: Join) -> tuple[Comparison, Division] | None:
         """Return the best other attribute in the photos where this one lets it matter."""
-        context = (division.favoured() > 0.5) == (join == "and")
-        context &= ~np.isnan(self._table.attributes[division.attribute].values)
-        if context.sum() < _FEWEST_IN_CONTEXT:
-            return None
-        comparison = self._comparison(context, division)
-        best = comparison.best()
-        return (comparison, best) if best else None
+        comparison = self.given(division, join)
+        best = comparison.best() if comparison else None
+        return (comparison, best) if comparison and best else None
 
     def _improves_on(self, single: Division, pair: Sequence[Division], join: Join) -> bool:
         together = self._gain(_holds(pair, join))
