@@ -1,5 +1,6 @@
 """The listing, decoding and encoding of image files."""
 
+import heapq
 import io
 import os
 import re
@@ -214,23 +215,51 @@ def natural_order(path: Path) -> list[str | int]:
     return [int(part) if position % 2 else part for position, part in enumerate(parts)]
 
 
-def image_files(folder: Path, limit: int | None = None) -> list[Path]:
-    """Return the images in and below `folder`, found by extension or content, in natural order.
+class Listing(NamedTuple):
+    """What lies in and below a folder: its images in natural order, and everything else with why it is not one."""
 
-    Hidden ones are left out. A folder with more than `limit` images is refused.
+    images: list[Path]
+    others: dict[Path, str]
+
+
+def image_files(folder: Path) -> list[Path]:
+    """Return the images in and below `folder`, as `list_files` finds them."""
+    return list_files(folder).images
+
+
+def list_files(folder: Path, limit: int | None = None) -> Listing:
+    """List a folder, without the files that systems leave in it. Images are known by their extension or content.
+
+    A folder that links also lead to is listed once, under its own name. One with over `limit` images is refused.
     """
-    found: list[Path] = []
-    visited = set()
-    for place, folders, names in os.walk(folder, followlinks=True):
-        if (real := Path(place).resolve()) in visited:  # A link back to a folder that has been listed.
-            folders.clear()
+    images: list[Path] = []
+    others: dict[Path, str] = {}
+    visited: dict[Path, Path] = {}
+    waiting = [(0, folder)]
+    while waiting:
+        _, place = heapq.heappop(waiting)
+        if (first := visited.setdefault(place.resolve(), place)) != place:
+            others[place] = f"the same folder as {first.relative_to(folder).as_posix()}"
             continue
-        visited.add(real)
-        folders[:] = sorted(name for name in folders if not name.startswith(".") and name not in _SYSTEM_FOLDERS)
-        found += filter(_is_image, (Path(place, name) for name in sorted(names) if not name.startswith(".")))
-        if limit and len(found) > limit:
+        try:
+            entries = sorted(entry for entry in place.iterdir() if entry.name not in _SYSTEM_FOLDERS)
+        except OSError as error:
+            others[place] = f"a folder that cannot be read ({error.strerror})"
+            continue
+        for entry in entries:
+            if entry.name.startswith("."):
+                if not entry.name.startswith("._") and _is_image(entry):
+                    others[entry] = "hidden"
+            elif os.path.isdir(entry):  # noqa: PTH112 (Path.is_dir raises where there is no permission.)
+                # Real folders come first, then links that keep their folder's name, then those that rename it.
+                heapq.heappush(waiting, (entry.is_symlink() + (entry.resolve().name != entry.name), entry))
+            elif _is_image(entry):
+                images.append(entry)
+            elif entry.name.lower() not in ("thumbs.db", "desktop.ini"):
+                others[entry] = why_not_an_image(entry)
+        if limit and len(images) > limit:
             raise InputError(f"{folder} holds over {limit:,} images. Give a sample of them; a few thousand are plenty")
-    return sorted(found, key=natural_order)
+    return Listing(sorted(images, key=natural_order), others)
 
 
 def _is_image(path: Path) -> bool:

@@ -55,6 +55,7 @@ class Sample:
     columns: tuple[tuple[str, str], ...] = ()  # Its other cells in the table of labels, by column. Not stored.
     labels: frozenset[str] | None = None  # Every class in it, in a set whose photos can have several. Not stored.
     pixel_range: PixelRange | None = None  # What its set shows as black and white, if it has over eight bits.
+    ignored_boxes: tuple[Box, ...] = ()  # Crowds and difficult objects, which a detector may find or miss. Not stored.
 
     def content(self) -> bytes:
         """Return the bytes of the image file."""
@@ -109,6 +110,8 @@ class ImageSet:
         """Return each sample's index into `class_names`."""
         index: dict[str | None, int] = {name: position for position, name in enumerate(self.class_names)}
         for sample in self.samples:
+            if sample.labels and len(sample.labels) > 1:
+                raise InputError(f"{sample.name} has several classes. Use a dataset with one class for each photo here")
             if sample.label not in index:
                 raise InputError(f"{sample.name} has no class. Use a dataset with class labels here")
         return np.array([index[sample.label] for sample in self.samples], dtype=np.int64)

@@ -2,7 +2,9 @@
 
 import os
 import re
-from collections.abc import Collection
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -10,40 +12,31 @@ from pathlib import Path
 from visaudit.arrays import Floats
 from visaudit.data.columns import category_keys
 from visaudit.data.imageset import ImageSet, Sample
-from visaudit.data.tables import Table, read_table
-from visaudit.errors import InputError, unknown_name
+from visaudit.data.tables import PhotoFolder, Table, read_table
+from visaudit.errors import InputError
 
 _IS_TRAIN = {"train": True, "val": False, "test": False}
 _NOT_ATTRIBUTES = ("file", "class", "split", "unnamed: 0")  # The last is a pandas index, saved twice.
 _INDEX = re.compile(r"unnamed: [0-9]+(\.[0-9]+)?|level_0|\.\.\.[0-9]+")  # As pandas and R's readr name row numbers.
 
 
-def table_samples(table: Table, folder: Path) -> list[Sample]:
-    """Return a sample for each row of a table, with its file in `folder` and its class if the table has classes."""
-    names = table.columns["file"]
-    classes = table.columns.get("class", [None] * len(names))
-    return [Sample(*row) for row in zip(names, table.files("file", folder), classes, strict=True)]
-
-
-def described_samples(
-    table: Table, folder: Path, groups: str | None = None, used: Collection[str] = ("file", "class")
-) -> list[Sample]:
-    """Return `table_samples`, each with its group from the column `groups`, and its cells in the columns not `used`."""
-    column = None if groups is None else _group_column(table, groups)
+def described_samples(table: Table, files: Sequence[Path], groups: str | None, used: Collection[str]) -> list[Sample]:
+    """Return a sample for each row, with its group from the column `groups` and its cells in the columns not `used`."""
+    column = None if groups is None else table.column(groups)
     if column in used and column != "file":
         raise InputError(
-            f"--groups names the column of the {'classes' if column == 'class' else 'scores'}. "
+            f"--groups names the column of the {'scores' if column == 'score' else 'classes'}. "
             "Name one that says which photos belong together, such as the patient or the video"
         )
     members = [None] * len(table.lines) if column is None else _group_names(table, column)
     others = {
         name: cells
         for name, cells in table.columns.items()
-        if name not in used and name != column and not _numbers_the_rows(name, cells)
+        if name not in used and name != column and not numbers_the_rows(name, cells)
     }
     return [
-        replace(sample, group=members[row], columns=tuple((name, cells[row]) for name, cells in others.items()))
-        for row, sample in enumerate(table_samples(table, folder))
+        Sample(name, file, group=members[row], columns=tuple((title, cells[row]) for title, cells in others.items()))
+        for row, (name, file) in enumerate(zip(table.columns["file"], files, strict=True))
     ]
 
 
@@ -72,23 +65,20 @@ def load_scored_images(scores: Path, folder: Path, groups: str | None = None) ->
     if not folder.is_dir():
         raise InputError(f"there is no folder {folder}. Give the folder that holds the scored images")
     table = read_table(scores, ("file", "score"))
-    values, samples = table.numbers("score"), described_samples(table, folder, groups, used=("file", "score"))
+    values = table.numbers("score")
+    samples = described_samples(table, table.files("file", PhotoFolder(folder)), groups, used=("file", "score"))
     order = sorted(range(len(samples)), key=lambda row: str(samples[row].source).replace(os.sep, "/"))
-    return ImageSet(tuple(replace(samples[row], label=None) for row in order)), values[order]
+    return ImageSet(tuple(samples[row] for row in order)), values[order]
 
 
-def _group_column(table: Table, wanted: str) -> str:
-    """Return the column that the user means, whatever its case, and with spaces, hyphens and underscores alike."""
+def one_spelling(names: Iterable[str]) -> dict[str, str]:
+    """Return, for each class name, its commonest spelling in any case. Single letters keep their case: a is not A."""
+    counts, usual = Counter(names), dict[str, str]()
 
-    def plain(name: str) -> str:
-        return re.sub(r"[\s_-]+", "", name.casefold())
+    def key(name: str) -> str:
+        return unicodedata.normalize("NFC", name.casefold() if sum(map(str.isalpha, name)) > 1 else name)
 
-    if wanted.strip().lower() in table.columns:
-        return wanted.strip().lower()
-    matches = [name for name in table.columns if plain(name) == plain(wanted)]
-    if len(matches) != 1:
-        raise InputError(f"{table.path}: {unknown_name('column', wanted.lower(), table.columns)}")
-    return matches[0]
+    return {name: usual.setdefault(key(name), name) for name in sorted(counts, key=lambda name: (-counts[name], name))}
 
 
 def _group_names(table: Table, column: str) -> list[str | None]:
@@ -99,7 +89,7 @@ def _group_names(table: Table, column: str) -> list[str | None]:
     return [key and first.setdefault(key, cell) for key, cell in zip(keys, table.columns[column], strict=True)]
 
 
-def _numbers_the_rows(name: str, cells: list[str]) -> bool:
+def numbers_the_rows(name: str, cells: list[str]) -> bool:
     """Return whether a column is a data frame's index. One called "index" could also be a measurement."""
     counts = name == "index" and all(cell.isdecimal() for cell in cells) and len(set(cells)) == len(cells)
     return counts or bool(_INDEX.fullmatch(name))
@@ -107,8 +97,10 @@ def _numbers_the_rows(name: str, cells: list[str]) -> bool:
 
 def _with_attributes(table: Table, folder: Path) -> ImageSet:
     attributes = {name: table.flags(name) for name in table.columns if name not in _NOT_ATTRIBUTES}
-    samples = []
-    for row, sample in enumerate(table_samples(table, folder)):
+    classes = table.columns.get("class")
+    spelling, samples = one_spelling(classes or ()), []
+    for row, file in enumerate(table.files("file", PhotoFolder(folder))):
+        sample = Sample(table.columns["file"][row], file, spelling[classes[row]] if classes else None)
         if sample.label == "":
             raise table.fault(row, "the class is empty. Fill it in or remove the row")
         split = table.columns["split"][row].lower() if "split" in table.columns else None
@@ -116,4 +108,4 @@ def _with_attributes(table: Table, folder: Path) -> ImageSet:
             raise table.fault(row, f"the split is {split!r}. Write train, val or test")
         present = frozenset(name for name, flags in attributes.items() if flags[row])
         samples.append(replace(sample, train=_IS_TRAIN.get(split or ""), attributes=present))
-    return ImageSet(tuple(samples), tuple(sorted(set(table.columns.get("class", ())))), tuple(attributes))
+    return ImageSet(tuple(samples), tuple(sorted(set(spelling.values()))), tuple(attributes))

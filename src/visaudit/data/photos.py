@@ -1,27 +1,28 @@
-"""The one reader of image folders: class folders, split folders, loose photos, a table of labels or a known dataset."""
+"""The one reader of image folders: class folders, split folders, loose photos, tables, boxes or a known dataset."""
 
-import re
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from visaudit.data.columns import unclear_columns
+from visaudit.data.boxes import boxed_photos, given_boxes, holds_boxes
+from visaudit.data.cells import TABLE_SUFFIXES
 from visaudit.data.datasets.catalogue import DATASETS
-from visaudit.data.images import image_files, natural_order
+from visaudit.data.images import Listing, image_files, list_files, natural_order
 from visaudit.data.imageset import ImageSet, Sample
-from visaudit.data.labelled import described_samples
+from visaudit.data.label_files import found_labels
+from visaudit.data.label_tables import read_label_tables
+from visaudit.data.layouts import read_layout
+from visaudit.data.reading import Reading
 from visaudit.data.settings import PhotoOptions
 from visaudit.data.survey import announced, surveyed
-from visaudit.data.tables import read_table
+from visaudit.data.tables import PhotoFolder
+from visaudit.data.text import YAML_SUFFIXES
 from visaudit.errors import InputError
 from visaudit.progress import announce
 
 MAX_AUDIT_PHOTOS = 100_000
-_SPLIT = re.compile(
-    r"(^|[\W_])((?P<train>train(ing)?)|val(id(ation)?)?|test(ing)?|eval|dev|pred)(set)?($|[\W_0-9])", re.IGNORECASE
-)
-_CONTAINERS = {"images", "imgs", "img", "photos", "pictures", "data"}
-_TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
+_ANNOTATION_SUFFIXES = (*TABLE_SUFFIXES, *YAML_SUFFIXES, ".xml", ".xls", ".ods", ".names")
 
 
 def load_photos(
@@ -33,41 +34,58 @@ def load_photos(
     groups: str | None = None,
     options: PhotoOptions | None = None,
 ) -> tuple[ImageSet, list[str]]:
-    """Return the photos in a folder with their classes and split, and notes on any that were left out.
+    """Return the photos in a folder with their classes, boxes and split, and notes on how they were read.
 
     Args:
-        source: The folder, or a table of labels that lies in it.
-        labels: A table with the columns `file` and `class`. The default is the folder's `labels.csv`, if it has one.
+        source: The folder, or a file of labels that lies in it.
+        labels: A table, a COCO file, a YOLO dataset's YAML file, or a folder of VOC or YOLO files. By default, the
+            labels are looked for in the folder.
         limit: The largest number of photos to accept.
         by_class: Whether to arrange class folders as a dataset to train on, instead of in the order of their files.
         groups: The table's column that says which photos belong together, such as those of one patient.
         options: The columns of the table, and the range of the pixels, where the files leave them open.
     """
-    if source.is_file() and source.suffix.lower() in _TABLE_SUFFIXES and labels is None:
-        source, labels = source.parent, source
+    options = options or PhotoOptions()
+    if source.is_file() and source.suffix.lower() in (*TABLE_SUFFIXES, *YAML_SUFFIXES) and labels is None:
+        in_annotations = source.suffix.lower() == ".json" and source.absolute().parent.name.lower() == "annotations"
+        source, labels = source.absolute().parents[1] if in_annotations else source.parent, source
     _require_folder(source)
-    if groups is not None and not (labels := labels or _labels_file(source)):
-        raise InputError(
-            f"--groups names a column of the table of labels, but {source} has no labels.csv. "
-            f"Give --labels a table with the columns file, class and {groups}"
-        )
+    names_columns = groups is not None or bool(options.file_column or options.label_column)
     for dataset in DATASETS.values():
-        if labels is None and (known := dataset.as_photos(source)) is not None:
+        if labels is None and not names_columns and (known := dataset.as_photos(source)) is not None:
             return known, []
-    files = image_files(source, limit)
-    if labels := labels or _labels_file(source):
-        photos, notes = _from_table(source, files, labels, limit, groups)
-        return surveyed(photos, options and options.pixel_range), notes
-    if not files:
+    listing = list_files(source, limit)
+    layout = read_layout(source, listing.images)
+    if labels is None:
+        reading = found_labels(source, listing, layout, options, groups, limit)
+    elif not holds_boxes(labels):
+        reading = read_label_tables([(labels, PhotoFolder(source, listing.images))], options, groups, limit)
+    elif names_columns:
+        raise InputError(f"{labels} is not a table. Leave out --groups, --file-column and --label-column")
+    elif photos := [file for file in listing.images if file not in layout.left_out]:
+        reading = boxed_photos(layout.samples, given_boxes(photos, labels, list(listing.others)))
+    else:
+        reading = Reading([])
+    if not reading.samples:
         raise InputError(f"there are no images in {source}. Give a folder of JPEG, PNG, WebP, TIFF, BMP or GIF files")
-    photos = _from_folders(source, files)
-    return surveyed(_by_class(photos) if by_class else photos, options and options.pixel_range), []
+    passed_over, notes = _account(source, listing, layout.left_out, reading)
+    images = replace(_with_classes(reading), passed_over=passed_over)
+    return surveyed(_by_class(images) if by_class and not reading.unlisted else images, options.pixel_range), notes
 
 
-def load_dataset_folder(folder: Path, fewest: int = 1) -> ImageSet:
-    """Return the photos that `load_photos` finds as a dataset to train on, and tell the user of any left out."""
+def load_dataset_folder(folder: Path, fewest: int = 1, groups: str | None = None) -> ImageSet:
+    """Return the photos that `load_photos` finds, with one class each at most, and tell the user of any left out."""
     _require_folder(folder)
-    photos, notes = load_photos(folder, by_class=True)
+    photos, notes = load_photos(folder, by_class=True, groups=groups)
+    if several := next((sample for sample in photos.samples if len(sample.labels or ()) > 1), None):
+        if not any(sample.boxes for sample in photos.samples):
+            raise InputError(
+                f"{several.name} has several labels ({', '.join(sorted(several.labels or ()))}), and this command "
+                "needs one for each photo. Give class folders, or a table with one class in each row"
+            )
+        notes.append("The boxes were not used as labels, since this command needs one class for each photo.")
+        unlabelled = tuple(replace(sample, label=None, labels=None) for sample in photos.samples)
+        photos = replace(photos, samples=unlabelled, class_names=())
     for note in notes:
         announce(note)
     if len(photos) < fewest:
@@ -78,13 +96,13 @@ def load_dataset_folder(folder: Path, fewest: int = 1) -> ImageSet:
 def list_photos(folder: Path) -> list[Sample]:
     """Return every photo in a folder, sorted by name, for a command that needs no classes and so reads no table."""
     _require_folder(folder)
-    photos = announced(surveyed(_from_folders(folder, image_files(folder))))
-    return sorted((replace(sample, label=None, train=None) for sample in photos.samples), key=lambda photo: photo.name)
+    photos = (Sample(printable(file.relative_to(folder).as_posix()), file) for file in image_files(folder))
+    return sorted(announced(surveyed(ImageSet(tuple(photos)))).samples, key=lambda photo: photo.name)
 
 
 def load_class_folders(root: Path, rename: Mapping[str, str] | None = None) -> ImageSet:
     """Return the photos in class folders as a dataset to train on. `rename` maps folder names to class names."""
-    photos, rename = _by_class(_from_folders(root, image_files(root))), rename or {}
+    photos, rename = _by_class(_with_classes(Reading(read_layout(root, image_files(root)).samples))), rename or {}
     samples = tuple(replace(s, label=rename.get(s.label, s.label)) for s in photos.samples if s.label)
     if not samples:
         raise InputError(f"no images in class folders under {root}. It should hold one folder per class")
@@ -101,72 +119,32 @@ def _require_folder(folder: Path) -> None:
         raise InputError(f"there is no folder {folder}. Give the folder that holds the photos")
 
 
-def _labels_file(folder: Path) -> Path | None:
-    return next((path for path in folder.iterdir() if path.name.lower() == "labels.csv"), None)
+def _with_classes(reading: Reading) -> ImageSet:
+    samples = [replace(s, name=printable(s.name), label=s.label and printable(s.label)) for s in reading.samples]
+    names = {name for sample in samples for name in sample.labels or [sample.label] if name}
+    return ImageSet(tuple(samples), tuple(dict.fromkeys([*reading.class_names, *sorted(names)])))
 
 
-def _with_classes(samples: list[Sample]) -> ImageSet:
-    samples = [replace(s, name=printable(s.name), label=s.label and printable(s.label)) for s in samples]
-    return ImageSet(tuple(samples), tuple(sorted({sample.label for sample in samples if sample.label})))
-
-
-def _from_table(
-    folder: Path, files: list[Path], labels: Path, limit: int | None, groups: str | None
-) -> tuple[ImageSet, list[str]]:
-    table = read_table(labels, ("file", "class"))
-    if limit and len(table.lines) > limit:
-        raise InputError(f"{labels} lists over {limit:,} images. Give a sample of them; a few thousand are plenty")
-    samples = [
-        replace(sample, name=sample.name.replace("\\", "/"), label=_class_in_cell(sample.label or ""))
-        for sample in described_samples(table, folder, groups)
-    ]
-    unlisted = len(set(files) - {sample.source for sample in samples})
-    notes = [f"Some images are not in {labels.name}, and were left out: {unlisted:,}."] if unlisted else []
-    if groups is not None and (ungrouped := sum(sample.group is None for sample in samples)):
-        notes.append(
-            f"Some photos have no '{groups}' in {labels.name}, and each counts as its own group: {ungrouped:,}."
-        )
-    notes += [
-        f"The column '{name}' of {labels.name} was not read as numbers: its commas could mark decimals or thousands. "
-        "Write them with a decimal point and no separators."
-        for name in unclear_columns(samples)
-    ]
-    return _with_classes(samples), notes
-
-
-def _class_in_cell(cell: str) -> str | None:
-    """Return the class that a cell names. In a column with gaps, pandas writes the class 1 as 1.0."""
-    return None if cell in ("", "NaN", "nan", "<NA>") else re.sub(r"^(-?[0-9]+)\.0$", r"\1", cell)
-
-
-def _from_folders(root: Path, files: list[Path]) -> ImageSet:
-    """Take as the class the first folder that tells photos apart, other than a split. "train" can be either."""
-    paths = [file.relative_to(root).parts[:-1] for file in files]
-    train: list[bool | None] = [None] * len(files)
-    while wrappers := _wrapper_folders(paths):
-        for row, path in enumerate(paths):
-            if path and path[0] in wrappers:
-                paths[row] = path[1:]
-                if len(wrappers) > 1 and train[row] is None and (split := _SPLIT.search(path[0])):
-                    train[row] = bool(split["train"])
-    if not {True, False} <= {part for part, path in zip(train, paths, strict=True) if path or not any(paths)}:
-        train = [None] * len(files)  # A split needs both of its parts, with classes in both if there are any.
-    return _with_classes(
-        [
-            Sample(file.relative_to(root).as_posix(), file, path[0] if path else None, part)
-            for file, path, part in zip(files, paths, train, strict=True)
-        ]
-    )
-
-
-def _wrapper_folders(paths: list[tuple[str, ...]]) -> set[str]:
-    """Return the top folders of these paths that name a split, or merely hold the rest, instead of naming a class."""
-    tops = {path[0] for path in paths if path}
-    parents = {path[0] for path in paths if len(path) > 1}
-    splits = {name for name in tops if _SPLIT.search(name)}
-    if len(tops) == 1:
-        return tops if parents or splits or min(tops).lower() in _CONTAINERS else set()
-    return splits if splits == tops or (splits & parents and len(splits) > 1) else set()
+def _account(
+    root: Path, listing: Listing, foreign: Mapping[Path, str], reading: Reading
+) -> tuple[dict[str, str], list[str]]:
+    """Return why each file in the folder that was not used was passed over, and the notes for the user."""
+    reasons = dict.fromkeys(listing.images, reading.unlisted) | dict(foreign) | listing.others | dict(reading.left_out)
+    for file in listing.others:
+        if file.suffix.lower() in _ANNOTATION_SUFFIXES:
+            reasons[file] = "not used as labels"
+    sources = [sample.source for sample in reading.samples if isinstance(sample.source, Path)]
+    unused = reasons.keys() - {*sources, *reading.files}
+    # A table may lead to a file by another path than the listing did.
+    elsewhere = {file.resolve() for file in (*sources, *reading.files) if file not in reasons}
+    unused = {file for file in unused if not elsewhere or file.resolve() not in elsewhere}
+    notes = []
+    counts = Counter(reasons[file] for file in listing.images if file in unused)
+    for reason, count in counts.items():
+        if reason in foreign.values() or reason.startswith("not in "):
+            notes.append(f"Some images are {reason}, and were left out: {count:,}.")
+    names = {file: printable(file.relative_to(root).as_posix()) for file in sorted(unused) if file.is_relative_to(root)}
+    return {name: reasons[file] for file, name in names.items()}, [*notes, *reading.notes]
 
 
 def _by_class(photos: ImageSet) -> ImageSet:
@@ -177,4 +155,5 @@ def _by_class(photos: ImageSet) -> ImageSet:
         (sample if sample.label else replace(sample, train=False) for sample in photos.samples),
         key=lambda sample: (sample.train is False, sample.label is None, natural_order(Path(sample.label or ""))),
     )
-    return ImageSet(tuple(samples), tuple(dict.fromkeys(sample.label for sample in samples if sample.label)))
+    class_names = tuple(dict.fromkeys(sample.label for sample in samples if sample.label))
+    return replace(photos, samples=tuple(samples), class_names=class_names)

@@ -19,15 +19,20 @@ def is_cub(root: Path) -> bool:
     return (root / "CUB_200_2011").is_dir() or (root / "image_class_labels.txt").is_file()
 
 
-def load_cub(root: Path) -> ImageSet:
-    """Load birds cropped to their boxes, with per-image attributes. `root` is or holds `CUB_200_2011`."""
+def load_cub(root: Path, needs_attributes: bool = True) -> ImageSet:
+    """Load birds cropped to their boxes, with per-image attributes. `root` is or holds `CUB_200_2011`.
+
+    Without `needs_attributes`, a copy that has lost the files of its attributes is loaded with none.
+    """
     folder = root / "CUB_200_2011" if (root / "CUB_200_2011").is_dir() else root
     files = _by_id(folder / "images.txt", lambda fields: fields[0])
     species = _by_id(folder / "classes.txt", lambda fields: fields[0].split(".", 1)[-1].replace("_", " "))
     labels = _by_id(folder / "image_class_labels.txt", lambda fields: species[int(fields[0])])
     train = _by_id(folder / "train_test_split.txt", lambda fields: bool(int(fields[0])))
     boxes = _by_id(folder / "bounding_boxes.txt", lambda fields: Box("bird", *map(float, fields[:4])))
-    names = _by_id(_attribute_list(folder), lambda fields: fields[0])
+    name_list, marks = _attribute_list(folder), folder / "attributes" / "image_attribute_labels.txt"
+    with_attributes = needs_attributes or (name_list.is_file() and marks.is_file())
+    names = _by_id(name_list, lambda fields: fields[0]) if with_attributes else {}
 
     present: defaultdict[int, set[str]] = defaultdict(set)
     unseen: defaultdict[int, set[str]] = defaultdict(set)
@@ -41,9 +46,10 @@ def load_cub(root: Path) -> ImageSet:
         elif int(fields[2]) == _NOT_VISIBLE:
             unseen[image].add(name)
 
-    _each_row(folder / "attributes" / "image_attribute_labels.txt", record)
-
-    listed = {"class": set(labels), "split": set(train), "box": set(boxes), "attribute labels": set(present)}
+    listed = {"class": set(labels), "split": set(train), "box": set(boxes)}
+    if with_attributes:
+        _each_row(marks, record)
+        listed["attribute labels"] = set(present)
     for what, ids in listed.items():
         if missing := files.keys() - ids:
             raise InputError(f"image {min(missing)} in {folder} has no {what}. Unpack CUB-200-2011 again")
@@ -59,7 +65,8 @@ def load_cub(root: Path) -> ImageSet:
         )
         for id_, file in files.items()
     )
-    note = "" if any(map(_repeats_a_group, samples)) else "reduced labels: one value per attribute group"
+    reduced = with_attributes and not any(map(_repeats_a_group, samples))
+    note = "reduced labels: one value per attribute group" if reduced else ""
     return ImageSet(samples, tuple(species.values()), tuple(names.values()), note=note)
 
 
@@ -92,10 +99,6 @@ def _each_row(path: Path, handle: Callable[[int, list[str]], None]) -> None:
                 ) from None
 
 
-def _load_if_cub(root: Path) -> ImageSet | None:
-    return load_cub(root) if is_cub(root) else None
-
-
 DATASET = Dataset(
     name="cub",
     title="CUB-200-2011",
@@ -110,6 +113,6 @@ DATASET = Dataset(
         ),
     ),
     load=lambda root, _: load_cub(root),
-    as_photos=_load_if_cub,
-    as_probe_set=_load_if_cub,
+    as_photos=lambda root: load_cub(root, needs_attributes=False) if is_cub(root) else None,
+    as_probe_set=lambda root: load_cub(root) if is_cub(root) else None,
 )

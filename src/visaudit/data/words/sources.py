@@ -4,10 +4,13 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Collection
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
+from visaudit.data.cells import BINARY_SUFFIXES, list_items, possible_rows
 from visaudit.data.datasets.coco import load_coco
+from visaudit.data.tables import number_in, read_table
 from visaudit.data.text import read_text
 from visaudit.data.words import FUNCTION_WORDS, builtin_words, token_counts
 from visaudit.errors import InputError
@@ -15,7 +18,7 @@ from visaudit.errors import InputError
 DEBIAN_WORDNET = Path("/usr/share/wordnet")
 MAX_WORDS, _MAX_LIST_BYTES = 10_000, 10_000_000
 _CAPTION_WORDS = 3000
-_HEADERS, _HEADER_WITHIN_ROWS = {"word", "words", "concept", "concepts", "attribute", "attributes"}, 5
+_HEADER, _HEADER_WITHIN_ROWS = re.compile("(word|concept|attribute|phrase|term|keyword)s?", re.IGNORECASE), 5
 _MARKUP = re.compile(r"^\s*([-*•]\s|[0-9]+[.)]\s|\[)|\]\s*$")  # Bullets, and the brackets of a JSON list.
 _CORE_ENTRY = re.compile(r"([a-z]) \[[^\]]*\] \[([^\]]+)\]")
 
@@ -34,36 +37,63 @@ def candidate_words(words: Path | None = None, captions: Path | None = None, wor
 def read_word_list(path: Path, fewest: int = 2) -> list[str]:
     """Return the words or phrases of a file, in order.
 
-    They are separated by lines or commas, or are a table's column under a header such as "word".
+    They are separated by lines or commas, or are a list in brackets, or a table's column under a header such as "word".
     """
-    lines = [
-        _MARKUP.sub("", re.sub("[;\t]", ",", line)).strip()
-        for line in read_text(path, _MAX_LIST_BYTES).splitlines()
-        if not line.lstrip().startswith(("#", "sep=", "```"))
-    ]
-    try:
-        reader = csv.reader((f"{line}\n" for line in lines), skipinitialspace=True, strict=True)
-        rows = [[" ".join(cell.split()) for cell in row] for row in reader]
-    except csv.Error as error:
-        raise InputError(f"{path} is not a list of words ({error}). Write one per line, and close any quote") from error
-    headers = [
-        (place, column)
-        for place, row in enumerate(rows[:_HEADER_WITHIN_ROWS])
-        for column, cell in enumerate(row)
-        # Below a plain word, "words" is one more of them. Below a title or a gap, it is a header.
-        if cell.casefold() in _HEADERS
-        and (sum(map(bool, row)) > 1 or not place or len("".join(rows[place - 1]).split()) != 1)
-    ]
-    if headers:
-        place, column = headers[0]
-        rows = [row[column : column + 1] for row in rows[place + 1 :]]
     first: dict[str, str] = {}
-    for word in chain.from_iterable(rows):
+    for word in (" ".join(cell.split()) for cell in _entries(path)):
         if any(map(str.isalpha, word)):  # A number is a spreadsheet's row index or count.
             first.setdefault(word.casefold(), word)
     if not fewest <= len(first) <= MAX_WORDS:
         raise InputError(f"{path} lists {len(first):,} words. Give from {fewest} to {MAX_WORDS:,}, one per line")
     return list(first.values())
+
+
+def _entries(path: Path) -> list[str]:
+    if path.suffix.lower() in BINARY_SUFFIXES:
+        rows = [cells for _, cells in next(filter(None, possible_rows(path)), [])]
+    else:
+        lines = read_text(path, _MAX_LIST_BYTES).splitlines()
+        lines = [line for line in lines if not line.lstrip().startswith(("#", "sep=", "```"))]
+        if items := list_items("\n".join(lines)):
+            return items
+        rows = _split(path, lines)
+    return _column_of_words(path, rows) or list(chain.from_iterable(rows))
+
+
+def _split(path: Path, lines: list[str]) -> list[list[str]]:
+    """Return the cells of a list that may mix its separators, without bullets."""
+    bare = (_MARKUP.sub("", re.sub("[;\t|]", ",", line)).strip() for line in lines)
+    try:
+        rows = list(csv.reader((f"{line}\n" for line in bare), skipinitialspace=True, strict=True))
+    except csv.Error as error:
+        raise InputError(f"{path} is not a list of words ({error}). Write one per line, and close any quote") from error
+    return [[re.sub(r"^'(.*)'$", r"\1", cell.strip()) for cell in row] for row in rows]
+
+
+def _column_of_words(path: Path, rows: list[list[str]]) -> list[str] | None:
+    """Return the column under a header such as "word", or the first column of text in a table that has counts too."""
+    for place, row in enumerate(rows[:_HEADER_WITHIN_ROWS]):
+        for column, cell in enumerate(row):
+            # Below a plain word, "words" is one more of them. Below a title or a gap, it is a header.
+            if _HEADER.fullmatch(cell) and (
+                sum(map(bool, row)) > 1 or not place or len("".join(rows[place - 1]).split()) != 1
+            ):
+                return _in_column(path, cell, rows[place + 1 :], column)
+    header, *below = [row for row in rows if any(row)] or [[]]
+    numeric = [all(number_in("".join(row[at : at + 1])) is not None for row in below) for at in range(len(header))]
+    if below and True in numeric and False in numeric and all(number_in(title) is None for title in header):
+        return _in_column(path, header[numeric.index(False)], below, numeric.index(False))
+    return None
+
+
+def _in_column(path: Path, title: str, rows: list[list[str]], column: int) -> list[str]:
+    """Return a column by the table reader, which knows a comma in a cell from a delimiter, or else as it was split."""
+    if path.suffix.lower() != ".txt":
+        with suppress(InputError):
+            table = read_table(path, [title.lower()])
+            if len(table.columns) > 1:
+                return [cell for cell in table.columns[title.lower()] if not cell.startswith("#")]
+    return [row[column] for row in rows if len(row) > column] or [""]
 
 
 def caption_words(path: Path, allowed: Collection[str]) -> list[str]:

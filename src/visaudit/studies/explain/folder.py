@@ -14,7 +14,7 @@ from visaudit.data.class_lists import read_class_names
 from visaudit.data.class_names import match_classes, spoken
 from visaudit.data.groups import photo_groups
 from visaudit.data.imageset import ImageSet, choose_subset
-from visaudit.data.photos import load_dataset_folder, load_photos
+from visaudit.data.photos import load_dataset_folder
 from visaudit.errors import InputError
 from visaudit.models.classifiers import Classifier
 from visaudit.models.encoders import Encoder
@@ -104,10 +104,7 @@ def folder_inputs(
 
 
 def _read_images(folder: Path, settings: FolderSettings) -> ImageSet:
-    images = load_dataset_folder(folder, settings.min_images)
-    if settings.groups is not None:
-        images, _ = load_photos(folder, by_class=True, groups=settings.groups)
-    return choose_subset(images)
+    return choose_subset(load_dataset_folder(folder, settings.min_images, settings.groups))
 
 
 def _common_classes(classes: Ints, class_names: Sequence[str]) -> list[str]:

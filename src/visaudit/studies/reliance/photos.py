@@ -15,9 +15,9 @@ from visaudit.arrays import Floats
 from visaudit.data.datasets.coco import load_coco
 from visaudit.data.images import image_files
 from visaudit.data.imageset import ImageSet, Sample, as_sample
-from visaudit.data.labelled import table_samples
+from visaudit.data.labelled import described_samples
 from visaudit.data.photos import load_class_folders
-from visaudit.data.tables import Table
+from visaudit.data.tables import PhotoFolder, Table
 from visaudit.data.text import read_json
 from visaudit.errors import InputError, first_line
 
@@ -39,7 +39,8 @@ def scored_photos(text: str, folder: Path) -> tuple[ImageSet, Floats]:
         raise InputError("scores.csv has a header but no rows. Add a row for each image")
     columns = {name: [row[name].strip() for _, row in rows] for name in ("file", "score")}
     table = Table(Path("scores.csv"), columns, [line for line, _ in rows])
-    scores, samples = table.numbers("score"), table_samples(table, folder)
+    scores = table.numbers("score")
+    samples = described_samples(table, table.files("file", PhotoFolder(folder)), None, used=table.columns)
     order = sorted(range(len(samples)), key=lambda row: Path(str(samples[row].source)).as_posix())
     return ImageSet(tuple(samples[row] for row in order)), scores[order]
 

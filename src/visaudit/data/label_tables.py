@@ -1,0 +1,212 @@
+"""Tables of labels, as people, Kaggle, Roboflow and Hugging Face write them."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from visaudit.data.boxes import boxed_photos
+from visaudit.data.boxes.annotation import Annotation, Annotations, box_between, stated_size
+from visaudit.data.columns import unclear_columns
+from visaudit.data.label_cells import Labels, class_flags, listed_labels, marked_labels
+from visaudit.data.labelled import described_samples, numbers_the_rows, one_spelling
+from visaudit.data.reading import Reading, with_labels
+from visaudit.data.settings import PhotoOptions
+from visaudit.data.tables import PhotoFolder, Table, number_in, plain, read_photo_table, usual_column
+from visaudit.errors import InputError
+
+_LABEL_NAMES = {
+    *("labels", "classes", "categories", "tags", "tag", "target", "targets", "y", "groundtruth", "truelabel"),
+    *("classid", "labelid", "categoryid", "labelname", "categoryname", "classlabel", "findinglabels"),
+    *("diagnosis", "dx", "breed", "species"),
+}
+_NOT_LABELS = {"split", "set", "fold", "kfold", "id", "caption", "text", "prompt", "score", "url", "width", "height"}
+_CORNERS = ("xmin", "ymin", "xmax", "ymax")
+_FEWEST_REPEATED, _REPEATED_SHARE = 2, 0.1  # Fewer photos with a second row are more likely to be slips.
+
+
+class NoLabelsError(InputError):
+    """A table has no column that is plainly the labels."""
+
+
+class RowLabels(NamedTuple):
+    """Each row's labels, the columns that they came from, and what the user should be told of them."""
+
+    labels: list[Labels]
+    columns: list[str]
+    class_names: list[str]
+    notes: list[str]
+
+
+def read_label_tables(
+    tables: Sequence[tuple[Path, PhotoFolder]], options: PhotoOptions, groups: str | None, limit: int | None
+) -> Reading:
+    """Return the photos that tables list, each in its own folder, with their labels, groups and other columns."""
+    readings = []
+    for path, photos in tables:
+        table = read_photo_table(path, partial(photos.find, table_folder=path.parent), options.file_column)
+        if limit and len(set(table.columns["file"])) > limit:
+            raise InputError(f"{path} lists over {limit:,} images. Give a sample of them; a few thousand are plenty")
+        readings.append(_read(table, photos, options, groups))
+    samples = [sample for reading in readings for sample in reading.samples]
+    notes = [note for reading in readings for note in reading.notes]
+    joined = Reading(
+        samples,
+        [path for path, _ in tables],
+        list(dict.fromkeys(notes)),
+        {file: why for reading in readings for file, why in reading.left_out.items()},
+        f"not in {tables[0][0].name}",
+        list(dict.fromkeys(name for reading in readings for name in reading.class_names)),
+    )
+    return settled(joined, tables[0][0].name, groups)
+
+
+def settled(reading: Reading, origin: str, groups: str | None) -> Reading:
+    """Give each class one spelling, and keep the sets of labels only if a photo has several labels or has boxes."""
+    samples, notes = reading.samples, list(reading.notes)
+    if not any(sample.boxes for sample in samples):
+        spelling = one_spelling(name for sample in samples for name in sample.labels or ())
+        if merged := [f"{name!r} as {usual!r}" for name, usual in spelling.items() if name != usual]:
+            notes.append(f"Classes in {origin} that differ only in case were read as one: {', '.join(merged[:5])}.")
+        samples = [with_labels(sample, map(spelling.__getitem__, sample.labels or ())) for sample in samples]
+        if all(len(sample.labels or ()) < 2 for sample in samples):
+            reading = replace(reading, class_names=())
+            samples = [replace(sample, labels=None) for sample in samples]
+    if groups is not None and (ungrouped := sum(sample.group is None for sample in samples)):
+        notes.append(f"Some photos have no '{groups}' in {origin}, and each counts as its own group: {ungrouped:,}.")
+    notes += [
+        f"The column '{name}' of {origin} was not read as numbers: its commas could mark decimals or thousands. "
+        "Write them with a decimal point and no separators."
+        for name in unclear_columns(samples)
+    ]
+    return replace(reading, samples=samples, notes=notes)
+
+
+def row_labels(table: Table, wanted: Sequence[str], groups: str | None) -> RowLabels:
+    """Return the labels in the `wanted` columns or, if none is named, in those that plainly hold them."""
+    try:
+        columns = list(dict.fromkeys(map(table.column, wanted)))
+    except InputError as error:
+        raise InputError(f"--label-column: {error}") from error
+    if "file" in columns:
+        raise InputError(f"--label-column names the column of {table.path} that names the photos. Name another")
+    columns, notes = (columns, []) if columns else _label_columns(table, groups)
+    if len(columns) > 1:
+        classes = [column for column in columns if column != "unlabeled"]  # Roboflow's column for photos with no class.
+        return RowLabels(marked_labels(table, classes), columns, [table.titles.get(c, c) for c in classes], notes)
+    table.require_one_line(columns[0])
+    labels, doubts = listed_labels(table, columns[0])
+    return RowLabels(labels, columns, [], notes + doubts)
+
+
+def _label_columns(table: Table, groups: str | None) -> tuple[list[str], list[str]]:
+    """Return the one column of labels, or the column of each class, and a note unless the choice is beyond doubt."""
+    if usual := usual_column(table.path, list(table.columns), "class"):
+        return [usual], []
+    others = [
+        name
+        for name, cells in table.columns.items()
+        if name != "file" and plain(name) not in {*_NOT_LABELS, plain(groups or "")}
+        if any(cells) and not numbers_the_rows(name, cells)
+    ]
+    if not table.titles and len(others) > 1:
+        others = _without_header(table, others)
+    if len(others) > 1 and all(None not in class_flags(table.columns[name]) for name in others) and table.titles:
+        return others, [f"The labels were read from a column for each class in {table.path.name}: {_listed(others)}."]
+    likely = [name for name in others if plain(name) in _LABEL_NAMES] or others
+    if len(likely) == 1 and (plain(likely[0]) in _LABEL_NAMES or _could_be_classes(table.columns[likely[0]])):
+        return likely, [f"The labels were read from the column '{likely[0]}' of {table.path.name}."]
+    choices = _listed([name for name in table.columns if name != "file"])
+    raise NoLabelsError(
+        f"cannot tell which column of {table.path} holds the labels: {choices}. Call it 'class', or name it with "
+        "--label-column, or name a column for each class"
+    )
+
+
+def _without_header(table: Table, others: list[str]) -> list[str]:
+    """Leave out a column of row numbers that comes before the names."""
+    first = table.columns[others[0]]
+    counts = others[0] == "1" and all(map(str.isdecimal, first)) and len(set(first)) == len(first)
+    return others[counts:]
+
+
+def _could_be_classes(cells: list[str]) -> bool:
+    """Return whether a column is not one of measurements, or of captions or ids that differ in every row."""
+    numbers = [number_in(cell) for cell in cells]
+    return not any(n is not None and not n.is_integer() for n in numbers) and len(set(cells)) < max(20, len(cells))
+
+
+def _listed(names: Sequence[str]) -> str:
+    return ", ".join(names[:20]) + ", ..." * (len(names) > 20)
+
+
+def _read(table: Table, photos: PhotoFolder, options: PhotoOptions, groups: str | None) -> Reading:
+    found = row_labels(table, options.label_column, groups)
+    files = table.files("file", photos, repeats=True)
+    corners = [name for corner in _CORNERS for name in table.columns if plain(name) == corner]
+    has_boxes = len(corners) == len(_CORNERS) and all(len(labels) < 2 for labels in found.labels)
+    samples = described_samples(table, files, groups, ["file", *found.columns, *corners * has_boxes])
+    rows_of: defaultdict[Path, list[int]] = defaultdict(list)
+    for row, file in enumerate(files):
+        rows_of[file].append(row)
+    notes = found.notes
+    if not has_boxes and len(rows_of) < len(files):
+        _require_meant_repeats(table, files, found.labels, rows_of)
+        notes = [*notes, f"A photo with several rows in {table.path.name} was given the labels of them all."]
+    merged = []
+    for file, rows in rows_of.items():
+        sample = samples[rows[0]]
+        if len({samples[row].group for row in rows}) > 1:
+            raise table.fault(rows[-1], f"{sample.name!r} is in another group on an earlier line. Correct one of them")
+        # A cell that differs between a photo's rows is about one of its labels, and not about the photo.
+        cells = [
+            (name, cell * all((name, cell) in samples[row].columns for row in rows)) for name, cell in sample.columns
+        ]
+        sample = replace(sample, name=_name(sample.name, file, photos.folder), columns=tuple(cells))
+        merged.append(with_labels(sample, (label for row in rows for label in found.labels[row])))
+    if has_boxes:
+        boxed = boxed_photos(merged, _annotations(table, files, found.labels, corners))
+        return replace(boxed, notes=[*notes, *boxed.notes])
+    return Reading(merged, notes=notes, class_names=found.class_names)
+
+
+def _name(written: str, file: Path, folder: Path) -> str:
+    """Return the name as written if it is the photo's path, and otherwise the photo's path in the folder."""
+    written = written.replace("\\", "/")
+    return (
+        written if folder / written == file or not file.is_relative_to(folder) else file.relative_to(folder).as_posix()
+    )
+
+
+def _require_meant_repeats(
+    table: Table, files: list[Path], labels: list[Labels], rows_of: dict[Path, list[int]]
+) -> None:
+    """Refuse repeated photos, unless the table plainly has a row for each of a photo's labels."""
+    repeated = [rows for rows in rows_of.values() if len(rows) > 1]
+    alike = all(len({table.columns["file"][row] for row in rows}) == 1 for rows in repeated)
+    many = len(repeated) >= max(_FEWEST_REPEATED, _REPEATED_SHARE * len(rows_of))
+    if alike and many and all(len(labels[row]) == 1 for rows in repeated for row in rows):
+        table.require_distinct(zip(files, labels, strict=True))
+    else:
+        table.require_distinct(files, advice=", or write a photo's several labels in one cell, as cat|dog")
+
+
+def _annotations(table: Table, files: list[Path], labels: list[Labels], corners: list[str]) -> Annotations:
+    """Read a row for each box, as TensorFlow's tools and Roboflow write. A photo with none has empty corners."""
+    found: dict[Path, Annotation] = {}
+    for row, file in enumerate(files):
+        width, height = (
+            number_in(table.columns[side][row]) if side in table.columns else 0 for side in ("width", "height")
+        )
+        annotation = found.setdefault(file, Annotation(stated_size(width, height)))
+        if any(cells := [table.columns[corner][row] for corner in corners]):
+            try:
+                annotation.boxes.append(box_between(labels[row][0], *map(float, cells)))
+            except (ValueError, IndexError) as error:
+                raise table.fault(row, f"{', '.join(cells)} and its class are not a box. Correct them") from error
+    boxes = [box for annotation in found.values() for box in annotation.boxes]
+    if all(box.x + box.width <= 1.001 and box.y + box.height <= 1.001 for box in boxes):
+        found = {file: replace(annotation, size=None, in_shares=True) for file, annotation in found.items()}
+    return Annotations(found, sorted({box.name for box in boxes}), [table.path])
