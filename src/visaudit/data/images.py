@@ -178,7 +178,8 @@ def _identify(file: BinaryIO, name: str) -> tuple[Storage, Image.Image | None]:
         file.seek(0)
         image = HeifImageFile(file)
     tags = getattr(image, "tag_v2", {})
-    if max(tags.get(_BITS_PER_SAMPLE, [1])) > 8 or max(tags.get(_SAMPLE_FORMAT, [1])) > 1:
+    deep_tiff = max(tags.get(_BITS_PER_SAMPLE, [1])) > 8 or max(tags.get(_SAMPLE_FORMAT, [1])) > 1
+    if deep_tiff and image.mode != "CMYK":  # Inks are shares of full cover, which Pillow scales rightly.
         return tiff_storage(file), None
     # Pillow opens a 16-bit PNG in colour as if it had eight bits.
     sixteen = image.mode.startswith("I") or (image.format == "PNG" and start[24] == 16)
