@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from visaudit.api.arguments import ClassNames, FilePath, Model, probe_paths
 from visaudit.api.result import Result
+from visaudit.data.settings import PhotoOptions
 from visaudit.models.lazy_encoder import LazyEncoder
 from visaudit.models.settings import DEFAULT_ENCODER, ModelOptions
 from visaudit.settings import DEFAULT_SEED
@@ -38,6 +39,7 @@ def audit_concepts(
     encoder: str = DEFAULT_ENCODER,
     encoder_size: int | None = None,
     seed: int = DEFAULT_SEED,
+    pixel_range: tuple[float, float] | None = None,
 ) -> Result:
     """Test whether concept explanations of a classifier deserve belief, as `visaudit concepts run` does.
 
@@ -68,6 +70,7 @@ def audit_concepts(
         encoder: The image–text model that names the directions.
         encoder_size: The encoder's image size in pixels, if it is not its usual one.
         seed: The seed of the split, the resamples and the controls.
+        pixel_range: The values that become black and white, in images of more than eight bits.
 
     Returns:
         A result whose `findings` lists the explanations to doubt. Its `tables` also has the `measures`, with their 95%
@@ -79,7 +82,8 @@ def audit_concepts(
     """
     given = locals()
     options, settings = ModelOptions.from_arguments(given), ConceptsSettings.from_arguments(given)
-    result = run_on_paths(model, options, probe_paths(probes), LazyEncoder(encoder, encoder_size), settings, seed)
+    pixel_range, paths = PhotoOptions.from_arguments(given).pixel_range, probe_paths(probes)
+    result = run_on_paths(model, options, paths, LazyEncoder(encoder, encoder_size), settings, seed, pixel_range)
     figures = below("figures", draw(result))
     content = result.content(figures)
     measures = [{"measure": name, **estimate._asdict()} for name, estimate in result.measures.items()]

@@ -50,6 +50,7 @@ def audit_explanations(
     encoder: str = DEFAULT_ENCODER,
     encoder_size: int | None = None,
     seed: int = DEFAULT_SEED,
+    pixel_range: tuple[float, float] | None = None,
 ) -> Result:
     """Find the concepts that keep or change a classifier's predictions, as `visaudit explain run` does.
 
@@ -79,6 +80,7 @@ def audit_explanations(
         encoder: The image–text model in whose space the words are directions.
         encoder_size: The image size to run it at. Smaller is faster, and sees less.
         seed: The seed of everything that is random.
+        pixel_range: The values that become black and white, in images of more than eight bits.
 
     Returns:
         A result whose `findings` are the leading rules that beat random directions on held-out images. Its tables

@@ -11,6 +11,7 @@ from PIL import Image
 from visaudit.api.arguments import FilePath, images_path
 from visaudit.api.result import Result
 from visaudit.data.labelled import load_scored_images
+from visaudit.data.settings import PhotoOptions
 from visaudit.edits.settings import MaskSettings, Segmenter
 from visaudit.models.settings import EncoderSettings
 from visaudit.settings import DEFAULT_SEED
@@ -37,6 +38,7 @@ def audit_reliance(
     seed: int = DEFAULT_SEED,
     masks: FilePath | None = None,
     segmenter: Segmenter = _MASKS.segmenter,
+    pixel_range: tuple[float, float] | None = None,
 ) -> Result:
     """Find the visual attributes that move a model's score in photos of one concept.
 
@@ -56,6 +58,7 @@ def audit_reliance(
         seed: The seed of everything that is random.
         masks: Where the objects are, for edits: a folder of mask images named as the photos are, or a COCO JSON file.
         segmenter: What outlines the objects that have no mask: "sam", "iem", which needs no weights, or "none".
+        pixel_range: The values that become black and white, in images of more than eight bits.
 
     Returns:
         A result whose `findings` table has a row for each finding, strongest first, and whose `data` is the content of
@@ -69,7 +72,8 @@ def audit_reliance(
     arguments = dict(locals())
     agent, encoding = AgentSettings.from_arguments(arguments), EncoderSettings.from_arguments(arguments)
     settings = RelianceSettings(agent=agent, encoder=encoding, masks=MaskSettings.from_arguments(arguments))
-    setup, folder = RunSetup(settings), images_path(images)
+    pixel_range = PhotoOptions.from_arguments(arguments).pixel_range
+    setup, folder = RunSetup(settings, pixel_range=pixel_range), images_path(images)
     files: Files = {}
     if callable(scores):
         result = run_on_model("the scorer", lambda: LoadedScorer(function_scorer(scores)), folder, concept, setup, seed)

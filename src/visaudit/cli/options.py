@@ -97,6 +97,11 @@ def add_encoder_options(add: AddOption) -> None:
     add("--encoder-size", type=at_least(16), metavar="PIXELS", help="its image size; 128 is three times as fast")
 
 
+def add_pixel_range_option(add: AddOption) -> None:
+    """Add `--pixel-range`, for a command that reads photos."""
+    add("--pixel-range", type=float, nargs=2, metavar=("BLACK", "WHITE"), help="of images with more than 8 bits")
+
+
 def add_device_option(add: AddOption) -> None:
     """Add `--device`, which `use_device` then applies."""
     add("--device", help="such as cpu, cuda or a GPU's number; otherwise the best there is")

@@ -73,10 +73,12 @@ def load_photos(
     return surveyed(_by_class(images) if by_class and not reading.unlisted else images, options.pixel_range), notes
 
 
-def load_dataset_folder(folder: Path, fewest: int = 1, groups: str | None = None) -> ImageSet:
+def load_dataset_folder(
+    folder: Path, fewest: int = 1, groups: str | None = None, options: PhotoOptions | None = None
+) -> ImageSet:
     """Return the photos that `load_photos` finds, with one class each at most, and tell the user of any left out."""
     _require_folder(folder)
-    photos, notes = load_photos(folder, by_class=True, groups=groups)
+    photos, notes = load_photos(folder, by_class=True, groups=groups, options=options)
     if several := next((sample for sample in photos.samples if len(sample.labels or ()) > 1), None):
         if not any(sample.boxes for sample in photos.samples):
             raise InputError(
@@ -93,11 +95,14 @@ def load_dataset_folder(folder: Path, fewest: int = 1, groups: str | None = None
     return announced(photos)
 
 
-def list_photos(folder: Path) -> list[Sample]:
+def list_photos(folder: Path, pixel_range: tuple[float, float] | None = None) -> list[Sample]:
     """Return every photo in a folder, sorted by name, for a command that needs no classes and so reads no table."""
     _require_folder(folder)
-    photos = (Sample(printable(file.relative_to(folder).as_posix()), file) for file in image_files(folder))
-    return sorted(announced(surveyed(ImageSet(tuple(photos)))).samples, key=lambda photo: photo.name)
+    files, others = list_files(folder)
+    names = {file: printable(file.relative_to(folder).as_posix()) for file in (*files, *others)}
+    samples = tuple(Sample(names[file], file) for file in sorted(files, key=names.__getitem__))
+    photos = ImageSet(samples, passed_over={names[file]: reason for file, reason in others.items()})
+    return list(announced(surveyed(photos, pixel_range)).samples)
 
 
 def load_class_folders(root: Path, rename: Mapping[str, str] | None = None) -> ImageSet:

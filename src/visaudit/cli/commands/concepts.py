@@ -11,10 +11,12 @@ from visaudit.cli.options import (
     add_device_option,
     add_encoder_options,
     add_model_options,
+    add_pixel_range_option,
     at_least,
     model_options,
     use_device,
 )
+from visaudit.data.settings import PhotoOptions
 from visaudit.studies.concepts.settings import ANALYSES, ConceptsSettings
 
 if TYPE_CHECKING:
@@ -36,6 +38,7 @@ def add_commands(commands: Commands) -> None:
         metavar="PATH",
         help="CUB, COCO, Broden or a table; or two to compare",
     )
+    add_pixel_range_option(add)
     add_model_options(add)
     add_encoder_options(add)
     add_device_option(add)
@@ -108,7 +111,9 @@ def _run(options: argparse.Namespace) -> str:
 
     require_writable_folder(options.out)
     encoder = LazyEncoder(options.encoder, options.encoder_size)
-    return _write(run_on_paths(options.model, model, options.probes, encoder, settings, options.seed), options.out)
+    pixel_range = PhotoOptions.from_flags(vars(options)).pixel_range
+    result = run_on_paths(options.model, model, options.probes, encoder, settings, options.seed, pixel_range)
+    return _write(result, options.out)
 
 
 def _arrays(options: argparse.Namespace) -> str:

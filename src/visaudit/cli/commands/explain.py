@@ -12,6 +12,7 @@ from visaudit.cli.options import (
     add_device_option,
     add_encoder_options,
     add_model_options,
+    add_pixel_range_option,
     at_least,
     model_options,
     use_device,
@@ -45,6 +46,7 @@ def add_commands(commands: Commands) -> None:
     add_device_option(add)
     add = add.of(CommandSettings, FolderSettings)
     add("--images", type=Path, required=True, metavar="DIR", help="class folders, a flat folder or RIVAL10")
+    add_pixel_range_option(add)
     add("--fine-tune", type=at_least(1), metavar="EPOCHS", help="first train the model on the class folders")
     add("--setup", type=_setup, choices=get_args(Setup), help="what is explained")
     add("--behaviour", "--behavior", type=_behaviour, choices=get_args(BehaviourKind), help="or B1 to B6")

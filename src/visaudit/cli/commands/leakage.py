@@ -5,7 +5,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
-from visaudit.cli.options import AddOption, CommandGroup, Commands, add_device_option, at_least, use_device
+from visaudit.cli.options import (
+    AddOption,
+    CommandGroup,
+    Commands,
+    add_device_option,
+    add_pixel_range_option,
+    at_least,
+    use_device,
+)
+from visaudit.data.settings import PhotoOptions
 from visaudit.errors import InputError
 from visaudit.models.settings import Variant
 from visaudit.store.atomic import below, require_writable_folder, write_files
@@ -69,6 +78,7 @@ def add_commands(commands: Commands) -> None:
 def _data_options(add: AddOption) -> None:
     add("--data", "--data_path", type=Path, required=True, metavar="DIR", help="CUB, or images with a table")
     add("--labels", type=Path, metavar="CSV", help="file, class, split and 0-or-1 columns, if not DIR/labels.csv")
+    add_pixel_range_option(add)
     add("--concept-labels", choices=["image", "class"], help="each image's own, or its class's majority vote")
     add("--first-classes", type=at_least(2), metavar="N", help="use only so many of the classes")
     add_device_option(add)
@@ -105,7 +115,8 @@ def _data(options: argparse.Namespace) -> "ConceptData":
     from visaudit.studies.leakage.inputs import ConceptData
 
     class_level = options.concept_labels and options.concept_labels == "class"
-    return ConceptData(options.data, options.labels, class_level, options.first_classes)
+    pixel_range = PhotoOptions.from_flags(vars(options)).pixel_range
+    return ConceptData(options.data, options.labels, class_level, options.first_classes, pixel_range)
 
 
 def _train(options: argparse.Namespace) -> str:

@@ -54,9 +54,10 @@ def run_on_paths(
     encoder: LazyEncoder,
     settings: ConceptsSettings,
     seed: int,
+    pixel_range: tuple[float, float] | None = None,
 ) -> ConceptsResult:
     """Open a user's probe sets and model, and `run` on them."""
-    image_sets = {name: load_probe_set(path) for name, path in name_paths(paths, settings).items()}
+    image_sets = {name: load_probe_set(path, pixel_range) for name, path in name_paths(paths, settings).items()}
     read_labels(image_sets, settings, seed)  # Faulty labels are refused before a model is downloaded.
     return run(Classifier(model, options, next(iter(image_sets.values()))), image_sets, encoder, settings, seed)
 

@@ -104,7 +104,7 @@ def folder_inputs(
 
 
 def _read_images(folder: Path, settings: FolderSettings) -> ImageSet:
-    return choose_subset(load_dataset_folder(folder, settings.min_images, settings.groups))
+    return choose_subset(load_dataset_folder(folder, settings.min_images, settings.groups, settings))
 
 
 def _common_classes(classes: Ints, class_names: Sequence[str]) -> list[str]:

@@ -4,6 +4,7 @@ from typing import Annotated, Literal, NamedTuple, Self, get_args
 
 from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
+from visaudit.data.settings import PhotoOptions
 from visaudit.settings import Settings
 
 
@@ -125,7 +126,7 @@ class ApiSettings(CommandSettings):
     algorithms: _Algorithms = ("xpenum", "naive")
 
 
-class FolderSettings(Settings):
+class FolderSettings(PhotoOptions):
     """What `visaudit explain run` explains in a folder of images, and how it prepares the classifier and the words."""
 
     setup: Setup = "vision-model"

@@ -7,6 +7,7 @@ from visaudit.data.attributes import vote_by_class
 from visaudit.data.datasets.cub import is_cub, load_cub
 from visaudit.data.imageset import ImageSet, choose_subset
 from visaudit.data.labelled import load_labelled_folder
+from visaudit.data.survey import announced, surveyed
 from visaudit.errors import InputError
 from visaudit.models.bottleneck import load_bottleneck
 from visaudit.store.formats import Embedded
@@ -23,6 +24,7 @@ class ConceptData:
     table: Path | None = None
     class_level: bool | None = None  # Whether each class votes on its concepts. None follows the training run.
     classes: int | None = None  # Use only the first so many.
+    pixel_range: tuple[float, float] | None = None
 
     @property
     def name(self) -> str:
@@ -36,7 +38,7 @@ class ConceptData:
         if self.table is None and is_cub(self.folder):
             images = load_cub(self.folder)
         elif self.table or (self.folder / "labels.csv").exists():
-            images = load_labelled_folder(self.folder, self.table)
+            images = announced(surveyed(load_labelled_folder(self.folder, self.table), self.pixel_range))
         else:
             raise InputError(f"{self.folder} holds neither CUB_200_2011 nor labels.csv. Name its table with --labels")
         images = choose_subset(images, self.classes)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from visaudit.data.survey import announced, surveyed
 from visaudit.errors import InputError, unknown_name
 from visaudit.progress import progress_bar
 from visaudit.studies.reliance.benchmark import Benchmark, OnRun, RealKind
@@ -34,7 +35,9 @@ def run_benchmark(
     systems = [] if real else _selected_systems(selection, labels, exemplars, settings.discounts[0])
     if not folders and not setup.settings.backends.generator:
         raise InputError(NO_IMAGES)
-    collections = [(folder.resolve().name, load_collection(folder)) for folder in folders]
+    collections = [
+        (folder.resolve().name, announced(surveyed(load_collection(folder), setup.pixel_range))) for folder in folders
+    ]
     benchmark = Benchmark(setup, detector, settings, collections, seed, exemplars)
     if real:
         kind: RealKind = "detector" if selection.mode == "detector" else "image-text"

@@ -30,7 +30,8 @@ class RunSetup:
 
     Every model's answers go to the `journal`, which is kept in memory unless one is given. The vocabulary is the
     built-in one unless `words` are given, and `own_words` are those of them that the user wrote. An `encoder`
-    replaces the one that the settings name, and is not logged.
+    replaces the one that the settings name, and is not logged. `pixel_range` scales the photos that have more than
+    eight bits.
     """
 
     def __init__(
@@ -40,7 +41,9 @@ class RunSetup:
         words: Sequence[Word] | None = None,
         encoder: ImageTextEncoder | None = None,
         own_words: Sequence[str] = (),
+        pixel_range: tuple[float, float] | None = None,
     ) -> None:
+        self.pixel_range = pixel_range
         self._own_words, self._other_attributes = own_words, AttributeReader()
         self.settings, self.journal = settings, journal or Journal()
         self.backends = BackendLoader(settings.backends, self.journal)

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from visaudit.arrays import Floats
-from visaudit.data.imageset import Sample
+from visaudit.data.imageset import ImageSet, Sample
 from visaudit.data.photos import list_photos
+from visaudit.data.survey import announced, surveyed
 from visaudit.errors import InputError
 from visaudit.models.lazy_encoder import LazyEncoder
 from visaudit.studies.reliance.backends import reasoner_for
@@ -42,6 +43,7 @@ def run(inputs: RelianceInputs, settings: RelianceSettings, seed: int) -> Relian
 def run_on_scores(photos: Sequence[Sample], scores: Floats, concept: str, setup: RunSetup, seed: int) -> RelianceResult:
     """Run on a model's scores alone. No new image can be tried, so every finding is an association."""
     require_enough_photos(len(photos))
+    photos = announced(surveyed(ImageSet(tuple(photos)), setup.pixel_range, pass_over=False)).samples
     return run(setup.inputs(_checked(concept), photos, scores=scores, name="scores"), setup.settings, seed)
 
 
@@ -51,7 +53,7 @@ def run_on_model(
     """Run on a model that can score new images too. A replay never calls `load`, and so has no warnings."""
     if folder is None and not setup.settings.backends.generator:
         raise InputError(NO_IMAGES)
-    photos = list_photos(folder) if folder else []
+    photos = list_photos(folder, setup.pixel_range) if folder else []
     if not setup.settings.backends.generator:
         require_enough_photos(len(photos))
     concept, model = _checked(concept), cache(load)

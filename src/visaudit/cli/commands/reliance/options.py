@@ -8,11 +8,13 @@ from visaudit.cli.options import (
     AddOption,
     add_device_option,
     add_encoder_options,
+    add_pixel_range_option,
     at_least,
     hosted,
     one_of,
     use_device,
 )
+from visaudit.data.settings import PhotoOptions
 from visaudit.edits.settings import MaskSettings, Segmenter
 from visaudit.models.settings import EncoderSettings
 from visaudit.studies.reliance.settings import AgentSettings, BackendSettings, RelianceSettings
@@ -48,6 +50,7 @@ def add_agent_options(add: AddOption) -> None:
     add("--base-url", metavar="URL", help="of a server that speaks OpenAI's API, ending in /v1")
     add("--timeout", type=float, metavar="SECONDS", help="for each request to a hosted model")
     add("--retries", type=at_least(0), metavar="N", help="of a request that is refused for load or times out")
+    add_pixel_range_option(add)
     add_encoder_options(add)
     add_device_option(add)
     add("--replay", action="store_true", help="repeat a finished run from its log, with no model, key or network")
@@ -87,7 +90,8 @@ def setup_from(options: argparse.Namespace) -> "RunSetup":
         masks=MaskSettings.from_flags(flags),
     )
     require_writable_folder(options.out)
-    return RunSetup(settings, Journal(options.out / "log", options.replay), words, own_words=own_words)
+    journal, pixel_range = Journal(options.out / "log", options.replay), PhotoOptions.from_flags(flags).pixel_range
+    return RunSetup(settings, journal, words, own_words=own_words, pixel_range=pixel_range)
 
 
 def write_run(folder: Path, result: "RelianceResult") -> None:
