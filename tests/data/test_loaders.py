@@ -9,7 +9,7 @@ from visaudit.data.datasets.coco import load_coco
 from visaudit.data.datasets.cub import load_cub
 from visaudit.data.imageset import Box, ImageSet, Sample, choose_subset
 from visaudit.data.labelled import load_labelled_folder
-from visaudit.data.photos import load_class_folders
+from visaudit.data.photos import load_class_folders, load_photos
 from visaudit.data.prepared import read_image_set, write_image_set
 from visaudit.data.words import builtin_words
 from visaudit.errors import InputError
@@ -78,6 +78,13 @@ def test_cub_loads_with_its_quirks(cub, place):
 def test_a_damaged_cub_file_is_named(cub, text, message):
     (cub / "bounding_boxes.txt").write_text(text)
     with pytest.raises(InputError, match=message):
+        load_cub(cub)
+
+
+def test_cub_without_its_attributes_serves_only_as_photos(cub):
+    (cub.parent / "attributes.txt").unlink()
+    assert [sample.label for sample in load_photos(cub.parent)[0].samples] == ["Blue Jay", "Crow"]
+    with pytest.raises(InputError, match=r"attributes\.txt is missing"):
         load_cub(cub)
 
 

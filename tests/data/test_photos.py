@@ -26,6 +26,13 @@ def labelled(*arguments):
         {"train/train/1.png": "train", "train/bus/1.png": "bus"},
         {"images/cat/1.png": "cat", "images/dog/1.png": "dog", "preview.png": None},
         {"images/1.png": None},
+        {"train/cat/1.png": "cat", "train/dog/1.png": "dog", "holdout/cat/1.png": "cat"},
+        {"Training/cat/1.png": "cat", "Training/dog/1.png": "dog", "Testing/cat/1.png": "cat"},
+        {"train/cat/1.png": "cat", "train/dog/1.png": "dog", "site B/cat/1.png": "cat", "site B/dog/1.png": "dog"},
+        {"train/n1/images/1.png": "n1", "train/n2/images/1.png": "n2", "val/images/1.png": None},
+        {"train/cat/1.png": "cat", "train/dog/1.png": "dog", "test/test/1.png": None},
+        {"train/steam/1.png": "train", "train/diesel/1.png": "train", "bus/1.png": "bus", "bus/2.png": "bus"},
+        {"cat/day/1.png": "cat", "cat/night/1.png": "cat", "dog/day/1.png": "dog", "dog/night/1.png": "dog"},
         {"export/images/cat/1.png": "cat", "export/images/dog/1.png": "dog"},
     ],
 )
@@ -84,6 +91,40 @@ def test_linked_folders_are_followed_once_and_odd_bytes_in_a_name_can_be_printed
     assert labelled(tmp_path / "mine") == {"cat/1.png": "cat", r"dog/caf\xe9.png": "dog"}
 
 
+@pytest.mark.parametrize(
+    ("photos", "stray"),
+    [
+        (["train/cat/1.png", "train/dog/1.png"], "my run/plot.png"),
+        (["cat/1.png", "dog/1.png"], "explained/figures/1.png"),
+        (["images/cat/1.png", "images/dog/1.png"], "masks/cat/1.png"),
+    ],
+)
+def test_every_file_is_a_photo_or_is_passed_over(tmp_path, photos, stray):
+    write_images(tmp_path, [*photos, stray, ".hidden.png", "._litter.png"])
+    for name in ("notes.docx", "old labels.xlsx", ".DS_Store", "Thumbs.db"):
+        (tmp_path / name).write_text("not an image")
+    (tmp_path / photos[1]).parent.with_name("best").symlink_to("dog")
+    images, notes = load_photos(tmp_path)
+    link = photos[1].replace("dog/1.png", "best")
+    assert set(images.passed_over) == {stray, link, ".hidden.png", "notes.docx", "old labels.xlsx"}
+    assert "were left out: 1" in notes[0]
+    for read in (images, load_dataset_folder(tmp_path), load_class_folders(tmp_path)):
+        assert [(sample.name, sample.label) for sample in read.samples] == [(photos[0], "cat"), (photos[1], "dog")]
+
+
+def test_tiny_imagenets_validation_photos_get_their_classes_from_its_list(tmp_path):
+    write_images(tmp_path, ["train/n1/images/a.png", "train/n2/images/b.png", "val/images/c.png"])
+    (tmp_path / "val/val_annotations.txt").write_text("c.png\tn2\t0\t0\t9\t9\n")
+    assert [(s.label, s.train) for s in load_photos(tmp_path)[0].samples] == [("n1", True), ("n2", True), ("n2", False)]
+
+
+def test_a_photo_in_two_classes_is_listed(tmp_path, capsys):
+    write_images(tmp_path, ["cat/1.png", "dog/1.png"])
+    (tmp_path / "dog/2.png").write_bytes((tmp_path / "cat/1.png").read_bytes())
+    load_dataset_folder(tmp_path)
+    assert "two classes: cat/1.png (cat) = dog/2.png (dog). " in capsys.readouterr().err
+
+
 def test_a_table_of_labels_is_found_or_named_and_says_what_it_leaves_out(tmp_path):
     write_images(tmp_path, ["x/1.png", "x/2.png", "3.png"])
     (tmp_path / "labels.csv").write_text(
@@ -125,6 +166,15 @@ def test_labels_match_by_name_or_wordnet_id_and_never_by_position():
         ("names.csv", "cat;1\ndog;0"),
         ("names.txt", "{0: 'dog',\n 1: 'cat'}"),
         ("names.txt", "dog, cat"),
+        ("names.txt", "# mine\ndog\ncat"),
+        ("names.txt", "/c/cat 1\n/d/dog 0"),
+        ("names.txt", "names = ['dog', 'cat']"),
+        ("names.csv", '"index","name"\n"1","cat"\n"0","dog"'),
+        ("names.csv", '"","x"\n"1","dog"\n"2","cat"'),
+        ("names.csv", "My classes\nLabel;Class name;Photos\n1;cat;40\n0;dog;12"),
+        ("names.yaml", "nc: 2\nnames:\n  1: cat\n  0: dog"),
+        ("names.json", '{"id2label": {"1": "cat", "0": "dog"}, "size": 3}'),
+        ("names.json", '{"categories": [{"id": 2, "name": "cat"}, {"id": 1, "name": "dog"}]}'),
         ("names.json", '["dog", "cat"]'),
         ("names.json", '{"cat": 1, "dog": 0}'),
         ("names.json", '{"1": "cat", "0": "dog"}'),
@@ -133,6 +183,31 @@ def test_labels_match_by_name_or_wordnet_id_and_never_by_position():
 def test_class_names_as_people_save_them(tmp_path, name, text):
     (tmp_path / name).write_text(text)
     assert read_class_names(tmp_path / name) == ("dog", "cat")
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("0 crane\n1 crane\n2 dog", ("crane", "crane", "dog")),
+        ("0 stars\n1 star\n2 stars", ("0 stars", "1 star", "2 stars")),
+        ("grade 0\ngrade 1", ("grade 0", "grade 1")),
+        ("tench, Tinca tinca\ngoldfish, Carassius", ("tench, Tinca tinca", "goldfish, Carassius")),
+        ("!\n#\n$", ("!", "#", "$")),
+    ],
+)
+def test_class_names_are_kept_as_they_are(tmp_path, text, names):
+    (tmp_path / "names.txt").write_text(text)
+    assert read_class_names(tmp_path / "names.txt") == names
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [("лиля ёж".encode("cp1251"), "Save it in UTF-8"), (b"id,name\n0,a\n0,b", "repeats or skips")],
+)
+def test_a_class_list_that_would_be_misread_is_refused(tmp_path, data, message):
+    (tmp_path / "names.csv").write_bytes(data)
+    with pytest.raises(InputError, match=message):
+        read_class_names(tmp_path / "names.csv")
 
 
 def test_numbers_in_names_are_never_blurred_and_ids_in_a_list_count():
@@ -156,6 +231,9 @@ def test_an_unclosed_quote_is_refused(tmp_path):
         "snow\nwords\ncar",
         "- snow\n- words\n2. car",
         '[\n"snow",\n"words",\n"car"\n]',
+        "['snow', 'words', 'car']",
+        "phrase,count,notes\nsnow,3,check later\nwords,2,\ncar,1,new",
+        "thing;count\nsnow;3\nwords;2\ncar;1",
         "attribute,notes\nsnow,a\nwords,b\ncar,c",
     ],
 )

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from visaudit.api.arguments import ClassNames, FilePath, Model, images_path
+from visaudit.api.arguments import ClassNames, FilePath, Images, Model, photo_source
 from visaudit.api.result import Result
 from visaudit.data.words.sources import candidate_words
 from visaudit.models.settings import DEFAULT_ENCODER, EncoderSettings, ModelOptions
@@ -28,7 +28,7 @@ _DEFAULTS, _FOLDER_DEFAULTS = ApiSettings(), ApiFolderSettings()
 
 def audit_explanations(
     model: Model,
-    images: FilePath,
+    images: Images,
     label: str | int | None,
     *,
     behaviour: BehaviourKind = _FOLDER_DEFAULTS.behaviour,
@@ -57,7 +57,8 @@ def audit_explanations(
     Args:
         model: A name such as "timm:resnet18.a1_in1k", a `torch.nn.Module`, or a module and a function that turns a
             PIL image into its input. It must end in a linear layer.
-        images: A folder with a folder for each class, a flat folder, or RIVAL10.
+        images: A folder with a folder for each class, a flat folder, RIVAL10, a dataset, a data frame, or a list of
+            paths or images.
         label: The behaviour's class, by name or index. It is None for "wrong", and for the commonest confusion.
         behaviour: Which images to explain: those "predicted" as the class, those of it that are "correct", "missed"
             or "confused" with `other`, each "false_alarm" of it, or all that are "wrong".
@@ -92,7 +93,7 @@ def audit_explanations(
     given = locals() | {"kind": behaviour}
     choice, chosen = ModelChoice(model, ModelOptions.from_arguments(given)), Behaviour.from_arguments(given)
     settings, encoder_settings = ApiSettings.from_arguments(given), EncoderSettings.from_arguments(given)
-    folder, folder_settings = images_path(images), ApiFolderSettings.from_arguments(given)
+    folder, folder_settings = photo_source(images)[0], ApiFolderSettings.from_arguments(given)
     candidates = WordChoice(candidate_words(Path(words) if words else None), own=bool(words))
     inputs = folder_inputs(choice, folder, chosen, candidates, encoder_settings, folder_settings, settings, seed)
     result = run(inputs, chosen, settings, seed)

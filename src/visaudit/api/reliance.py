@@ -8,11 +8,12 @@ from typing import Any
 import pandas as pd
 from PIL import Image
 
-from visaudit.api.arguments import FilePath, images_path
+from visaudit.api.arguments import FilePath, Images, photo_source
 from visaudit.api.result import Result
 from visaudit.data.labelled import load_scored_images
 from visaudit.data.settings import PhotoOptions
 from visaudit.edits.settings import MaskSettings, Segmenter
+from visaudit.errors import InputError
 from visaudit.models.settings import EncoderSettings
 from visaudit.settings import DEFAULT_SEED
 from visaudit.store.atomic import Files, below
@@ -28,7 +29,7 @@ _AGENT, _ENCODER, _MASKS = AgentSettings(), EncoderSettings(), MaskSettings()
 
 def audit_reliance(
     scores: "Mapping[str, float] | pd.Series[float] | FilePath | Callable[[list[Image.Image]], Any]",
-    images: FilePath,
+    images: Images,
     concept: str,
     *,
     level: float = _AGENT.level,
@@ -49,7 +50,8 @@ def audit_reliance(
         scores: The model's score for each photo, as a mapping or a Series by file name, or as the path of a table with
             the columns `file` and `score`. It can also be a function from a list of PIL images to a number for each,
             and then findings are tested on edited photos too.
-        images: The folder that holds the photos, and that the file names start from.
+        images: The folder that holds the photos, and that the file names start from. If `scores` is a function, this
+            can also be a dataset, a data frame, or a list of paths or images.
         concept: What every photo shows, such as "dog".
         level: The chance of any finding when the scores have nothing to do with the photos.
         min_effect: The smallest difference in mean score to report.
@@ -73,10 +75,12 @@ def audit_reliance(
     agent, encoding = AgentSettings.from_arguments(arguments), EncoderSettings.from_arguments(arguments)
     settings = RelianceSettings(agent=agent, encoder=encoding, masks=MaskSettings.from_arguments(arguments))
     pixel_range = PhotoOptions.from_arguments(arguments).pixel_range
-    setup, folder = RunSetup(settings, pixel_range=pixel_range), images_path(images)
+    setup, folder = RunSetup(settings, pixel_range=pixel_range), photo_source(images)[0]
     files: Files = {}
     if callable(scores):
         result = run_on_model("the scorer", lambda: LoadedScorer(function_scorer(scores)), folder, concept, setup, seed)
+    elif not isinstance(folder, Path):
+        raise InputError(f"'images' is a {type(images).__name__}. Scores name files, so give the path of their folder")
     else:
         if isinstance(scores, str | PathLike):
             photos, values = load_scored_images(Path(scores), folder)

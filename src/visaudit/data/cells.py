@@ -6,9 +6,9 @@ import json
 import math
 import re
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from visaudit.data.text import read_json, read_text
 from visaudit.errors import InputError, first_line
@@ -20,6 +20,7 @@ RECORD_SUFFIXES = (".jsonl", ".ndjson", ".json")
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", *BINARY_SUFFIXES, *RECORD_SUFFIXES)
 _QUOTED = r"""(?:'[^'\n]*'|"[^"\n]*")"""
 _QUOTED_LIST = re.compile(rf"(?:[\w ]+=\s*)?[\[({{]\s*((?:{_QUOTED}[\s,]*)+)[\])}}]")
+_Content = TypeVar("_Content")
 # Each row that is not empty, with its line in the file.
 Rows = list[tuple[int, list[str]]]
 
@@ -29,8 +30,10 @@ def possible_rows(path: Path, delimiters: str = DELIMITERS) -> Iterator[Rows]:
     suffix = path.suffix.lower()
     if suffix in (".xls", ".ods", ".numbers"):
         raise InputError(f"{path} is a kind of spreadsheet that cannot be read. Save it as .xlsx or .csv")
-    if suffix in BINARY_SUFFIXES:
-        yield from _binary(path)
+    if suffix == ".parquet":
+        yield record_rows(enumerate(parquet_records(path), start=1))
+    elif suffix in BINARY_SUFFIXES:
+        yield from _binary(path, "an Excel workbook", _sheets)
     elif suffix in RECORD_SUFFIXES:
         yield _json(path)
     else:
@@ -82,15 +85,19 @@ def _require_few(path: Path, rows: int) -> None:
         raise InputError(f"{path} has over {MAX_ROWS:,} rows. Give a sample of them")
 
 
-def _binary(path: Path) -> list[Rows]:
-    kind = "a Parquet file" if path.suffix.lower() == ".parquet" else "an Excel workbook"
+def parquet_records(path: Path) -> list[dict[str, Any]]:
+    """Return the rows of a Parquet file."""
+    return _binary(path, "a Parquet file", _parquet)
+
+
+def _binary(path: Path, kind: str, read: Callable[[Path], _Content]) -> _Content:
     try:
         if path.stat().st_size > _MAX_BYTES:
             raise InputError(f"{path} is over {_MAX_BYTES // 10**6} MB. Give a sample of its rows")
     except OSError as error:
         raise InputError(f"cannot read {path} ({error.strerror}). Check the path") from error
     try:
-        return [_parquet(path)] if path.suffix.lower() == ".parquet" else _sheets(path)
+        return read(path)
     except InputError:
         raise
     except Exception as error:  # Each kind of damage has an error type of its own.
@@ -110,7 +117,7 @@ def _sheets(path: Path) -> list[Rows]:
     return sheets
 
 
-def _parquet(path: Path) -> Rows:
+def _parquet(path: Path) -> list[dict[str, Any]]:
     """Read a Parquet file. Hugging Face stores classes as numbers, with their names among the metadata."""
     import pyarrow.parquet as pq
 
@@ -124,7 +131,7 @@ def _parquet(path: Path) -> Rows:
         if isinstance(inner, dict) and inner.get("_type") == "ClassLabel":
             for record in records:
                 record[column] = named_classes(record[column], inner["names"])
-    return record_rows(enumerate(records, start=1))
+    return records
 
 
 def named_classes(numbers: Any, names: Sequence[str]) -> Any:

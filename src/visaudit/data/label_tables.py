@@ -10,6 +10,7 @@ from typing import NamedTuple
 from visaudit.data.boxes import boxed_photos
 from visaudit.data.boxes.annotation import Annotation, Annotations, box_between, stated_size
 from visaudit.data.columns import unclear_columns
+from visaudit.data.imageset import Sample
 from visaudit.data.label_cells import Labels, class_flags, listed_labels, marked_labels
 from visaudit.data.labelled import described_samples, numbers_the_rows, one_spelling
 from visaudit.data.reading import Reading, with_labels
@@ -148,28 +149,37 @@ def _read(table: Table, photos: PhotoFolder, options: PhotoOptions, groups: str 
     corners = [name for corner in _CORNERS for name in table.columns if plain(name) == corner]
     has_boxes = len(corners) == len(_CORNERS) and all(len(labels) < 2 for labels in found.labels)
     samples = described_samples(table, files, groups, ["file", *found.columns, *corners * has_boxes])
-    rows_of: defaultdict[Path, list[int]] = defaultdict(list)
-    for row, file in enumerate(files):
-        rows_of[file].append(row)
-    notes = found.notes
-    if not has_boxes and len(rows_of) < len(files):
-        _require_meant_repeats(table, files, found.labels, rows_of)
-        notes = [*notes, f"A photo with several rows in {table.path.name} was given the labels of them all."]
+    samples = [replace(s, name=_name(s.name, file, photos.folder)) for s, file in zip(samples, files, strict=True)]
+    merged, repeats = merge_rows(table, samples, found.labels, files, has_boxes)
+    if has_boxes:
+        boxed = boxed_photos(merged, _annotations(table, files, found.labels, corners))
+        return replace(boxed, notes=[*found.notes, *boxed.notes])
+    return Reading(merged, notes=[*found.notes, *repeats], class_names=found.class_names)
+
+
+def merge_rows(
+    table: Table, samples: list[Sample], labels: list[Labels], photos: Sequence[object], has_boxes: bool = False
+) -> tuple[list[Sample], list[str]]:
+    """Return a sample for each distinct entry of `photos`, with the labels of all its rows, and a note on repeats."""
+    rows_of: defaultdict[object, list[int]] = defaultdict(list)
+    for row, photo in enumerate(photos):
+        rows_of[photo].append(row)
+    notes = []
+    if not has_boxes and len(rows_of) < len(photos):
+        _require_meant_repeats(table, photos, labels, list(rows_of.values()))
+        notes.append(f"A photo with several rows in {table.path.name} was given the labels of them all.")
     merged = []
-    for file, rows in rows_of.items():
+    for rows in rows_of.values():
         sample = samples[rows[0]]
         if len({samples[row].group for row in rows}) > 1:
             raise table.fault(rows[-1], f"{sample.name!r} is in another group on an earlier line. Correct one of them")
-        # A cell that differs between a photo's rows is about one of its labels, and not about the photo.
-        cells = [
-            (name, cell * all((name, cell) in samples[row].columns for row in rows)) for name, cell in sample.columns
-        ]
-        sample = replace(sample, name=_name(sample.name, file, photos.folder), columns=tuple(cells))
-        merged.append(with_labels(sample, (label for row in rows for label in found.labels[row])))
-    if has_boxes:
-        boxed = boxed_photos(merged, _annotations(table, files, found.labels, corners))
-        return replace(boxed, notes=[*notes, *boxed.notes])
-    return Reading(merged, notes=notes, class_names=found.class_names)
+        if len(rows) > 1:  # A cell that differs between a photo's rows is about a label, and not about the photo.
+            shared = set(sample.columns).intersection(*(samples[row].columns for row in rows))
+            sample = replace(
+                sample, columns=tuple(cell if cell in shared else (cell[0], "") for cell in sample.columns)
+            )
+        merged.append(with_labels(sample, (label for row in rows for label in labels[row])))
+    return merged, notes
 
 
 def _name(written: str, file: Path, folder: Path) -> str:
@@ -181,16 +191,16 @@ def _name(written: str, file: Path, folder: Path) -> str:
 
 
 def _require_meant_repeats(
-    table: Table, files: list[Path], labels: list[Labels], rows_of: dict[Path, list[int]]
+    table: Table, photos: Sequence[object], labels: list[Labels], rows_of: list[list[int]]
 ) -> None:
     """Refuse repeated photos, unless the table plainly has a row for each of a photo's labels."""
-    repeated = [rows for rows in rows_of.values() if len(rows) > 1]
+    repeated = [rows for rows in rows_of if len(rows) > 1]
     alike = all(len({table.columns["file"][row] for row in rows}) == 1 for rows in repeated)
     many = len(repeated) >= max(_FEWEST_REPEATED, _REPEATED_SHARE * len(rows_of))
     if alike and many and all(len(labels[row]) == 1 for rows in repeated for row in rows):
-        table.require_distinct(zip(files, labels, strict=True))
+        table.require_distinct(zip(photos, labels, strict=True))
     else:
-        table.require_distinct(files, advice=", or write a photo's several labels in one cell, as cat|dog")
+        table.require_distinct(photos, advice=", or write a photo's several labels in one cell, as cat|dog")
 
 
 def _annotations(table: Table, files: list[Path], labels: list[Labels], corners: list[str]) -> Annotations:

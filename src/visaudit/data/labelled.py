@@ -20,7 +20,9 @@ _NOT_ATTRIBUTES = ("file", "class", "split", "unnamed: 0")  # The last is a pand
 _INDEX = re.compile(r"unnamed: [0-9]+(\.[0-9]+)?|level_0|\.\.\.[0-9]+")  # As pandas and R's readr name row numbers.
 
 
-def described_samples(table: Table, files: Sequence[Path], groups: str | None, used: Collection[str]) -> list[Sample]:
+def described_samples(
+    table: Table, files: Sequence[Path | bytes], groups: str | None, used: Collection[str]
+) -> list[Sample]:
     """Return a sample for each row, with its group from the column `groups` and its cells in the columns not `used`."""
     column = None if groups is None else table.column(groups)
     if column in used and column != "file":

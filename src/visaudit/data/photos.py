@@ -1,13 +1,15 @@
 """The one reader of image folders: class folders, split folders, loose photos, tables, boxes or a known dataset."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from visaudit.data.boxes import boxed_photos, given_boxes, holds_boxes
-from visaudit.data.cells import TABLE_SUFFIXES
+from visaudit.data.cells import TABLE_SUFFIXES, parquet_records
 from visaudit.data.datasets.catalogue import DATASETS
+from visaudit.data.held import HeldPhotos, held_samples, read_held
 from visaudit.data.images import Listing, image_files, list_files, natural_order
 from visaudit.data.imageset import ImageSet, Sample
 from visaudit.data.label_files import found_labels
@@ -22,11 +24,12 @@ from visaudit.errors import InputError
 from visaudit.progress import announce
 
 MAX_AUDIT_PHOTOS = 100_000
+_LISTED_COPIES = 10
 _ANNOTATION_SUFFIXES = (*TABLE_SUFFIXES, *YAML_SUFFIXES, ".xml", ".xls", ".ods", ".names")
 
 
 def load_photos(
-    source: Path,
+    source: Path | HeldPhotos,
     labels: Path | None = None,
     *,
     limit: int | None = None,
@@ -37,7 +40,7 @@ def load_photos(
     """Return the photos in a folder with their classes, boxes and split, and notes on how they were read.
 
     Args:
-        source: The folder, or a file of labels that lies in it.
+        source: The folder, a file of labels that lies in it, a Parquet file of images, or photos that Python holds.
         labels: A table, a COCO file, a YOLO dataset's YAML file, or a folder of VOC or YOLO files. By default, the
             labels are looked for in the folder.
         limit: The largest number of photos to accept.
@@ -46,6 +49,21 @@ def load_photos(
         options: The columns of the table, and the range of the pixels, where the files leave them open.
     """
     options = options or PhotoOptions()
+    if isinstance(source, Path) and source.suffix.lower() == ".parquet" and source.is_file():
+        records = parquet_records(source)
+        has_images = any(isinstance(v, dict) and v.get("bytes") for record in records[:1] for v in record.values())
+        source = HeldPhotos(records, name=source.name) if has_images else source
+    if isinstance(source, HeldPhotos):
+        reading = read_held(source, labels, options, groups, limit)
+        images, notes = _with_classes(reading), list(reading.notes)
+    else:
+        images, notes = _from_folder(source, labels, options, groups, limit, by_class)
+    return surveyed(images, options.pixel_range), notes
+
+
+def _from_folder(
+    source: Path, labels: Path | None, options: PhotoOptions, groups: str | None, limit: int | None, by_class: bool
+) -> tuple[ImageSet, list[str]]:
     if source.is_file() and source.suffix.lower() in (*TABLE_SUFFIXES, *YAML_SUFFIXES) and labels is None:
         in_annotations = source.suffix.lower() == ".json" and source.absolute().parent.name.lower() == "annotations"
         source, labels = source.absolute().parents[1] if in_annotations else source.parent, source
@@ -70,11 +88,11 @@ def load_photos(
         raise InputError(f"there are no images in {source}. Give a folder of JPEG, PNG, WebP, TIFF, BMP or GIF files")
     passed_over, notes = _account(source, listing, layout.left_out, reading)
     images = replace(_with_classes(reading), passed_over=passed_over)
-    return surveyed(_by_class(images) if by_class and not reading.unlisted else images, options.pixel_range), notes
+    return _by_class(images) if by_class and not reading.unlisted else images, notes
 
 
 def load_dataset_folder(
-    folder: Path, fewest: int = 1, groups: str | None = None, options: PhotoOptions | None = None
+    folder: Path | HeldPhotos, fewest: int = 1, groups: str | None = None, options: PhotoOptions | None = None
 ) -> ImageSet:
     """Return the photos that `load_photos` finds, with one class each at most, and tell the user of any left out."""
     _require_folder(folder)
@@ -88,15 +106,17 @@ def load_dataset_folder(
         notes.append("The boxes were not used as labels, since this command needs one class for each photo.")
         unlabelled = tuple(replace(sample, label=None, labels=None) for sample in photos.samples)
         photos = replace(photos, samples=unlabelled, class_names=())
-    for note in notes:
+    for note in (*notes, *_about_copies(photos)):
         announce(note)
     if len(photos) < fewest:
         raise InputError(f"{folder} holds {len(photos)} images. Give at least {fewest}; a thousand is better")
     return announced(photos)
 
 
-def list_photos(folder: Path, pixel_range: tuple[float, float] | None = None) -> list[Sample]:
+def list_photos(folder: Path | HeldPhotos, pixel_range: tuple[float, float] | None = None) -> list[Sample]:
     """Return every photo in a folder, sorted by name, for a command that needs no classes and so reads no table."""
+    if isinstance(folder, HeldPhotos):
+        return list(announced(surveyed(ImageSet(tuple(held_samples(folder, pixel_range))), pixel_range)).samples)
     _require_folder(folder)
     files, others = list_files(folder)
     names = {file: printable(file.relative_to(folder).as_posix()) for file in (*files, *others)}
@@ -119,9 +139,33 @@ def printable(name: str) -> str:
     return name.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
-def _require_folder(folder: Path) -> None:
-    if not folder.is_dir():
+def source_name(source: Path | HeldPhotos) -> str:
+    """Return what a report calls the photos: their folder's name, or the kind of object that held them."""
+    return printable(source.resolve().name) if isinstance(source, Path) else str(source)
+
+
+def _require_folder(folder: Path | HeldPhotos) -> None:
+    if isinstance(folder, Path) and not folder.is_dir():
         raise InputError(f"there is no folder {folder}. Give the folder that holds the photos")
+
+
+def _about_copies(photos: ImageSet) -> list[str]:
+    """Return a warning that lists the identical files with different classes. Only those of one size are read."""
+    by_size: defaultdict[int, list[Sample]] = defaultdict(list)
+    by_content: defaultdict[str, list[Sample]] = defaultdict(list)
+    for sample in photos.samples:
+        with suppress(OSError):
+            source = sample.source
+            by_size[len(source) if isinstance(source, bytes) else source.stat().st_size] += [sample] * bool(
+                sample.label
+            )
+    for alike in by_size.values():
+        for sample in alike if len({sample.label for sample in alike}) > 1 else ():
+            by_content[sample.key()].append(sample)
+    mixed = [same for same in by_content.values() if len({sample.label for sample in same}) > 1]
+    listed = "; ".join(" = ".join(f"{s.name} ({s.label})" for s in same[:4]) for same in mixed[:_LISTED_COPIES])
+    more = f"; and {len(mixed) - _LISTED_COPIES:,} more" * (len(mixed) > _LISTED_COPIES)
+    return [f"Some photos are in two classes: {listed}{more}. Correct the labels, or remove the copies."] * bool(mixed)
 
 
 def _with_classes(reading: Reading) -> ImageSet:

@@ -180,16 +180,9 @@ def read_photo_table(path: Path, is_photo: Callable[[str], object], file_column:
     That column is `file_column`, or has a usual name, or else is the one whose cells name photos. The table needs no
     header, and then spaces may divide its cells.
     """
-    return photo_table(path, possible_rows(path, DELIMITERS + " "), is_photo, file_column)
-
-
-def photo_table(
-    path: Path, readings: Iterable[Rows], is_photo: Callable[[str], object], file_column: str | None = None
-) -> Table:
-    """Return the table that `read_photo_table` describes, from the first reading of a file that has one."""
     tried: list[Rows] = []
     named: Table | None = None
-    for rows in readings:
+    for rows in possible_rows(path, DELIMITERS + " "):
         tried.append(rows)
         table = _under_header(path, rows, ["file"], file_column)
         if table and len(table.columns) > 1:
@@ -261,7 +254,7 @@ def _under_header(path: Path, rows: Rows, required: Sequence[str], file_column: 
         # A title such as "Image" or "Image labels" is narrower than the table below it.
         if all(found) and (len(required) > 1 or not _is_title(cells, rows[position + 1 :])):
             names = {header.index(str(column)): name for column, name in zip(found, required, strict=True)}
-            return _table(path, cells, names, rows[position + 1 :])
+            return table_of_rows(path, cells, names, rows[position + 1 :])
     return None
 
 
@@ -304,12 +297,12 @@ def _by_content(path: Path, rows: Rows, is_photo: Callable[[str], object], file_
     )
     first = rows[start][1]
     if start < hits[best][0] and not _IMAGE_NAME.fullmatch(first[best]) and not first[best].isdecimal():
-        return _table(path, first, {best: "file"}, rows[start + 1 :])
+        return table_of_rows(path, first, {best: "file"}, rows[start + 1 :])
     numbers = [str(column + 1) for column in range(max(len(cells) for _, cells in rows[start:]))]
-    return replace(_table(path, numbers, {best: "file"}, rows[start:]), titles={})
+    return replace(table_of_rows(path, numbers, {best: "file"}, rows[start:]), titles={})
 
 
-def _table(path: Path, titles: list[str], names: Mapping[int, str], rows: Rows) -> Table:
+def table_of_rows(path: Path, titles: list[str], names: Mapping[int, str], rows: Rows) -> Table:
     """Return the rows as columns, with those at the positions in `names` renamed."""
     if not rows:
         raise InputError(f"{path} has a header but no rows. Add a row for each image")

@@ -73,7 +73,7 @@ def _split(path: Path, lines: list[str]) -> list[list[str]]:
 def _column_of_words(path: Path, rows: list[list[str]]) -> list[str] | None:
     """Return the column under a header such as "word", or the first column of text in a table that has counts too."""
     for place, row in enumerate(rows[:_HEADER_WITHIN_ROWS]):
-        for column, cell in enumerate(row):
+        for column, cell in enumerate(row if all(number_in(title) is None for title in row) else ()):
             # Below a plain word, "words" is one more of them. Below a title or a gap, it is a header.
             if _HEADER.fullmatch(cell) and (
                 sum(map(bool, row)) > 1 or not place or len("".join(rows[place - 1]).split()) != 1

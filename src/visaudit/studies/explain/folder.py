@@ -13,8 +13,9 @@ from visaudit.arrays import Ints
 from visaudit.data.class_lists import read_class_names
 from visaudit.data.class_names import match_classes, spoken
 from visaudit.data.groups import photo_groups
+from visaudit.data.held import HeldPhotos
 from visaudit.data.imageset import ImageSet, choose_subset
-from visaudit.data.photos import load_dataset_folder
+from visaudit.data.photos import load_dataset_folder, source_name
 from visaudit.errors import InputError
 from visaudit.models.classifiers import Classifier
 from visaudit.models.encoders import Encoder
@@ -58,7 +59,7 @@ class _LoadedModel(NamedTuple):
 
 def folder_inputs(
     choice: ModelChoice,
-    folder: Path,
+    folder: Path | HeldPhotos,
     behaviour: Behaviour,
     word_choice: WordChoice,
     encoder_settings: EncoderSettings,
@@ -90,7 +91,7 @@ def folder_inputs(
     groups = photo_groups(images.samples, arrays["embeddings"], thumbnails(images, VectorCache()))
     split, draws = Split.draw(groups, labels, predicted, seed), ControlSettings().draws
 
-    details = ClassifierDetails(source=images.describe(folder.resolve().name), warnings=list(model.warnings))
+    details = ClassifierDetails(source=images.describe(source_name(folder)), warnings=list(model.warnings))
     if of_photos:
         embed = partial(encoder.embed_texts, templates=folder_settings.templates)
         common = _common_classes(np.where(labels == UNKNOWN, predicted, labels), class_names)
@@ -103,7 +104,7 @@ def folder_inputs(
     return ExplainInputs(name, classifier, [sample.name for sample in images.samples], details, split)
 
 
-def _read_images(folder: Path, settings: FolderSettings) -> ImageSet:
+def _read_images(folder: Path | HeldPhotos, settings: FolderSettings) -> ImageSet:
     return choose_subset(load_dataset_folder(folder, settings.min_images, settings.groups, settings))
 
 

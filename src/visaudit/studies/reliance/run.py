@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from visaudit.arrays import Floats
+from visaudit.data.held import HeldPhotos
 from visaudit.data.imageset import ImageSet, Sample
 from visaudit.data.photos import list_photos
 from visaudit.data.survey import announced, surveyed
@@ -48,7 +49,12 @@ def run_on_scores(photos: Sequence[Sample], scores: Floats, concept: str, setup:
 
 
 def run_on_model(
-    name: str, load: Callable[[], LoadedScorer], folder: Path | None, concept: str, setup: RunSetup, seed: int
+    name: str,
+    load: Callable[[], LoadedScorer],
+    folder: Path | HeldPhotos | None,
+    concept: str,
+    setup: RunSetup,
+    seed: int,
 ) -> RelianceResult:
     """Run on a model that can score new images too. A replay never calls `load`, and so has no warnings."""
     if folder is None and not setup.settings.backends.generator:
