@@ -32,6 +32,8 @@ def labelled(*arguments):
         {"train/n1/images/1.png": "n1", "train/n2/images/1.png": "n2", "val/images/1.png": None},
         {"train/cat/1.png": "cat", "train/dog/1.png": "dog", "test/test/1.png": None},
         {"train/steam/1.png": "train", "train/diesel/1.png": "train", "bus/1.png": "bus", "bus/2.png": "bus"},
+        {f"{name}/{part}/1.png": name for name in ("train", "bus") for part in ("train", "test")},
+        {f"{name}/{part}/1.png": name for name in ("train", "bus", "car", "van") for part in ("day", "night")},
         {"cat/day/1.png": "cat", "cat/night/1.png": "cat", "dog/day/1.png": "dog", "dog/night/1.png": "dog"},
         {"export/images/cat/1.png": "cat", "export/images/dog/1.png": "dog"},
     ],

@@ -143,10 +143,15 @@ def named_classes(numbers: Any, names: Sequence[str]) -> Any:
 
 def _json(path: Path) -> Rows:
     """Read a record on each line, a list of records, or a map from files to their labels."""
-    lines = [(line, text) for line, text in enumerate(read_text(path, _MAX_BYTES).split("\n"), start=1) if text.strip()]
+    lines = [
+        (line, text)
+        for line, text in enumerate(re.split("\r\n?|\n", read_text(path, _MAX_BYTES)), start=1)
+        if text.strip()
+    ]
     _require_few(path, len(lines))
     records: list[tuple[int, Any]] = []
-    if path.suffix.lower() != ".json" or (len(lines) > 1 and lines[0][1].rstrip().endswith("}")):
+    first = lines[0][1].strip() if lines else "{}"
+    if first.startswith("{") and (path.suffix.lower() != ".json" or (len(lines) > 1 and first.endswith("}"))):
         for line, text in lines:
             try:
                 records.append((line, json.loads(text)))

@@ -44,6 +44,9 @@ def read_class_names(source: Path | Sequence[str] | None) -> tuple[str, ...]:
         names = _from_content(source, read_yaml(source))
     else:
         names = _from_file(source)
+    names = [name.strip() or name for name in names]
+    if "" in names:
+        raise InputError(f"{source} has no name for output {names.index('')}. Fill it in")
     if not names:
         raise InputError(f"{source} names no classes. Write one per line, in the order of the model's outputs")
     if all(map(_PLACES.match, names)):
@@ -101,7 +104,7 @@ def _in_order(path: Path, names: list[str], orders: list[list[int]]) -> list[str
 
 def _from_lines(lines: list[str]) -> list[str]:
     lines = [bare for line in lines if (bare := line.strip().strip("{}[]").strip().rstrip(",;"))]
-    if len(lines) == 1:
+    if len(lines) == 1 and not (_HEADER.fullmatch(lines[0]) and re.search("[,;\t]", lines[0])):
         lines = re.split(r"\s*[,;\t]\s*", lines[0])
     elif lines and _HEADER.fullmatch(lines[0]):
         lines = lines[1:]

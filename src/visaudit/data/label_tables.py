@@ -23,7 +23,8 @@ _LABEL_NAMES = {
     *("classid", "labelid", "categoryid", "labelname", "categoryname", "classlabel", "findinglabels"),
     *("diagnosis", "dx", "breed", "species"),
 }
-_NOT_LABELS = {"split", "set", "fold", "kfold", "id", "caption", "text", "prompt", "score", "url", "width", "height"}
+_NOT_LABELS = {"split", "set", "fold", "kfold", "id"}
+_SELDOM_CLASSES = {"caption", "text", "prompt", "score", "url", "width", "height"}
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 _FEWEST_REPEATED, _REPEATED_SHARE = 2, 0.1  # Fewer photos with a second row are more likely to be slips.
 
@@ -67,14 +68,20 @@ def read_label_tables(
 def settled(reading: Reading, origin: str, groups: str | None) -> Reading:
     """Give each class one spelling, and keep the sets of labels only if a photo has several labels or has boxes."""
     samples, notes = reading.samples, list(reading.notes)
+    spelling = one_spelling(name for sample in samples for name in sample.labels or ())
+    if merged := [f"{name!r} as {usual!r}" for name, usual in spelling.items() if name != usual]:
+        notes.append(f"Classes in {origin} that are spelt alike were read as one: {', '.join(merged[:5])}.")
+        samples = [_respelt(sample, spelling) for sample in samples]
+    several = [sample.name for sample in samples if len(sample.labels or ()) > 1]
+    class_names = [spelling.get(name, name) for name in reading.class_names]
     if not any(sample.boxes for sample in samples):
-        spelling = one_spelling(name for sample in samples for name in sample.labels or ())
-        if merged := [f"{name!r} as {usual!r}" for name, usual in spelling.items() if name != usual]:
-            notes.append(f"Classes in {origin} that differ only in case were read as one: {', '.join(merged[:5])}.")
-        samples = [with_labels(sample, map(spelling.__getitem__, sample.labels or ())) for sample in samples]
-        if all(len(sample.labels or ()) < 2 for sample in samples):
-            reading = replace(reading, class_names=())
-            samples = [replace(sample, labels=None) for sample in samples]
+        if not several:
+            samples, class_names = [replace(sample, labels=None) for sample in samples], []
+        elif len(several) < _REPEATED_SHARE * len(samples):
+            notes.append(
+                f"{origin} gives several labels to only a few photos, such as {several[0]}: {len(several):,}. "
+                "If each photo has one class, correct them."
+            )
     if groups is not None and (ungrouped := sum(sample.group is None for sample in samples)):
         notes.append(f"Some photos have no '{groups}' in {origin}, and each counts as its own group: {ungrouped:,}.")
     notes += [
@@ -82,7 +89,12 @@ def settled(reading: Reading, origin: str, groups: str | None) -> Reading:
         "Write them with a decimal point and no separators."
         for name in unclear_columns(samples)
     ]
-    return replace(reading, samples=samples, notes=notes)
+    return replace(reading, samples=samples, notes=notes, class_names=class_names)
+
+
+def _respelt(sample: Sample, spelling: dict[str, str]) -> Sample:
+    boxes = tuple(box._replace(name=spelling[box.name]) for box in sample.boxes)
+    return with_labels(replace(sample, boxes=boxes), (spelling[name] for name in sample.labels or ()))
 
 
 def row_labels(table: Table, wanted: Sequence[str], groups: str | None) -> RowLabels:
@@ -111,6 +123,7 @@ def _label_columns(table: Table, groups: str | None) -> tuple[list[str], list[st
         for name, cells in table.columns.items()
         if name != "file" and plain(name) not in {*_NOT_LABELS, plain(groups or "")}
         if any(cells) and not numbers_the_rows(name, cells)
+        if plain(name) not in _SELDOM_CLASSES or None not in class_flags(cells)
     ]
     if not table.titles and len(others) > 1:
         others = _without_header(table, others)
@@ -213,7 +226,7 @@ def _annotations(table: Table, files: list[Path], labels: list[Labels], corners:
         annotation = found.setdefault(file, Annotation(stated_size(width, height)))
         if any(cells := [table.columns[corner][row] for corner in corners]):
             try:
-                annotation.boxes.append(box_between(labels[row][0], *map(float, cells)))
+                annotation.boxes.append(box_between(labels[row][0], *(float(cell.replace(",", ".")) for cell in cells)))
             except (ValueError, IndexError) as error:
                 raise table.fault(row, f"{', '.join(cells)} and its class are not a box. Correct them") from error
     boxes = [box for annotation in found.values() for box in annotation.boxes]

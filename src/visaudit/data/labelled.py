@@ -74,13 +74,15 @@ def load_scored_images(scores: Path, folder: Path, groups: str | None = None) ->
 
 
 def one_spelling(names: Iterable[str]) -> dict[str, str]:
-    """Return, for each class name, its commonest spelling in any case. Single letters keep their case: a is not A."""
+    """Return the commonest spelling of each class name, in any case or width. A single letter keeps its case."""
     counts, usual = Counter(names), dict[str, str]()
 
     def key(name: str) -> str:
-        return unicodedata.normalize("NFC", name.casefold() if sum(map(str.isalpha, name)) > 1 else name)
+        is_word = sum(map(str.isalpha, name)) > 1
+        return unicodedata.normalize("NFKC", name).casefold().rstrip(".") if is_word else name
 
-    return {name: usual.setdefault(key(name), name) for name in sorted(counts, key=lambda name: (-counts[name], name))}
+    ranked = sorted(counts, key=lambda name: (-counts[name], name.isupper(), len(name.encode(errors="replace")), name))
+    return {name: usual.setdefault(key(name), name) for name in ranked}
 
 
 def _group_names(table: Table, column: str) -> list[str | None]:

@@ -67,11 +67,15 @@ def _children(paths: list[_Folders]) -> set[str]:
 
 def _splits_with_classes(below: dict[str, list[_Folders]]) -> set[str]:
     """Return the folders that are splits because they hold class folders, or the same ones as such a split."""
-    named = {top for top, paths in below.items() if is_training(top) is not None and len(_children(paths)) > 1}
-    classes = {name for top in named for name in _children(below[top])}
-    return named | {
-        top for top, paths in below.items() if 2 * len(_children(paths) & classes) > max(1, len(_children(paths)) - 1)
+    inside = {top: _children(paths) for top, paths in below.items()}
+    named = {
+        top
+        for top, names in inside.items()
+        if is_training(top) is not None and len(names) > 1 and None in map(is_training, names)
     }
+    classes = {name for top in named for name in inside[top]}
+    alike = {top for top, names in inside.items() if 2 * len(names & classes) > max(1, len(names) - 1)} - named
+    return named | alike if len(alike) <= 2 * len(named) else set()  # Many like "train" are vehicles, and classes.
 
 
 def _foreign_folders(below: dict[str, list[_Folders]]) -> dict[str, str]:
@@ -86,8 +90,8 @@ def _foreign_folders(below: dict[str, list[_Folders]]) -> dict[str, str]:
     splits = _splits_with_classes(below)
     photos = sum(len(below[top]) for top in splits)
     beside = [top for top in below if top not in splits and is_training(top) is None]
-    # A large folder beside "train" is another class, such as "bus", and then so is "train".
-    large = [top for top in beside if 2 * len(below[top]) > photos and not _OUTPUTS.fullmatch(top)]
+    # Many photos beside "train" are other classes, such as "bus", and then it is a class too.
+    large = 2 * sum(len(below[top]) for top in beside if not _OUTPUTS.fullmatch(top)) > photos
     if splits and (len(splits) > 1 or not large):
         return dict.fromkeys(beside, f"beside {min(splits)}/, and in none of its class folders")
     return {}

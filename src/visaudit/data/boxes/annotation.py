@@ -57,8 +57,10 @@ def stated_size(width: str | float | None, height: str | float | None) -> tuple[
 def pair_by_stem(photos: Sequence[Path], files: Sequence[Path]) -> Mapping[Path, Path]:
     """Return, for each photo that has one, the file with its name, such as labels/val/1.txt for images/val/1.jpg."""
 
+    real = {folder: folder.resolve().parts for folder in {path.parent for path in (*photos, *files)}}
+
     def place(path: Path) -> tuple[str, ...]:
-        parts = (*path.parent.resolve().parts, path.stem)
+        parts = (*real[path.parent], path.stem)
         return (parts[-1], *(part for part in parts[-2::-1] if part.lower() not in _UNTELLING_FOLDERS))
 
     photo_places, file_places = {photo: place(photo) for photo in photos}, {place(file): file for file in files}

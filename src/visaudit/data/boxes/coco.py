@@ -83,7 +83,9 @@ def _from_common_folder(photos: list[Path]) -> list[str]:
 def _entries(content: Any) -> tuple[list[tuple[str, Annotation]], list[str]]:
     """Return each image's name and annotation, and the categories in the order of their ids."""
     categories = sorted(content["categories"], key=lambda category: category["id"])
-    name_of = {category["id"]: str(category["name"]) for category in categories}
+    name_of = {category["id"]: str(category["name"]).strip() for category in categories}
+    if any(category["name"] in (None, "") for category in categories):
+        raise ValueError("a category has no name")
     images = {
         image["id"]: (
             str(image.get("file_name") or image.get("coco_url") or image["file_name"]),

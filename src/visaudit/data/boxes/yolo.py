@@ -10,7 +10,7 @@ from visaudit.data.imageset import Box
 from visaudit.data.text import YAML_SUFFIXES, read_text
 from visaudit.errors import InputError
 
-_BOX_LINE = re.compile(r"^\s*[0-9]+(\.0*)?([ \t,]+[-+.0-9eE]+){4,}\s*$", re.MULTILINE)
+_BOX_LINE = re.compile(r"\s*[0-9]+(\.0*)?([ \t,]+[-+.0-9eE]+){4,}\s*")
 _NAME_LISTS = ("classes.txt", "labels.txt", "_darknet.labels")
 _MARGIN = 0.1  # Tools let a box stick out of its photo a little.
 
@@ -20,7 +20,9 @@ def read_yolo(photos: Sequence[Path], files: Sequence[Path]) -> Annotations:
     candidates = [file for file in files if file.suffix.lower() == ".txt"]
     pairs = pair_by_stem(photos, candidates) if candidates else {}
     texts = {photo: read_text(file) for photo, file in pairs.items()}
-    if not any(map(_BOX_LINE.search, texts.values())):  # Such files can also hold captions.
+    if not any(
+        _BOX_LINE.fullmatch(line) for text in texts.values() for line in text.splitlines()
+    ):  # Such files can also hold captions.
         return Annotations({}, (), ())
     lists = _name_lists(files)
     names = read_class_names(lists[0]) if lists else ()

@@ -92,7 +92,8 @@ def _in_column(path: Path, title: str, rows: list[list[str]], column: int) -> li
         with suppress(InputError):
             table = read_table(path, [title.lower()])
             if len(table.columns) > 1:
-                return [cell for cell in table.columns[title.lower()] if not cell.startswith("#")]
+                cells = [cell for cell in table.columns[title.lower()] if not cell.startswith(("#", "```"))]
+                return cells[:-1] if cells[-1:] == ["Total"] else cells
     return [row[column] for row in rows if len(row) > column] or [""]
 
 
