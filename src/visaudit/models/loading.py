@@ -10,6 +10,13 @@ from torch import nn
 
 from visaudit.errors import InputError, first_line
 
+# By name, since each library has an HTTP client of its own.
+_NOT_REACHED = {"ConnectionError", "TimeoutError", "URLError", "TransportError", "LocalEntryNotFoundError"}
+_CONNECTION_ADVICE = (
+    "Check its name and your connection; to work offline, download it elsewhere and copy the model cache "
+    "(HF_HOME or TORCH_HOME)"
+)
+
 
 def split_model_name(spec: str, libraries: Collection[str]) -> tuple[str, str]:
     """Split `LIBRARY:NAME` in two, and refuse a library that is not among `libraries`."""
@@ -30,12 +37,20 @@ def loading(spec: str) -> Iterator[None]:
     except InputError:
         raise
     except Exception as error:  # The libraries share no error type for this.
-        raise InputError(
-            f"cannot load the model {spec} ({first_line(error)}). Check its name and your connection; "
-            "to work offline, download it elsewhere and copy the model cache (HF_HOME or TORCH_HOME)"
-        ) from error
+        advice = _CONNECTION_ADVICE if _failed_to_connect(error) else "Check its name and its files"
+        raise InputError(f"cannot load the model {spec} ({first_line(error)}). {advice}") from error
     finally:
         logging.disable(disabled_before)
+
+
+def _failed_to_connect(error: BaseException | None) -> bool:
+    """Return whether the error, or one that led to it, means that a server was not reached."""
+    while error is not None:
+        kinds = {kind.__name__ for kind in type(error).__mro__}
+        if kinds & _NOT_REACHED and "HTTPError" not in kinds:
+            return True
+        error = error.__cause__ or error.__context__
+    return False
 
 
 def weights_key(network: nn.Module) -> str:

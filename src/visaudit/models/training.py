@@ -16,7 +16,7 @@ from visaudit.models.classifiers import Classifier
 from visaudit.models.settings import ModelOptions, NetworkSettings, Schedule
 from visaudit.models.sources.preprocessing import Preprocessing
 from visaudit.models.training_state import History, TrainingState
-from visaudit.models.weights import load_weights
+from visaudit.models.weights import load_backbone_weights
 from visaudit.progress import progress_bar
 from visaudit.store.cache import VectorCache
 
@@ -77,7 +77,7 @@ def build_classifier(
     pretrained = settings.pretrained and weights is None
     classifier = Classifier.for_training(settings.model, options, pretrained=pretrained, classes=classes)
     if weights and classes is not None:
-        state = load_weights(classifier.backbone, weights, classifier.name, skip_head=classifier.head_name)
+        state = load_backbone_weights(classifier.backbone, weights, classifier.name, classifier.head_name)
         stored_head = state.get(f"{classifier.head_name}.weight")
         if stored_head is not None and stored_head.shape[1:] == (classifier.head.in_features,):
             # These two draws only keep what a seed gives the same from one version to the next.

@@ -13,7 +13,7 @@ from visaudit.models.sources.loaded import LoadedModel
 
 
 class ModelSource(NamedTuple):
-    """A library of classifiers that return logits.
+    """A library of classifiers that return logits, and perhaps of detectors.
 
     Attributes:
         load: Builds a model from its NAME, the user's options and whether to fetch its pretrained weights.
@@ -33,4 +33,4 @@ SOURCES = {
 
 def model_forms() -> str:
     """Return the ways to name a classifier, for help and error messages."""
-    return ", ".join(f"{prefix}:NAME" for prefix in SOURCES) + " or FILE.py:FUNCTION"
+    return ", ".join(f"{prefix}:NAME" for prefix in SOURCES) + ", FILE.onnx or FILE.py:FUNCTION"

@@ -1,49 +1,65 @@
-"""Loads classifiers from the Hugging Face hub, or from a folder in its format."""
+"""Loads classifiers, their peft adapters and detectors from the Hugging Face hub, or from a folder in its format."""
 
 import inspect
+import json
+from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from visaudit.errors import InputError
 from visaudit.models.settings import ModelOptions
 from visaudit.models.sources.loaded import LoadedModel
-from visaudit.models.sources.preprocessing import describe_preprocessing
+from visaudit.models.sources.processors import load_processor, with_processor
 
 
 def load(name: str, options: ModelOptions, pretrained: bool) -> LoadedModel:
     """Load a model with its image processor and class names. Its stored weights are always read."""
-    import torch
     import transformers
-    from PIL import Image
 
     transformers.logging.disable_progress_bar()
-    network, report = transformers.AutoModelForImageClassification.from_pretrained(
-        name, dtype=torch.float32, trust_remote_code=False, output_loading_info=True
+    if not Path(name).is_dir() and (Path(name).is_absolute() or name.startswith(".") or Path(name).exists()):
+        raise InputError(f"there is no folder {name}. Name the folder that holds config.json")
+    if adapter := transformers.utils.find_adapter_config_file(name):
+        from visaudit.models.sources.adapters import load_adapted
+
+        base = json.loads(Path(adapter).read_bytes()).get("base_model_name_or_path")
+        network, places = load_adapted(name, base), [name, base]
+    else:
+        if Path(name).is_dir() and not Path(name, "config.json").is_file():
+            raise InputError(f"{name} has no config.json. Name the folder that save_pretrained wrote")
+        config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
+        if type(config) in transformers.MODEL_FOR_OBJECT_DETECTION_MAPPING:
+            from visaudit.models.sources.detection import load_hub_detector
+
+            return load_hub_detector(name, options, pretrained)
+        if type(config) in transformers.MODEL_FOR_ZERO_SHOT_OBJECT_DETECTION_MAPPING:
+            raise InputError(f"hf:{name} detects whatever a text asks for. Wrap it, with your texts, in a function")
+        network, untrained = load_network("AutoModelForImageClassification", name)
+        if untrained and pretrained:
+            raise InputError(f"hf:{name} has no trained classifier head. Choose a model for image classification")
+        places = [name]
+
+    if options.image_size and "interpolate_pos_encoding" in inspect.signature(network.forward).parameters:
+        network.forward = partial(network.forward, interpolate_pos_encoding=True)
+    config = network.config
+    loaded = with_processor(network, load_processor(places, config, options), options)
+    independent = config.problem_type == "multi_label_classification"
+    return replace(loaded, class_names=label_names(config), independent=independent)
+
+
+def load_network(family: str, name: str, **changes: Any) -> tuple[Any, set[str]]:
+    """Return the network that one of transformers' Auto classes loads, and the weights that its files lack."""
+    import torch
+    import transformers
+
+    network, report = getattr(transformers, family).from_pretrained(
+        name, dtype=torch.float32, trust_remote_code=False, output_loading_info=True, **changes
     )
-    if report["missing_keys"] and pretrained:
-        raise InputError(f"hf:{name} has no trained classifier head. Choose a model for image classification")
+    return network, {*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])}
 
-    load_processor = partial(transformers.AutoImageProcessor.from_pretrained, name, trust_remote_code=False)
-    statistics = {"image_mean": options.mean, "image_std": options.std}
-    overrides: dict[str, Any] = {key: value for key, value in statistics.items() if value}
-    if size := options.image_size:
-        default, square = load_processor(), {"height": size, "width": size}
-        crops = getattr(default, "do_center_crop", False) or "shortest_edge" in default.to_dict()["size"]
-        overrides |= {"size": {"shortest_edge": size}, "crop_size": square} if crops else {"size": square}
-        if "interpolate_pos_encoding" in inspect.signature(network.forward).parameters:
-            network.forward = partial(network.forward, interpolate_pos_encoding=True)
-    processor, config = load_processor(**overrides), network.config
 
-    def prepare(image: Image.Image) -> torch.Tensor:
-        return processor([image], return_tensors="pt")["pixel_values"][0]
-
-    side = prepare(Image.new("RGB", (64, 64))).shape[-1]
-    mean, std = (getattr(processor, key, None) or () for key in statistics)
-    labels = tuple(config.id2label[index] for index in range(config.num_labels))
-    return LoadedModel(
-        network,
-        prepare,
-        describe_preprocessing(f"{side} px, by its own processor", mean, std),
-        class_names=labels if any(label != f"LABEL_{index}" for index, label in enumerate(labels)) else (),
-        independent=config.problem_type == "multi_label_classification",
-    )
+def label_names(config: Any) -> tuple[str, ...]:
+    """Return the names of a model's outputs, or none if its config only numbers them."""
+    labels = tuple(config.id2label.get(index, f"LABEL_{index}") for index in range(max(config.id2label) + 1))
+    return labels if any(label != f"LABEL_{index}" for index, label in enumerate(labels)) else ()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, Self
 
@@ -114,6 +115,15 @@ def in_channels(image: Image.Image, channels: Channels | None) -> Image.Image:
     if channels == "bgr":
         return Image.merge("RGB", image.split()[::-1])
     return image.convert("L").convert("RGB") if channels == "grey" else image
+
+
+def photo_changes(options: ModelOptions) -> tuple[Callable[[Image.Image], Image.Image], str]:
+    """Return what the options do to a photo for a model that takes any size, and their resizing in words, if any."""
+    if options.image_size is None:
+        options.refuse(("resize",), "this model takes photos of any size, and no --image-size is given")
+        return lambda image: in_channels(image, options.channels), ""
+    steps = replace(IMAGENET, crop_share=1, resize="stretch").with_options(options)
+    return lambda image: in_channels(steps.fit(image), options.channels), steps.resizing_text
 
 
 def first_layer_channels(network: nn.Module) -> int | None:

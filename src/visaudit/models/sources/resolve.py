@@ -1,11 +1,9 @@
-"""Turns whatever a user gives as a model into a network: a name, a function in a file, or Python objects."""
+"""Turns whatever a user gives as a model into a network: a name, a file, a function in a file, or Python objects."""
 
 import inspect
 import runpy
 import sys
 from collections.abc import Callable
-from contextlib import suppress
-from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,43 +11,39 @@ from typing import Any
 from torch import nn
 
 from visaudit.errors import InputError, first_line
+from visaudit.models.checkpoints import Checkpoint, read_checkpoint
 from visaudit.models.loading import loading
 from visaudit.models.settings import ModelOptions
 from visaudit.models.sources import SOURCES, model_forms
-from visaudit.models.sources.libraries import timm_preprocessing
 from visaudit.models.sources.loaded import LoadedModel
-from visaudit.models.sources.preprocessing import IMAGENET
-from visaudit.models.weights import load_weights
+from visaudit.models.sources.objects import load_objects
+from visaudit.models.sources.preprocessing import first_layer_channels
+from visaudit.models.weights import load_checkpoint
 
-_CHECKPOINT_SUFFIXES = (".pt", ".pth", ".bin", ".ckpt", ".safetensors")
+_CHECKPOINT_SUFFIXES = (".pt", ".pth", ".bin", ".ckpt", ".safetensors", ".pth.tar")
+_FOREIGN_SUFFIXES = (".h5", ".keras", ".pb", ".tflite", ".pkl", ".joblib", ".engine", ".mlmodel", ".mlpackage")
 
 
 def load_model(model: object, options: ModelOptions, pretrained: bool) -> LoadedModel:
-    """Load `PREFIX:NAME`, `FILE.py:FUNCTION`, a module, or a module and its preprocessing, with the user's weights."""
-    loaded = _build(model, options, pretrained and options.weights is None)
-    if options.weights:
-        load_weights(loaded.network, options.weights, loaded.name)
-    return loaded
-
-
-def _build(model: object, options: ModelOptions, pretrained: bool) -> LoadedModel:
+    """Load a model in any of the forms in docs/models.md, with the user's weights and preprocessing."""
+    if options.weights is None:
+        options.refuse(("weights_entry",), "no --weights are given")
+    # The file is read first, so that a bad one is refused before any network is built.
+    checkpoint = read_checkpoint(options.weights) if options.weights else None
     if not isinstance(model, str | Path):
-        return _from_objects("the model", model, options, copy=True)
+        return load_objects("the model", model, options, checkpoint, copy=True)
     spec = str(model)
     prefix, _, name = spec.partition(":")
     if prefix in SOURCES and name:
         with loading(spec):
-            return replace(SOURCES[prefix].load(name, options, pretrained), name=spec, returns_logits=True)
-    if spec.lower().endswith(_CHECKPOINT_SUFFIXES):
-        raise InputError(f"{spec} holds only weights. Name the architecture too: --model timm:NAME --weights {spec}")
+            loaded = SOURCES[prefix].load(name, options, pretrained and checkpoint is None)
+        loaded = replace(loaded, name=spec, returns_logits=True)
+        return _with_weights(loaded, checkpoint, options) if checkpoint else loaded
+    if spec.lower().endswith(".onnx"):
+        return load_objects(spec, spec, options, checkpoint, copy=False)
     if not (file := spec.rpartition(":")[0]).endswith(".py"):
-        raise InputError(f"cannot tell what the model '{spec}' is. Write {model_forms()}")
-    factory = load_function(spec)
-    try:
-        objects = factory()
-    except (Exception, SystemExit) as error:
-        raise InputError(f"{spec} raised {type(error).__name__} ({first_line(error)}). Repair it") from error
-    loaded = _from_objects(spec, objects, options, copy=False)
+        raise _not_a_model(spec)
+    loaded = load_objects(spec, _objects_in_file(spec), options, checkpoint, copy=False)
     return replace(loaded, code=loaded.code + Path(file).read_text(errors="replace"))
 
 
@@ -69,36 +63,50 @@ def load_function(spec: str) -> Callable[..., Any]:
     return function
 
 
-def _from_objects(name: str, objects: Any, options: ModelOptions, copy: bool) -> LoadedModel:
-    network, prepare = objects if isinstance(objects, tuple | list) and len(objects) == 2 else (objects, None)
-    if not isinstance(network, nn.Module) or not (prepare is None or callable(prepare)):
-        raise InputError(
-            f"{name} is a {type(objects).__name__}. "
-            "Give a torch.nn.Module, or that and a function from a PIL image to a tensor"
+def _objects_in_file(spec: str) -> object:
+    """Return what a factory returns. A module, or a function that needs an argument, is itself the model."""
+    function = load_function(spec)
+    if isinstance(function, nn.Module) or (not isinstance(function, type) and _needs_argument(function)):
+        return function
+    try:
+        return function()
+    except (Exception, SystemExit) as error:
+        raise InputError(f"{spec} raised {type(error).__name__} ({first_line(error)}). Repair it") from error
+
+
+def _needs_argument(function: Callable[..., Any]) -> bool:
+    try:
+        inspect.signature(function).bind()
+    except TypeError:
+        return True
+    return False
+
+
+def _with_weights(loaded: LoadedModel, checkpoint: Checkpoint, options: ModelOptions) -> LoadedModel:
+    """Load the user's weights into a library's architecture, which is fitted to their outputs and channels."""
+    network, steps, channels = loaded.network, loaded.preprocessing, first_layer_channels(loaded.network)
+    report = load_checkpoint(network, checkpoint, loaded.name, options, fit_input=steps is not None)
+    if steps is not None and first_layer_channels(network) != channels:
+        grey = LoadedModel.with_preprocessing(network, steps, options)
+        loaded = replace(loaded, prepare=grey.prepare, preprocessing=grey.preprocessing)
+        loaded = replace(loaded, preprocessing_text=grey.preprocessing_text)
+    names = () if report.resized else loaded.class_names
+    return replace(loaded, class_names=names, weights_text=report.text, warnings=loaded.warnings + report.warnings)
+
+
+def _not_a_model(spec: str) -> InputError:
+    """Return the refusal that says what a name is, and how to give the model that it stands for."""
+    path = Path(spec)
+    if (path / "config.json").is_file() or (path / "adapter_config.json").is_file():
+        return InputError(f"{spec} is a Hugging Face folder. Write it as hf:{spec}")
+    if spec.lower().endswith(_FOREIGN_SUFFIXES):
+        return InputError(
+            f"{spec} is not a format that visaudit runs. Export it to ONNX, or load it in FILE.py:FUNCTION"
         )
-    if isinstance(network, nn.DataParallel):
-        network = network.module
-    if copy:
-        with suppress(RuntimeError, TypeError):  # Some modules cannot be copied.
-            network = deepcopy(network)  # The caller's module keeps its device, mode and weights.
-    code = _forward_code(network)
-    if prepare is not None and not (options.image_size or options.mean or options.std):
-        return LoadedModel(network, prepare, "its own", name=name, code=code)
-    from_timm = hasattr(network, "pretrained_cfg")
-    loaded = LoadedModel.with_preprocessing(network, timm_preprocessing(network) if from_timm else IMAGENET, options)
-    guessed = not from_timm and not (options.image_size and options.mean and options.std)
-    warning = (
-        f"The model came without its preprocessing, so this was assumed: {loaded.preprocessing_text}. "
-        "If that is wrong, return it with the model, or give --image-size, --mean and --std."
-    )
-    return replace(loaded, name=name, code=code, warnings=(warning,) * guessed)
-
-
-def _forward_code(network: nn.Module) -> str:
-    """Return the source of each `forward` that the user wrote, where it can be read."""
-    code = ""
-    for kind in dict.fromkeys(type(layer) for layer in network.modules()):
-        if not kind.__module__.startswith(("torch", "timm", "transformers")):
-            with suppress(OSError, TypeError):
-                code += inspect.getsource(kind.forward)
-    return code
+    if spec.endswith(".py"):
+        return InputError(f"name the function in {spec} too: --model {spec}:FUNCTION")
+    if path.is_file():
+        read_checkpoint(path)  # This refuses a program as what it is.
+    if path.is_file() or spec.lower().endswith(_CHECKPOINT_SUFFIXES):
+        return InputError(f"{spec} holds only weights. Name the architecture too: --model timm:NAME --weights {spec}")
+    return InputError(f"cannot tell what the model '{spec}' is. Write {model_forms()}")
