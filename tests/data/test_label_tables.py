@@ -49,6 +49,19 @@ def test_tables_as_people_write_them(folder, text):
     assert classes(read(folder, text)) == ONE_EACH
 
 
+def test_numbers_and_spaces_in_names_do_not_confuse_the_columns(tmp_path):
+    write_images(tmp_path / "photos", ["1.png", "2.png", "a b.png"])
+    assert classes(read(tmp_path / "photos", "image_id,label\n1,2\n2,1")) == {"1.png": "2", "2.png": "1"}
+    assert classes(read(tmp_path / "photos", "a b.png 0\n1.png 7")) == {"a b.png": "0", "1.png": "7"}
+
+
+def test_a_table_of_patients_leaves_the_classes_to_the_folders(tmp_path):
+    write_images(tmp_path, ["cat/1.png", "dog/1.png"])
+    (tmp_path / "labels.csv").write_text("file,owner\ncat/1.png,ann\ndog/1.png,bo")
+    samples = load_photos(tmp_path, groups="owner")[0].samples
+    assert [(sample.label, sample.group) for sample in samples] == [("cat", "ann"), ("dog", "bo")]
+
+
 @pytest.mark.parametrize("name", ["metadata.csv", "metadata.jsonl", "metadata.parquet", "labels.xlsx"])
 def test_a_table_in_the_folder_is_found_in_any_format(folder, name):
     frame, path = pd.DataFrame({"file_name": list(ONE_EACH), "label": list(ONE_EACH.values())}), folder / name
@@ -69,8 +82,9 @@ def test_each_split_may_have_its_own_table(tmp_path):
     assert found == {("train/1.png", "cat", True), ("test/1.png", "dog", False)}
 
 
-def test_metadata_without_labels_is_mentioned_and_leaves_the_photos_as_they_are(folder):
-    (folder / "metadata.csv").write_text("file_name,text\npics/001.png,a cat")
+@pytest.mark.parametrize("column", [("text", "a cat"), ("about", "a cat asleep on a mat"), ("objects", "{'bbox': []}")])
+def test_metadata_without_labels_is_mentioned_and_leaves_the_photos_as_they_are(folder, column):
+    (folder / "metadata.csv").write_text("file_name,{}\npics/001.png,{}".format(*column))
     images, notes = load_photos(folder)
     assert (len(images), list(images.passed_over)) == (3, ["metadata.csv"])
     assert "metadata.csv was not used" in notes[0]
@@ -90,7 +104,7 @@ def test_options_name_the_columns_that_are_not_obvious(folder):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("file,kind,site\n001,cat,a", "kind, site.*--label-column"),
+        ("file,kind,town\n001,cat,a", "kind, town.*--label-column"),
         ("file,kind,night,blurred\n001,cat,0,1", "--label-column"),
         ("file,weight\n001,0.5\n002,0.7", "--label-column"),
         ("file,class\n001,cat\n002,dog\n001,dog", "line 4: '001' is also on line 2"),

@@ -117,6 +117,9 @@ def _from_lines(lines: list[str]) -> list[str]:
         marked = all(match["mark"] for match in found)
         if (distinct or marked) and first <= 1 and sorted(by_index) == list(range(first, first + len(lines))):
             return [by_index[index] for index in sorted(by_index)]
+        rises = len(by_index) == len(lines) and list(by_index) == sorted(by_index)
+        if marked and rises and pattern is _INDEXED[0] and all(name[:1].isalpha() for name in by_index.values()):
+            return list(by_index.values())  # Ids with gaps, as COCO's have.
     return [_unquoted(line) for line in lines]
 
 

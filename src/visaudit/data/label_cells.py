@@ -17,8 +17,12 @@ def listed_labels(table: Table, column: str) -> tuple[list[Labels], list[str]]:
     """Return each row's labels from one column, and a note if its cells might have been meant as lists."""
     cells, notes = {cell for cell in table.columns[column] if cell not in _MISSING}, []
     title = table.titles.get(column, column)
-    if cells and all(map(_BRACKETED.fullmatch, cells)):
-        parts = {cell: _bracketed(cell) for cell in cells}
+    if record := next((cell for cell in cells if is_record(cell)), None):
+        raise table.fault(
+            table.columns[column].index(record), f"'{title}' holds a record, not a class. Name another column"
+        )
+    if cells and (all(map(_BRACKETED.fullmatch, cells)) or any(map(list_items, cells))):
+        parts = {cell: _bracketed(cell) if _BRACKETED.fullmatch(cell) else [cell] for cell in cells}
     elif any(re.search("[|;]", cell) for cell in cells):
         parts = {cell: re.split("[|;]", cell) for cell in cells}
     else:
@@ -43,6 +47,11 @@ def listed_labels(table: Table, column: str) -> tuple[list[Labels], list[str]]:
             cell: tuple(str(at) for at, flag in enumerate(found) if flag == "1") for cell, found in labels.items()
         }
     return [tuple(dict.fromkeys(labels.get(cell, ()))) for cell in table.columns[column]], notes
+
+
+def is_record(cell: str) -> bool:
+    """Return whether a cell holds named fields, as Hugging Face's column of objects does."""
+    return bool(re.match(r"""\[?\s*\{\s*["'][^"']*["']\s*:""", cell))
 
 
 def class_flags(cells: Sequence[str]) -> list[bool | None]:

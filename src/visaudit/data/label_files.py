@@ -40,7 +40,7 @@ def found_labels(
     notes = []
     if tables:
         try:
-            reading = read_label_tables(tables, options, groups, limit)
+            reading = read_label_tables(tables, layout, options, groups, limit)
         except InputError as error:
             if certain or not (has_classes or isinstance(error, NoLabelsError)):
                 raise

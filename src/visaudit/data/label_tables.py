@@ -11,8 +11,9 @@ from visaudit.data.boxes import boxed_photos
 from visaudit.data.boxes.annotation import Annotation, Annotations, box_between, stated_size
 from visaudit.data.columns import unclear_columns
 from visaudit.data.imageset import Sample
-from visaudit.data.label_cells import Labels, class_flags, listed_labels, marked_labels
+from visaudit.data.label_cells import Labels, class_flags, is_record, listed_labels, marked_labels
 from visaudit.data.labelled import described_samples, numbers_the_rows, one_spelling
+from visaudit.data.layouts import Layout
 from visaudit.data.reading import Reading, with_labels
 from visaudit.data.settings import PhotoOptions
 from visaudit.data.tables import PhotoFolder, Table, number_in, plain, read_photo_table, usual_column
@@ -23,14 +24,22 @@ _LABEL_NAMES = {
     *("classid", "labelid", "categoryid", "labelname", "categoryname", "classlabel", "findinglabels"),
     *("diagnosis", "dx", "breed", "species"),
 }
-_NOT_LABELS = {"split", "set", "fold", "kfold", "id"}
+_NOT_LABELS = {
+    *("split", "set", "fold", "kfold", "id"),
+    *(name + ending for name in ("patient", "subject", "video", "site", "hospital", "group") for ending in ("", "id")),
+}
 _SELDOM_CLASSES = {"caption", "text", "prompt", "score", "url", "width", "height"}
+_MOST_WORDS = 4  # Cells that have more on average are sentences.
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 _FEWEST_REPEATED, _REPEATED_SHARE = 2, 0.1  # Fewer photos with a second row are more likely to be slips.
 
 
 class NoLabelsError(InputError):
-    """A table has no column that is plainly the labels."""
+    """A table has no column that is plainly the labels. `in_doubt` is whether it has some that could be."""
+
+    def __init__(self, message: str, in_doubt: bool) -> None:
+        super().__init__(message)
+        self.in_doubt = in_doubt
 
 
 class RowLabels(NamedTuple):
@@ -43,15 +52,22 @@ class RowLabels(NamedTuple):
 
 
 def read_label_tables(
-    tables: Sequence[tuple[Path, PhotoFolder]], options: PhotoOptions, groups: str | None, limit: int | None
+    tables: Sequence[tuple[Path, PhotoFolder]],
+    layout: Layout,
+    options: PhotoOptions,
+    groups: str | None,
+    limit: int | None,
 ) -> Reading:
-    """Return the photos that tables list, each in its own folder, with their labels, groups and other columns."""
+    """Return the photos that tables list, each in its own folder, with their labels, groups and other columns.
+
+    A table that only describes the photos, such as by their patients, takes their classes from their folders.
+    """
     readings = []
     for path, photos in tables:
         table = read_photo_table(path, partial(photos.find, table_folder=path.parent), options.file_column)
         if limit and len(set(table.columns["file"])) > limit:
             raise InputError(f"{path} lists over {limit:,} images. Give a sample of them; a few thousand are plenty")
-        readings.append(_read(table, photos, options, groups))
+        readings.append(_read(table, photos, layout, options, groups))
     samples = [sample for reading in readings for sample in reading.samples]
     notes = [note for reading in readings for note in reading.notes]
     joined = Reading(
@@ -135,7 +151,8 @@ def _label_columns(table: Table, groups: str | None) -> tuple[list[str], list[st
     choices = _listed([name for name in table.columns if name != "file"])
     raise NoLabelsError(
         f"cannot tell which column of {table.path} holds the labels: {choices}. Call it 'class', or name it with "
-        "--label-column, or name a column for each class"
+        "--label-column, or name a column for each class",
+        in_doubt=bool(others),
     )
 
 
@@ -149,6 +166,8 @@ def _without_header(table: Table, others: list[str]) -> list[str]:
 def _could_be_classes(cells: list[str]) -> bool:
     """Return whether a column is not one of measurements, or of captions or ids that differ in every row."""
     numbers = [number_in(cell) for cell in cells]
+    if any(map(is_record, cells)) or sum(len(cell.split()) for cell in cells) > _MOST_WORDS * len(cells):
+        return False
     return not any(n is not None and not n.is_integer() for n in numbers) and len(set(cells)) < max(20, len(cells))
 
 
@@ -156,9 +175,17 @@ def _listed(names: Sequence[str]) -> str:
     return ", ".join(names[:20]) + ", ..." * (len(names) > 20)
 
 
-def _read(table: Table, photos: PhotoFolder, options: PhotoOptions, groups: str | None) -> Reading:
-    found = row_labels(table, options.label_column, groups)
-    files = table.files("file", photos, repeats=True)
+def _read(table: Table, photos: PhotoFolder, layout: Layout, options: PhotoOptions, groups: str | None) -> Reading:
+    try:
+        found = row_labels(table, options.label_column, groups)
+        files = table.files("file", photos, repeats=True)
+    except NoLabelsError as error:
+        folders = {sample.source: sample.label for sample in layout.samples if sample.label}
+        if error.in_doubt or len(set(folders.values())) < 2:
+            raise
+        files = table.files("file", photos)
+        note = f"{table.path.name} has no labels, so the classes are those of the folders."
+        found = RowLabels([(folders[file],) if file in folders else () for file in files], [], [], [note])
     corners = [name for corner in _CORNERS for name in table.columns if plain(name) == corner]
     has_boxes = len(corners) == len(_CORNERS) and all(len(labels) < 2 for labels in found.labels)
     samples = described_samples(table, files, groups, ["file", *found.columns, *corners * has_boxes])

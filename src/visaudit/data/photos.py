@@ -77,7 +77,7 @@ def _from_folder(
     if labels is None:
         reading = found_labels(source, listing, layout, options, groups, limit)
     elif not holds_boxes(labels):
-        reading = read_label_tables([(labels, PhotoFolder(source, listing.images))], options, groups, limit)
+        reading = read_label_tables([(labels, PhotoFolder(source, listing.images))], layout, options, groups, limit)
     elif names_columns:
         raise InputError(f"{labels} is not a table. Leave out --groups, --file-column and --label-column")
     elif photos := [file for file in listing.images if file not in layout.left_out]:

@@ -180,9 +180,16 @@ def read_photo_table(path: Path, is_photo: Callable[[str], object], file_column:
     That column is `file_column`, or has a usual name, or else is the one whose cells name photos. The table needs no
     header, and then spaces may divide its cells.
     """
+    return photo_table(path, possible_rows(path, DELIMITERS + " "), is_photo, file_column)
+
+
+def photo_table(
+    path: Path, readings: Iterable[Rows], is_photo: Callable[[str], object], file_column: str | None = None
+) -> Table:
+    """Return the table that `read_photo_table` describes, from the first reading of a file that has one."""
     tried: list[Rows] = []
     named: Table | None = None
-    for rows in possible_rows(path, DELIMITERS + " "):
+    for rows in readings:
         tried.append(rows)
         table = _under_header(path, rows, ["file"], file_column)
         if table and len(table.columns) > 1:
@@ -264,6 +271,7 @@ def _is_title(cells: list[str], below: Rows) -> bool:
 
 def _by_content(path: Path, rows: Rows, is_photo: Callable[[str], object], file_column: str | None) -> Table | None:
     """Find the column whose cells name photos. The row above the first of them is the header, if there is one."""
+    rows = [(line, _rejoined(cells, is_photo)) for line, cells in rows]
     hits: dict[int, list[int]] = {}
     for row, (_, cells) in enumerate(rows[:_SAMPLED_ROWS]):
         for column, cell in enumerate(cells if len(cells) > 1 else ()):
@@ -278,11 +286,12 @@ def _by_content(path: Path, rows: Rows, is_photo: Callable[[str], object], file_
         names = {rows[row][1][column] for row in hits[column]}
         return not all(map(str.isdecimal, names)), len(names)  # Row numbers and classes can look like 1.jpg too.
 
-    def is_index(column: int) -> bool:
+    def is_other(column: int) -> bool:
         above = rows[max(0, hits[column][0] - 1)][1]
-        return len(hits) > 1 and above[column : column + 1] in ([""], ["Unnamed: 0"])
+        title = plain("".join(above[column : column + 1]))
+        return len(hits) > 1 and title in ("", "unnamed:0", "class", "target", *OTHER_NAMES["class"])
 
-    best, *others = sorted((column for column in hits if not is_index(column)), key=likeness, reverse=True) or [0]
+    best, *others = sorted((column for column in hits if not is_other(column)), key=likeness, reverse=True) or [0]
     if others and likeness(others[0]) == likeness(best):
         raise InputError(
             f"the columns {best + 1} and {others[0] + 1} of {path} both name photos. Choose with --file-column"
@@ -293,13 +302,20 @@ def _by_content(path: Path, rows: Rows, is_photo: Callable[[str], object], file_
         row
         for row, (_, cells) in enumerate(rows)
         if row == hits[best][0]
+        or (any(map(_IMAGE_NAME.fullmatch, cells)) and not cells[0].startswith("#"))
         or (len(cells) == width and sum(map(bool, cells)) > 1 and not cells[0].startswith(("#", "sep=")))
     )
     first = rows[start][1]
-    if start < hits[best][0] and not _IMAGE_NAME.fullmatch(first[best]) and not first[best].isdecimal():
+    if start < hits[best][0] and not any(map(_IMAGE_NAME.fullmatch, first)) and not first[best].isdecimal():
         return table_of_rows(path, first, {best: "file"}, rows[start + 1 :])
     numbers = [str(column + 1) for column in range(max(len(cells) for _, cells in rows[start:]))]
     return replace(table_of_rows(path, numbers, {best: "file"}, rows[start:]), titles={})
+
+
+def _rejoined(cells: list[str], is_photo: Callable[[str], object]) -> list[str]:
+    """Put together a photo's name that its own spaces divided."""
+    end = next((at + 1 for at, cell in enumerate(cells) if _IMAGE_NAME.fullmatch(cell)), 0)
+    return [name, *cells[end:]] if end > 1 and is_photo(name := " ".join(cells[:end])) else cells
 
 
 def table_of_rows(path: Path, titles: list[str], names: Mapping[int, str], rows: Rows) -> Table:

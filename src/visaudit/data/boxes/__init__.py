@@ -29,12 +29,7 @@ def find_boxes(photos: Sequence[Path], files: Sequence[Path]) -> Annotations | N
 def given_boxes(photos: Sequence[Path], labels: Path, beside_photos: Sequence[Path]) -> Annotations:
     """Return the annotations in the file or folder that was given as the labels."""
     if labels.is_dir():
-        files = list(list_files(labels).others)
-        found = find_boxes(photos, files)
-        if found and all(file.suffix == ".txt" for file in found.files):  # YOLO's names lie above labels/val.
-            homes = labels.absolute().parents[:2]
-            above = next(filter(None, ([*home.glob("*.y*ml"), *home.glob("classes.txt")] for home in homes)), [])
-            found = find_boxes(photos, [*files, *above])
+        found = find_boxes(photos, list(list_files(labels).others))
     elif labels.suffix.lower() in YAML_SUFFIXES:
         if not labels.is_file():
             raise InputError(f"there is no file {labels}. Check the path")

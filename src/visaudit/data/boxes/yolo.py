@@ -24,7 +24,9 @@ def read_yolo(photos: Sequence[Path], files: Sequence[Path]) -> Annotations:
         _BOX_LINE.fullmatch(line) for text in texts.values() for line in text.splitlines()
     ):  # Such files can also hold captions.
         return Annotations({}, (), ())
-    lists = _name_lists(files)
+    # The names may lie above the folder that was given, as data.yaml does above valid/labels.
+    above = (sorted(home.glob("*.*")) for home in min(pairs.values()).absolute().parents[1:3])
+    lists = _name_lists(files) or next(filter(None, map(_name_lists, above)), [])
     names = read_class_names(lists[0]) if lists else ()
     if other := next((file for file in lists[1:] if read_class_names(file) != names), None):
         raise InputError(f"{lists[0]} and {other} name different classes. Give --labels the one that fits the boxes")
