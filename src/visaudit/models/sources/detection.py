@@ -206,7 +206,7 @@ def _with_detector_transform(loaded: LoadedModel, options: ModelOptions) -> Load
     return replace(loaded, prepare=lambda image: _as_tensor(change(image)), preprocessing_text=text)
 
 
-def _recount_classes(network: nn.Module, keys: object) -> None:
+def _recount_classes(network: Any, keys: object) -> None:
     """Tell a one-stage detector how many classes its resized head has. Two-stage detectors work that out."""
     head: Any = getattr(getattr(network, "head", None), "classification_head", None)
     if hasattr(head, "cls_logits"):

@@ -67,7 +67,8 @@ def _load_module(
         with suppress(RuntimeError, TypeError):  # Some modules cannot be copied.
             network = deepcopy(network)  # The caller's module keeps its device, mode and weights.
     report = load_checkpoint(network, checkpoint, name, options) if checkpoint else WeightsReport("", (), False)
-    code, opaque, shape = users_code(network), is_opaque(network), (None, None, None)
+    code, opaque = users_code(network), is_opaque(network)
+    shape: tuple[int | None, ...] = (None, None, None)
     if isinstance(network, torch.jit.ScriptModule) or is_exported(network):
         network, opaque = ProgramNetwork(network), True
         shape = network.input_shape[1:]
