@@ -5,6 +5,7 @@ from argparse import Namespace
 from collections import UserDict, defaultdict, deque
 from copy import deepcopy
 from pathlib import Path
+from urllib.error import HTTPError, URLError
 
 import numpy as np
 import pytest
@@ -16,6 +17,7 @@ from omegaconf import OmegaConf
 from torch import nn
 
 from visaudit.errors import InputError
+from visaudit.models.loading import loading
 
 SPEC = "timm:test_resnet"
 
@@ -218,3 +220,11 @@ def test_a_wrong_name_is_not_blamed_on_the_connection(spec):
     with pytest.raises(InputError) as refusal:
         load(spec)
     assert "connection" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("cause", "advice"), [(HTTPError("", 404, "", {}, None), "status 404"), (URLError("no route"), "your connection")]
+)
+def test_a_servers_refusal_is_told_from_a_failure_to_reach_it(cause, advice):
+    with pytest.raises(InputError, match=advice), loading("hf:a/b"):
+        raise OSError("could not connect") from cause

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 import torch
@@ -78,7 +80,10 @@ def test_a_hub_detector_matches_its_library(tmp_path):
 def test_a_fine_tuned_torchvision_detector_matches_its_library(tmp_path, name):
     torch.manual_seed(0)
     network = torchvision.models.get_model(name, num_classes=3, weights_backbone=None).eval()
-    torch.save({"model": network.state_dict()}, tmp_path / "mine.pth")
+    # Under the names that torchvision's downloads have, which its own loader takes too.
+    old = r"(?<=_blocks\.\d)\.0|(?<=rpn\.head\.conv)\.0\.0"
+    network.load_state_dict(state := {re.sub(old, "", key): value for key, value in network.state_dict().items()})
+    torch.save({"model": state}, tmp_path / "mine.pth")
     loaded = load(f"torchvision:{name}", weights=tmp_path / "mine.pth")
     with torch.no_grad():
         expected = network([transforms.ToTensor()(PHOTOS[0])])

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import torch
+import transformers
 from loaded_models import PHOTOS, load, run, stacked
 from torch import nn
 
@@ -13,18 +14,18 @@ pytest.importorskip("onnxruntime")
 WHOLE = {"resize": "stretch", "mean": [0], "std": [1]}
 
 
-def save_graph(path, shape, kind=np.float32, seed=0, external=False, notes=None):
+def save_graph(path, shape, kind=np.float32, seed=0, external=False, notes=None, name="image"):
     """Write a linear classifier that also returns its probabilities, and return its weights."""
     weights = np.random.default_rng(seed).normal(size=(np.prod(shape[1:]), 3)).astype(np.float32) / 99
     helper, real = onnx.helper, onnx.TensorProto.FLOAT
     nodes = [
-        helper.make_node("Cast", ["image"], ["real"], to=real),
+        helper.make_node("Cast", [name], ["real"], to=real),
         helper.make_node("Flatten", ["real"], ["flat"]),
         helper.make_node("MatMul", ["flat", "weights"], ["logits"]),
         helper.make_node("Softmax", ["logits"], ["probabilities"]),
     ]
-    image = helper.make_tensor_value_info("image", helper.np_dtype_to_tensor_dtype(np.dtype(kind)), shape)
-    outputs = [helper.make_tensor_value_info(name, real, [shape[0], 3]) for name in ("logits", "probabilities")]
+    image = helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(np.dtype(kind)), shape)
+    outputs = [helper.make_tensor_value_info(output, real, [shape[0], 3]) for output in ("logits", "probabilities")]
     graph = helper.make_graph(nodes, "linear", [image], outputs, [onnx.numpy_helper.from_array(weights, "weights")])
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
     helper.set_model_props(model, notes or {})
@@ -73,6 +74,15 @@ def test_an_export_from_ultralytics_brings_its_names_and_preprocessing(tmp_path)
     save_graph(tmp_path / "best.onnx", [1, 3, 16, 16], notes=notes)
     loaded = load(tmp_path / "best.onnx")
     assert loaded.class_names == ("cat", "dog", "fox") and "mean 0, 0, 0;" in loaded.preprocessing_text
+
+
+def test_an_export_from_hugging_face_uses_its_folders_processor_and_names(tmp_path):
+    save_graph(tmp_path / "onnx" / "model.onnx", ["batch", 3, 16, 16], name="pixel_values")
+    transformers.ViTConfig(id2label={0: "cat", 1: "dog", 2: "fox"}).save_pretrained(tmp_path)
+    (processor := transformers.ViTImageProcessor(size={"height": 16, "width": 16})).save_pretrained(tmp_path)
+    loaded = load(tmp_path / "onnx" / "model.onnx")
+    torch.testing.assert_close(stacked(loaded.prepare), processor(PHOTOS, return_tensors="pt")["pixel_values"])
+    assert loaded.class_names == ("cat", "dog", "fox") and not loaded.warnings
 
 
 def test_the_hash_covers_weights_in_a_file_beside_the_graph(tmp_path):

@@ -12,6 +12,7 @@ from visaudit.errors import InputError, first_line
 
 # By name, since each library has an HTTP client of its own.
 _NOT_REACHED = {"ConnectionError", "TimeoutError", "URLError", "TransportError", "LocalEntryNotFoundError"}
+_REFUSALS = (401, 403, 404)
 _CONNECTION_ADVICE = (
     "Check its name and your connection; to work offline, download it elsewhere and copy the model cache "
     "(HF_HOME or TORCH_HOME)"
@@ -37,20 +38,23 @@ def loading(spec: str) -> Iterator[None]:
     except InputError:
         raise
     except Exception as error:  # The libraries share no error type for this.
-        advice = _CONNECTION_ADVICE if _failed_to_connect(error) else "Check its name and its files"
-        raise InputError(f"cannot load the model {spec} ({first_line(error)}). {advice}") from error
+        raise InputError(f"cannot load the model {spec} {_cause_and_advice(error)}") from error
     finally:
         logging.disable(disabled_before)
 
 
-def _failed_to_connect(error: BaseException | None) -> bool:
-    """Return whether the error, or one that led to it, means that a server was not reached."""
-    while error is not None:
-        kinds = {kind.__name__ for kind in type(error).__mro__}
-        if kinds & _NOT_REACHED and "HTTPError" not in kinds:
-            return True
-        error = error.__cause__ or error.__context__
-    return False
+def _cause_and_advice(error: BaseException) -> str:
+    """Say why a load failed. The hub's client reports a server's refusal as a failure to connect, so look behind it."""
+    chain = [error]
+    while (earlier := chain[-1].__cause__ or chain[-1].__context__) and earlier not in chain:
+        chain.append(earlier)
+    for link in chain:
+        status = getattr(getattr(link, "response", link), "status_code", None) or getattr(link, "status", None)
+        if isinstance(status, int):
+            advice = "Check its name, and that you may download it" if status in _REFUSALS else "Try again later"
+            return f"(the server answered with status {status}). {advice}"
+    unreached = any(kind.__name__ in _NOT_REACHED for link in chain for kind in type(link).__mro__)
+    return f"({first_line(error)}). {_CONNECTION_ADVICE if unreached else 'Check its name and its files'}"
 
 
 def weights_key(network: nn.Module) -> str:

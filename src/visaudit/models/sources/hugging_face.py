@@ -42,8 +42,14 @@ def load(name: str, options: ModelOptions, pretrained: bool) -> LoadedModel:
 
     if options.image_size and "interpolate_pos_encoding" in inspect.signature(network.forward).parameters:
         network.forward = partial(network.forward, interpolate_pos_encoding=True)
-    config = network.config
-    loaded = with_processor(network, load_processor(places, config, options), options)
+    return as_classifier(network, network.config, places, options)
+
+
+def as_classifier(network: Any, config: Any, places: list[str], options: ModelOptions) -> LoadedModel:
+    """Pair a network with what its config says of its outputs, and with the first processor in these places."""
+    loaded = with_processor(
+        network, load_processor(places, config, options), getattr(config, "num_channels", 3), options
+    )
     independent = config.problem_type == "multi_label_classification"
     return replace(loaded, class_names=label_names(config), independent=independent)
 

@@ -13,7 +13,9 @@ import torch
 from torch import Tensor, nn
 
 from visaudit.errors import InputError, first_line, missing_extra
+from visaudit.models.loading import loading
 from visaudit.models.settings import ModelOptions
+from visaudit.models.sources.hugging_face import as_classifier
 from visaudit.models.sources.loaded import LoadedModel
 from visaudit.models.sources.preprocessing import IMAGENET, Preprocessing
 from visaudit.models.sources.supplied import with_supplied_preprocessing
@@ -102,7 +104,14 @@ def load_onnx(path: Path, prepare: Callable[..., Any] | None, options: ModelOpti
         cause = first_line(Exception(str(error).rpartition(" failed:")[2]))
         raise InputError(f"ONNX Runtime cannot load {path} ({cause}). Export the model again") from error
     identity = content_key(*(file_hash(file) for file in (path, *files)))
-    return load_session(session, str(path), identity, prepare, options)
+    loaded = load_session(session, str(path), identity, prepare, options)
+    if prepare is None and session.get_inputs()[0].name == "pixel_values":
+        # Hugging Face's exporters put the file beside the model's own, or in a folder called onnx there.
+        folder = path.parents[1] if path.parent.name == "onnx" else path.parent
+        if all((folder / name).is_file() for name in ("config.json", "preprocessor_config.json")):
+            with loading(str(path)):
+                return _with_hub_files(loaded, str(folder), options)
+    return loaded
 
 
 def load_session(
@@ -117,6 +126,14 @@ def load_session(
         default = _WHOLE_PIXELS
     loaded = with_supplied_preprocessing(network, prepare, options, default, known, network.input_shape[1:])
     return replace(loaded, class_names=_class_names(notes), opaque=not identity, name=name)
+
+
+def _with_hub_files(loaded: LoadedModel, folder: str, options: ModelOptions) -> LoadedModel:
+    """Give an exported Hugging Face model the processor and the class names of its folder."""
+    import transformers
+
+    config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
+    return replace(as_classifier(loaded.network, config, [folder], options), name=loaded.name)
 
 
 def _external_files(path: Path) -> list[Path]:

@@ -60,12 +60,14 @@ def load_processor(places: list[str], config: Any, options: ModelOptions) -> Pro
     )
 
 
-def with_processor(network: nn.Module, processor: Processor, options: ModelOptions) -> LoadedModel:
-    """Pair a classifier with its processor, as changed by the user's options."""
+def with_processor(
+    network: nn.Module, processor: Processor, channel_count: int | None, options: ModelOptions
+) -> LoadedModel:
+    """Pair a classifier that takes this many channels with its processor, as changed by the user's options."""
     from PIL import Image
 
     process, grey = processor.call, Image.new("RGB", (64, 64), (128, 128, 128))
-    channels, one_channel = channels_for(getattr(network.config, "num_channels", 3), options)
+    channels, one_channel = channels_for(channel_count, options)
     mean, std = (_three(getattr(process, key, None)) for key in ("image_mean", "image_std"))
     if one_channel and mean and std:
         process.image_mean, process.image_std = mean, std
@@ -85,7 +87,8 @@ def with_processor(network: nn.Module, processor: Processor, options: ModelOptio
         sizes = {"size": {"shortest_edge": height}, "crop_size": exact} if crops else {"size": exact}
     if options.resize or (crops and height != width and options.image_size) or prepare(grey).shape[-2:] != shape:
         interpolation = Image.Resampling(settings.get("resample") or Image.Resampling.BILINEAR).name.lower()
-        steps = Preprocessing(height, 1, interpolation, mean, std, resize="crop" if crops else "stretch")
+        steps = Preprocessing(height, _crop_share(settings), interpolation, mean, std)
+        steps = replace(steps, resize="crop" if crops else "stretch")
         steps = steps.with_shape(height, width).with_options(options)
         sizes = {"do_resize": False, "do_center_crop": False}
 
@@ -101,6 +104,15 @@ def with_processor(network: nn.Module, processor: Processor, options: ModelOptio
     )
     loaded = LoadedModel(network, prepare, text)
     return replace(loaded, warnings=(warning,)) if processor.assumed and not options.resize else loaded
+
+
+def _crop_share(settings: dict[str, Any]) -> float:
+    """Return the share of a photo's shorter side that a processor keeps."""
+    size, crop = settings.get("size") or {}, settings.get("crop_size") or {}
+    resized = size.get("shortest_edge") or size.get("height")
+    if settings.get("do_center_crop") and resized and crop.get("height"):
+        return settings.get("crop_pct") or min(1, crop["height"] / resized)
+    return settings.get("crop_pct") or 1
 
 
 def _three(values: Any) -> tuple[float, ...]:
