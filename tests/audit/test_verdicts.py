@@ -133,7 +133,7 @@ def verdict(within=0.2, swaps=0.5, undecided=(), right=40):
     plan = make_plan(["a"] * 40 + ["b"] * 40, predicted, output_aliases("abc", 3), only=(), most=2)
     subjects = [{"reliance": {"tested": True, "smallest_effect": within}}] * len(plan.slices)
     pair = {"classes": ("a", "b"), "photos": 40, "undecided": undecided, "smallest_effect": swaps}
-    evidence = Evidence(plan, predicted, np.arange(80), subjects, [(plan.classes, pair)], [], None)
+    evidence = Evidence(plan, np.arange(80), subjects, [(plan.classes, pair)], [], None)
     return class_verdicts(evidence)[0]
 
 

@@ -1,14 +1,15 @@
 """`visaudit.audit`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from visaudit.api.arguments import ClassNames, FilePath, Model, images_path, probe_paths
 from visaudit.api.result import Result
+from visaudit.audit.inputs import read_inputs
 from visaudit.audit.report.page import draw
 from visaudit.audit.run import run
 from visaudit.audit.settings import AuditSettings
 from visaudit.edits.settings import Segmenter
-from visaudit.models.settings import ModelOptions
+from visaudit.models.settings import Activation, Channels, ModelOptions, Resize
 
 _DEFAULTS = AuditSettings()
 
@@ -18,11 +19,20 @@ def audit(
     images: FilePath,
     *,
     labels: FilePath | None = None,
+    file_column: str | None = None,
+    label_column: str | Sequence[str] = (),
+    label_map: FilePath | Mapping[str, str | int | Iterable[str | int]] | None = None,
+    pixel_range: tuple[float, float] | None = None,
     weights: FilePath | None = None,
     classes: ClassNames | None = None,
-    image_size: int | None = None,
+    image_size: int | tuple[int, int] | None = None,
     mean: Sequence[float] | None = None,
     std: Sequence[float] | None = None,
+    resize: Resize | None = None,
+    channels: Channels | None = None,
+    weights_entry: str | None = None,
+    output: str | int | None = None,
+    activation: Activation | None = None,
     only: Sequence[str | int] = (),
     max_classes: int = _DEFAULTS.max_classes,
     words: FilePath | Sequence[str] | None = None,
@@ -48,11 +58,20 @@ def audit(
             PIL image into its input.
         images: A folder with a folder for each class, a flat folder, or a table with the columns `file` and `class`.
         labels: A table of `file` and `class`, if it is not `labels.csv` in the folder.
+        file_column: The column of that table that names each photo, if it is not obvious.
+        label_column: Its column of classes, or one column for each class, likewise.
+        label_map: The model's classes that each label stands for, such as `{"dog": range(151, 269)}`, or a file.
+        pixel_range: The values that become black and white, in images of more than eight bits.
         weights: A state dict or safetensors file to load into the model. The head is resized to fit.
         classes: The names of the model's outputs: a list in output order, a map from names to indices, or a file.
-        image_size: The side of the model's input in pixels, in place of the model's own.
+        image_size: The side of the model's input in pixels, or its height and width, in place of the model's own.
         mean: The mean to normalise with, for pixels from 0 to 1: one number, or one for each channel.
         std: The standard deviation to normalise with, likewise.
+        resize: How a photo gets the input's shape: "crop", "stretch" or "pad".
+        channels: What the model takes: "rgb", "bgr" or "grey".
+        weights_entry: Which weights of a checkpoint to load: "raw", "averaged" or the name of an entry.
+        output: Which of the model's outputs has the class scores, by name or by position from 0.
+        activation: "softmax" if the classes exclude each other, or "sigmoid" if a photo can have several.
         only: The classes to audit, by name or index. By default, all are candidates.
         max_classes: The most classes to audit. Those with the most mistakes come first.
         words: Attributes to try besides the built-in ones, as a list or a file with one on each line.
@@ -82,7 +101,8 @@ def audit(
         InputError: If an argument or a file cannot be used. The message names the cause and the fix.
     """
     chosen = [only] if isinstance(only, str) else list(map(str, only))
-    given = locals() | {"only": chosen, "probes": probe_paths(probes)}
+    columns = [label_column] if isinstance(label_column, str) else label_column
+    given = locals() | {"only": chosen, "probes": probe_paths(probes), "label_column": columns}
     options, settings = ModelOptions.from_arguments(given), AuditSettings.from_arguments(given)
-    result = run(model, images_path(images), options, settings)
+    result = run(read_inputs(model, images_path(images), options, settings))
     return Result(result.summary(), result.tables(), result.data(), result.files() | draw(result))

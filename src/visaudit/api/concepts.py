@@ -6,7 +6,7 @@ from visaudit.api.arguments import ClassNames, FilePath, Model, probe_paths
 from visaudit.api.result import Result
 from visaudit.data.settings import PhotoOptions
 from visaudit.models.lazy_encoder import LazyEncoder
-from visaudit.models.settings import DEFAULT_ENCODER, ModelOptions
+from visaudit.models.settings import DEFAULT_ENCODER, Activation, Channels, ModelOptions, Resize
 from visaudit.settings import DEFAULT_SEED
 from visaudit.store.atomic import below
 from visaudit.studies.concepts.figures import draw
@@ -23,9 +23,14 @@ def audit_concepts(
     *,
     weights: FilePath | None = None,
     classes: ClassNames | None = None,
-    image_size: int | None = None,
+    image_size: int | tuple[int, int] | None = None,
     mean: Sequence[float] | None = None,
     std: Sequence[float] | None = None,
+    resize: Resize | None = None,
+    channels: Channels | None = None,
+    weights_entry: str | None = None,
+    output: str | int | None = None,
+    activation: Activation | None = None,
     analyses: Sequence[AnalysisName] | None = _DEFAULTS.analyses,
     withhold: Sequence[str] = _DEFAULTS.withhold,
     groups: Sequence[int | Mapping[str, Sequence[str]]] = _DEFAULTS.groups,
@@ -52,9 +57,14 @@ def audit_concepts(
         probes: The path of images with concept labels (CUB, COCO, Broden or a table), or two such paths to compare.
         weights: A state dict or safetensors file to load into the model.
         classes: The class names in output order, as a list or a file, or a mapping from name to output.
-        image_size: The side of the model's input in pixels, if it is not the model's usual one.
+        image_size: The side of the model's input in pixels, or its height and width, in place of the model's own.
         mean: The mean of each colour channel to normalise by, if it is not the model's usual one.
         std: The standard deviation of each channel, likewise.
+        resize: How a photo gets the input's shape: "crop", "stretch" or "pad".
+        channels: What the model takes: "rgb", "bgr" or "grey".
+        weights_entry: Which weights of a checkpoint to load: "raw", "averaged" or the name of an entry.
+        output: Which of the model's outputs has the class scores, by name or by position from 0.
+        activation: "softmax" if the classes exclude each other, or "sigmoid" if a photo can have several.
         analyses: Any of `explanations`, `dependence`, `learnability`, `fidelity`, `elude` and `ufo`. By default, all
             that can be run.
         withhold: Concepts that no explanation may use, to see whether ELUDE's residual finds them.

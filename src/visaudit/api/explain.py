@@ -6,7 +6,7 @@ from pathlib import Path
 from visaudit.api.arguments import ClassNames, FilePath, Images, Model, photo_source
 from visaudit.api.result import Result
 from visaudit.data.words.sources import candidate_words
-from visaudit.models.settings import DEFAULT_ENCODER, EncoderSettings, ModelOptions
+from visaudit.models.settings import DEFAULT_ENCODER, Activation, Channels, EncoderSettings, ModelOptions, Resize
 from visaudit.settings import DEFAULT_SEED
 from visaudit.store.atomic import below
 from visaudit.studies.explain.figures import draw
@@ -35,9 +35,14 @@ def audit_explanations(
     other: str | int | None = None,
     weights: FilePath | None = None,
     classes: ClassNames | None = None,
-    image_size: int | None = None,
+    image_size: int | tuple[int, int] | None = None,
     mean: Sequence[float] | None = None,
     std: Sequence[float] | None = None,
+    resize: Resize | None = None,
+    channels: Channels | None = None,
+    weights_entry: str | None = None,
+    output: str | int | None = None,
+    activation: Activation | None = None,
     erasers: Sequence[EraserName] = _DEFAULTS.erasers,
     algorithms: Sequence[Algorithm] = _DEFAULTS.algorithms,
     groups: str | None = None,
@@ -65,9 +70,14 @@ def audit_explanations(
         other: The predicted class of a confusion.
         weights: A state dict or safetensors file to load into the model. The head is resized to fit.
         classes: The names of the model's outputs: a list in output order, a map from names to indices, or a file.
-        image_size: The side of the model's input in pixels, in place of the model's own.
+        image_size: The side of the model's input in pixels, or its height and width, in place of the model's own.
         mean: The mean to normalise with, for pixels from 0 to 1: one number, or one for each channel.
         std: The standard deviation to normalise with, likewise.
+        resize: How a photo gets the input's shape: "crop", "stretch" or "pad".
+        channels: What the model takes: "rgb", "bgr" or "grey".
+        weights_entry: Which weights of a checkpoint to load: "raw", "averaged" or the name of an entry.
+        output: Which of the model's outputs has the class scores, by name or by position from 0.
+        activation: "softmax" if the classes exclude each other, or "sigmoid" if a photo can have several.
         erasers: The ways to remove concepts from an embedding, such as "ortho", "splice" and "leace".
         algorithms: The searches to run, among "xpenum", "xpsatenum", "naive", "smallest" and "robust".
         groups: A column of the folder's `labels.csv` that says which photos belong together, such as a patient's.

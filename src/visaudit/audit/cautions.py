@@ -17,9 +17,8 @@ _LISTED_SETS, _LISTED_COPIES = 10, 4
 def cautions(
     outputs: ModelOutputs, plan: Plan, slices: Sequence[SliceRecord], alignment: Mapping[str, float] | None
 ) -> Iterator[str]:
-    """Yield the report's warnings: about the model, the labels, the photos, the words and the explanations."""
-    yield from outputs.model.warnings
-    yield from _about_labels(outputs, plan)
+    """Yield the report's warnings about the labels, the photos, the words and the explanations."""
+    yield from _about_labels(plan)
     yield from _about_copies(outputs)
     tests = [(record["title"], record["reliance"]) for record in slices if record["kind"] != "confusion"]
     if copies := [title for title, test in tests if not test["tested"]]:
@@ -57,7 +56,7 @@ def _about_copies(outputs: ModelOutputs) -> Iterator[str]:
         )
 
 
-def _about_labels(outputs: ModelOutputs, plan: Plan) -> Iterator[str]:
+def _about_labels(plan: Plan) -> Iterator[str]:
     named = [match for match in plan.matches if match.named]
     claims = Counter(match.output for match in named)
     if guessed := [match.label for match in plan.matches if match.matched_by == "predictions"]:
@@ -66,13 +65,14 @@ def _about_labels(outputs: ModelOutputs, plan: Plan) -> Iterator[str]:
             "model gives most of its photos, so its mistakes are unknown. Name the model's classes with --classes."
         )
     if unmatched := [match.label for match in plan.matches if match.output is None]:
+        fate = "so it was not audited" if plan.multi_label else "so those photos were grouped by prediction"
         yield (
-            f"No one class of the model has the name of {listed(unmatched)}, so those photos were grouped by "
-            "prediction. Rename the labels, or name the model's classes with --classes."
+            f"No one class of the model has the name of {listed(unmatched)}, {fate}. Name the model's classes with "
+            "--classes, or say which a label means with --label-map."
         )
     if shared := [match.label for match in named if claims[match.output] > 1]:
         yield f"Several labels match the same class, and were pooled: {listed(shared)}."
     if not plan.matches:
         yield "The photos have no labels, so they were grouped by prediction. That hides why a class is missed."
-    if odd := [match.label for match in named if match.agreement(outputs.predicted) < SUSPECT_AGREEMENT]:
+    if odd := [match.label for match in named if (match.agreement or 0) < SUSPECT_AGREEMENT]:
         yield f"The model seldom agrees with the label {listed(odd)}. Check its classes and preprocessing."

@@ -5,7 +5,7 @@ from typing import TypedDict
 import numpy as np
 from scipy import stats
 
-from visaudit.arrays import Ints
+from visaudit.arrays import Bools, Ints
 
 _LEVEL, _CLEAR_KAPPA, _FEWEST_OTHERS = 0.01, 0.5, 5
 
@@ -43,10 +43,26 @@ def accuracy_against_chance(truth: Ints, predicted: Ints, outputs: int) -> Accur
         # This is the exact variance of the accuracy over all the ways to deal the predictions out.
         variance = float(chance + chance**2 - both @ (label_shares + answer_shares)) / (count - 1)
         p_value = float(stats.norm.sf(((hits - 0.5) / count - chance) / max(variance, 1e-18) ** 0.5))
-    accuracy = hits / count
+    return _record(count, int(np.count_nonzero(labels)), hits / count, chance, p_value)
+
+
+def recall_against_chance(present: Bools, given: Bools) -> AccuracyRecord:
+    """Compare the share of the labels that the model finds with that of each class's answers dealt out at random.
+
+    Both arrays are photos × classes. A class that nearly every photo has leaves nothing to deal out.
+    """
+    count, labels, hits = len(present), present.sum(axis=0), int((present & given).sum())
+    rates = given.mean(axis=0) * (count - labels >= _FEWEST_OTHERS)
+    expected = float(labels @ rates)
+    variance = float((labels * (count - labels) / max(count - 1, 1)) @ (rates * (1 - rates)))  # Hypergeometric.
+    p_value = float(stats.norm.sf((hits - 0.5 - expected) / max(variance, 1e-18) ** 0.5))
+    total = int(labels.sum())
+    return _record(int(present.any(axis=1).sum()), len(labels), hits / total, expected / total, p_value)
+
+
+def _record(photos: int, classes: int, accuracy: float, chance: float, p_value: float) -> AccuracyRecord:
     # A handful of photos cannot make even a perfect score significant, and that is no fault of the model's.
-    at_chance = p_value > _LEVEL and accuracy - chance < _CLEAR_KAPPA * (1 - chance)
-    classes = int(np.count_nonzero(labels))
+    at_chance = p_value > _LEVEL and (accuracy - chance < _CLEAR_KAPPA * (1 - chance) or chance == 1)
     return AccuracyRecord(
-        photos=count, classes=classes, value=accuracy, chance=chance, p_value=p_value, at_chance=at_chance
+        photos=photos, classes=classes, value=accuracy, chance=chance, p_value=p_value, at_chance=at_chance
     )

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from visaudit.data.imageset import ImageSet
 from visaudit.data.probe_sets import load_probe_set
 from visaudit.errors import InputError
+from visaudit.models.class_model import ClassModel
 from visaudit.models.classifiers import Classifier
 from visaudit.models.lazy_encoder import LazyEncoder
 from visaudit.models.thumbnails import readable_images
@@ -43,12 +44,14 @@ def open_probes(paths: Sequence[Path], seed: int) -> ProbeImages:
 
 
 def audit_probes(
-    model: Classifier, probes: ProbeImages, encoder: LazyEncoder, level: float, seed: int
+    model: ClassModel, probes: ProbeImages, encoder: LazyEncoder, level: float, seed: int
 ) -> ConceptsSection:
     """Run the concepts study, if there are probe sets, and draw its figures for the page."""
     if not probes.sets:
         return ConceptsSection(None, {}, [])
     try:
+        if not isinstance(model, Classifier):
+            raise InputError("it needs a classifier that it can run")
         result = run(model, probes.sets, encoder, ConceptsSettings(level=level), seed)
     except InputError as error:  # Such as a model that predicts one class for all. The rest of the audit stands.
         return ConceptsSection(None, {}, [f"The test of concept explanations was left out: {error}."])

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from visaudit.audit.accept import KnownFinding, match_known
-from visaudit.audit.chance import accuracy_against_chance
+from visaudit.audit.chance import AccuracyRecord, accuracy_against_chance, recall_against_chance
 from visaudit.audit.costs import cost
 from visaudit.audit.invocation import Invocation
 from visaudit.audit.next_steps import NextSteps
@@ -15,6 +17,7 @@ from visaudit.audit.plan import UNKNOWN, ClassSlice, Plan, chosen_outputs
 from visaudit.audit.result import AuditResult
 from visaudit.audit.settings import AuditSettings
 from visaudit.audit.verdicts import Evidence, class_verdicts
+from visaudit.findings import Finding
 
 
 @dataclass(frozen=True)
@@ -36,9 +39,7 @@ class Conclusion:
         outputs, plan, result = self.outputs, self.plan, self._with_accuracy(result)
         swaps = list(zip(compared, result.swaps["pairs"] if result.swaps else (), strict=True))
         classes = class_verdicts(
-            Evidence(
-                plan, outputs.predicted, outputs.groups, result.subjects, swaps, result.findings, result.model_fault
-            )
+            Evidence(plan, outputs.groups, result.subjects, swaps, result.findings, result.model_fault)
         )
         accepted, not_seen = match_known(known, result.findings)
         result = replace(
@@ -50,8 +51,13 @@ class Conclusion:
             photos=photo_table(outputs, plan, result.findings),
         ).with_verdict()
         samples = outputs.images.samples
+        labels = {match.output: match.label for match in plan.matches if match.named}
         arguments = {
-            group.title: (group.kind == "class" and samples[group.rows[0]].label) or str(group.output)
+            group.title: labels[group.output]
+            if group.labelled
+            else group.name
+            if group.kind == "class"
+            else str(group.output)
             for group in plan.classes
         }
         columns = list(dict.fromkeys(name for sample in samples for name, _ in sample.columns))
@@ -63,23 +69,31 @@ class Conclusion:
 
     def _with_accuracy(self, result: AuditResult) -> AuditResult:
         """Add the model's accuracy and each finding's cost in it, and warn first of all of a model at chance."""
-        truth, predicted, names = self.plan.true_outputs(), self.outputs.predicted, self.plan.class_names
-        known = truth != UNKNOWN
-        correct = {
-            sample.name: bool(truth[row] == predicted[row])
-            for row, sample in enumerate(self.outputs.images.samples)
-            if known[row]
-        }
-        labelled = {names[output] for output in set(truth[known].tolist())}
-        result = replace(
-            result,
-            findings=[replace(finding, cost=cost(finding, correct, labelled)) for finding in result.findings],
-            accuracy=accuracy_against_chance(truth[known], predicted[known], len(names)),
-        )
+        labelled = {group.name for group in self.plan.classes if group.labelled}
+        findings = [replace(found, cost=cost(found, self._correct(found), labelled)) for found in result.findings]
+        result = replace(result, findings=findings, accuracy=self._accuracy())
         if fault := result.model_fault:
             warning = f"Trust nothing here yet: {fault}. Check its classes and preprocessing."
             return replace(result, warnings=[warning, *result.warnings])
         return result
+
+    def _accuracy(self) -> AccuracyRecord | None:
+        outputs, plan = self.outputs, self.plan
+        if plan.multi_label:
+            everyone = np.arange(len(outputs.images))
+            columns = [(np.isin(everyone, group.rows), outputs.gives(everyone, group.output)) for group in plan.classes]
+            return recall_against_chance(*np.transpose(columns, (1, 2, 0))) if columns else None
+        known = (truth := plan.true_outputs()) != UNKNOWN
+        return accuracy_against_chance(truth[known], outputs.predicted[known], len(plan.class_names))
+
+    def _correct(self, finding: Finding) -> dict[str, bool]:
+        """Return whether the model is right, by file name, for the photos of a finding within a labelled class."""
+        group = next((group for group in self.plan.slices if group.scope == finding.scope), None)
+        if group is None or not group.labelled:
+            return {}
+        whole = next((whole for whole in self.plan.classes if whole.rows is group.rows), None)
+        right = whole.given if whole else ~group.given
+        return {self.outputs.images.samples[row].name: bool(hit) for row, hit in zip(group.rows, right, strict=True)}
 
     def _chosen_without_photos(self) -> list[str]:
         labels, present = [match.label for match in self.plan.matches], {group.output for group in self.plan.chosen}

@@ -39,7 +39,7 @@ def illustrate(
         likeliest = np.argsort(-chances, kind="stable")[:_TOP_CLASSES]
         return Photo(
             sample.name,
-            class_of.get(sample.label or "", sample.label),
+            ", ".join(sorted({class_of.get(label, label) for label in sample.all_labels})) or None,
             [(plan.class_names[output], float(chances[output])) for output in likeliest],
             jpeg_bytes(sample.open(_PHOTO_SIDE), _PHOTO_SIDE),
         )

@@ -10,7 +10,7 @@ from visaudit.audit.settings import AuditSettings
 from visaudit.data.photos import printable
 from visaudit.models.settings import ModelOptions
 
-_ONLY_AS_FILES = ("classes", "words", "accept")
+_ONLY_AS_FILES = ("classes", "words", "accept", "label_map")
 
 
 @dataclass(frozen=True)
@@ -35,8 +35,12 @@ class Invocation:
     def command(self, **changes: object) -> str | None:
         """Return the command for a shell, or nothing if it would need an object that exists only in Python."""
         options = {**self.options, **changes}
-        if not isinstance(options["model"], str) or any(isinstance(options.get(n), tuple) for n in _ONLY_AS_FILES):
+        if not all(isinstance(options.get(name) or "", str | Path) for name in _ONLY_AS_FILES):
             return None
+        if not all(isinstance(options[name], str | Path) for name in ("model", "images")):
+            return None
+        if isinstance(size := options.get("image_size"), tuple):
+            options["image_size"] = "x".join(map(str, size))
         words = [word for name, value in options.items() for word in _words(name, value)]
         return printable(shlex.join(["visaudit", "audit", *words]))
 
@@ -47,7 +51,7 @@ def _words(name: str, value: object) -> Iterator[str]:
         yield from [flag] * (value != (name == "swaps"))
     elif value is not None:
         values = [str(part) for part in (value if isinstance(value, tuple | list) else [value])]
-        if name not in ("mean", "std") and any(text.startswith("-") for text in values):
+        if name not in ("mean", "std", "pixel_range") and any(text.startswith("-") for text in values):
             yield from (f"{flag}={text}" for text in values)  # Otherwise the value would be read as an option.
         elif values:
             yield from (flag, *values)

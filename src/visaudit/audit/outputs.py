@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from visaudit.arrays import Floats, Ints, unit_rows
+from visaudit.arrays import Bools, Floats, Ints, unit_rows
 from visaudit.data.groups import photo_groups
 from visaudit.data.imageset import ImageSet
 from visaudit.data.words import Word
-from visaudit.models.classifiers import Classifier
+from visaudit.models.class_model import LIKELY, ClassModel
 from visaudit.models.encoders import Encoder
 from visaudit.models.lazy_encoder import TEMPLATE
 from visaudit.models.thumbnails import ReadableImages
@@ -27,7 +27,7 @@ class ModelOutputs:
     independent of each other share a number in `groups`.
     """
 
-    model: Classifier
+    model: ClassModel
     images: ImageSet
     features: Floats
     embeddings: Floats
@@ -42,9 +42,13 @@ class ModelOutputs:
             [self.model.probabilities(self.model.logits(self.features[part]))[:, classes] for part in parts]
         )
 
+    def gives(self, rows: Ints, output: int) -> Bools:
+        """Return whether the model gives some photos a class: as its likeliest or, among several labels, as likely."""
+        return self.probabilities(rows, output) >= LIKELY if self.images.multi_label else self.predicted[rows] == output
+
 
 def compute_outputs(
-    model: Classifier, encoder: Encoder, readable: ReadableImages, words: Sequence[Word], swap_seconds: float | None
+    model: ClassModel, encoder: Encoder, readable: ReadableImages, words: Sequence[Word], swap_seconds: float | None
 ) -> ModelOutputs:
     """Say how long the networks will need, and then run them on the photos and the words."""
     images = readable.images

@@ -1,14 +1,14 @@
 """Matches the photos' labels to the model's classes, and picks the classes and confusions worth looking at."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from visaudit.arrays import Ints
-from visaudit.data.class_names import class_outputs, explain_matches, spoken
+from visaudit.arrays import Bools, Ints
+from visaudit.data.class_names import Match, class_outputs, distinct_names, explain_matches, spoken
 from visaudit.findings import Scope
 from visaudit.studies.reliance.method.pool import MIN_PHOTOS
 
@@ -20,22 +20,20 @@ _LISTED = 8
 class LabelMatch(NamedTuple):
     """The photos with one label, and the model's output for that label.
 
-    `matched_by` is a kind of match by name, or "predictions" where only the model's answers tell.
+    `matched_by` is a kind of match by name, or "predictions" where only the model's answers tell. `agreement` is
+    the share of the photos that the model gives the label's class.
     """
 
     label: str
     rows: Ints
     output: int | None
     matched_by: str
+    agreement: float | None
 
     @property
     def named(self) -> bool:
         """Whether the label names its output, so that a different prediction is a mistake."""
         return self.output is not None and self.matched_by != "predictions"
-
-    def agreement(self, predicted: Ints) -> float:
-        """Return the share of these photos that the model gives the label's class."""
-        return float((predicted[self.rows] == self.output).mean())
 
 
 @dataclass(frozen=True)
@@ -43,6 +41,11 @@ class ClassSlice:
     """The photos of the class `name`, and the output whose probability is examined in them.
 
     The output is the class's own or, for a confusion, that of the class which it is mistaken for.
+
+    Attributes:
+        given: Whether the model gives each of the photos that output's class.
+        labelled: Whether the labels say which answers are right.
+        false_alarms: Whether the photos are all those without the output's class, where several labels are allowed.
     """
 
     kind: Literal["class", "confusion", "predicted"]
@@ -50,6 +53,14 @@ class ClassSlice:
     rows: Ints
     output: int
     output_name: str
+    given: Bools
+    labelled: bool = False
+    false_alarms: bool = False
+
+    @property
+    def filed_under(self) -> str:
+        """The class whose verdict the slice counts towards."""
+        return self.output_name if self.false_alarms else self.name
 
     @property
     def title(self) -> str:
@@ -66,7 +77,7 @@ class ClassSlice:
     @property
     def concept(self) -> str:
         """What the photos show, for the encoder. A class with no name is only an object."""
-        return "object" if self.name.removeprefix("class ").isdecimal() else spoken(self.name)
+        return "object" if self.false_alarms or self.name.removeprefix("class ").isdecimal() else spoken(self.name)
 
 
 class Plan(NamedTuple):
@@ -82,9 +93,10 @@ class Plan(NamedTuple):
     notes: list[str]
     classes: list[ClassSlice]
     chosen: list[ClassSlice]
+    multi_label: bool = False
 
     def true_outputs(self) -> Ints:
-        """Return the output that each photo's label names, or `UNKNOWN` where no label says what is right."""
+        """Return the output that each photo's label names, or `UNKNOWN` where none does. It needs one label a photo."""
         outputs = np.full(sum(len(group.rows) for group in self.classes), UNKNOWN)
         for match in self.matches:
             if match.named:
@@ -98,11 +110,18 @@ def chosen_outputs(only: Sequence[str], labels: Sequence[str], aliases: Sequence
 
 
 def make_plan(
-    labels: Sequence[str | None], predicted: Ints, aliases: Sequence[Sequence[str]], only: Sequence[str], most: int
+    labels: Sequence[str | None],
+    predicted: Ints,
+    aliases: Sequence[Sequence[str]],
+    only: Sequence[str],
+    most: int,
+    known: Mapping[str, Match] = {},
 ) -> Plan:
-    """Choose up to `most` classes, among those in `only` if it is given, and their commonest confusions."""
-    matches = _match_labels(labels, predicted, aliases)
-    names = [known[0] if known else f"class {index}" for index, known in enumerate(aliases)]
+    """Choose up to `most` classes, among those in `only` if it is given, and their commonest confusions.
+
+    `known` holds the labels whose outputs are settled, whatever their names.
+    """
+    matches, names = _match_labels(labels, predicted, aliases, known), distinct_names(aliases)
     claims = Counter(match.output for match in matches)
     pooled: dict[int, list[Ints]] = {}
     for match in matches:
@@ -111,8 +130,11 @@ def make_plan(
         elif match.output is not None and not aliases[match.output] and claims[match.output] == 1:
             names[match.output] = match.label
 
+    def examined(kind: Literal["class", "predicted"], name: str, rows: Ints, output: int) -> ClassSlice:
+        return ClassSlice(kind, name, rows, output, names[output], predicted[rows] == output)
+
     classes = [
-        ClassSlice("class", names[output], np.sort(np.concatenate(rows)), output, names[output])
+        replace(examined("class", names[output], np.sort(np.concatenate(rows)), output), labelled=True)
         for output, rows in pooled.items()
     ]
     confusions = [counted for labelled in classes for counted in _confusions(labelled, predicted, names)]
@@ -121,15 +143,24 @@ def make_plan(
         if match.output is not None:
             unmatched[match.rows] = False
             if not match.named:
-                classes.append(ClassSlice("class", match.label, match.rows, match.output, names[match.output]))
+                classes.append(examined("class", match.label, match.rows, match.output))
     for output in np.unique(predicted[unmatched]).tolist():
-        rows = np.flatnonzero(unmatched & (predicted == output))
-        classes.append(ClassSlice("predicted", names[output], rows, output, names[output]))
+        classes.append(examined("predicted", names[output], np.flatnonzero(unmatched & (predicted == output)), output))
+    return choose_slices(matches, names, classes, confusions, aliases, only, most)
 
+
+def choose_slices(
+    matches: list[LabelMatch],
+    names: list[str],
+    classes: list[ClassSlice],
+    confusions: list[tuple[int, ClassSlice]],
+    aliases: Sequence[Sequence[str]],
+    only: Sequence[str],
+    most: int,
+) -> Plan:
+    """Choose among all the classes, and among the confusions, each of which follows its number of mistakes."""
     # Most mistakes first, since those have the most to explain; then the most photos.
-    classes.sort(
-        key=lambda group: (-int((predicted[group.rows] != group.output).sum()), -len(group.rows), group.output)
-    )
+    classes = sorted(classes, key=lambda group: (-int((~group.given).sum()), -len(group.rows), group.output))
     chosen = classes
     if only:
         outputs = chosen_outputs(only, [match.label for match in matches], aliases)
@@ -137,39 +168,43 @@ def make_plan(
         chosen = [group for group in classes if group.output in outputs]
     large = [group for group in chosen if len(group.rows) >= MIN_PHOTOS]
     wanted = {group.name for group in (chosen if only else large)}
-    confusions = sorted((pair for pair in confusions if pair[1].name in wanted), key=lambda pair: -pair[0])
+    confusions = sorted((pair for pair in confusions if pair[1].filed_under in wanted), key=lambda pair: -pair[0])
     slices = [*large[:most], *(confusion for _, confusion in confusions[:_CONFUSIONS])]
     return Plan(matches, names, slices, _notes(chosen, large, most), classes, chosen)
 
 
-def _match_labels(labels: Sequence[str | None], predicted: Ints, aliases: Sequence[Sequence[str]]) -> list[LabelMatch]:
+def often(mistakes: int, photos: int) -> bool:
+    """Return whether a mistake is common enough, in enough photos, to look for its cause."""
+    return photos >= MIN_PHOTOS and mistakes >= max(_FEWEST_CONFUSED, _CONFUSED_SHARE * photos)
+
+
+def _match_labels(
+    labels: Sequence[str | None], predicted: Ints, aliases: Sequence[Sequence[str]], known: Mapping[str, Match]
+) -> list[LabelMatch]:
     rows: dict[str, list[int]] = {}
     for row, label in enumerate(labels):
         if label is not None:
             rows.setdefault(label, []).append(row)
     all_indices = all(label.isdecimal() and int(label) < len(aliases) for label in rows)
     matches = []
-    for label, (output, matched_by) in explain_matches(sorted(rows), aliases).items():
-        ((commonest, count),) = Counter(predicted[rows[label]].tolist()).most_common(1)
-        if output is None and 2 * count > len(rows[label]):
+    for label, by_name in explain_matches(sorted(rows), aliases).items():
+        (output, matched_by), answers = known.get(label, by_name), predicted[rows[label]]
+        ((commonest, count),) = Counter(answers.tolist()).most_common(1)
+        if output is None and 2 * count > len(answers):
             # A number that the model's answers bear out is the class's index.
-            inferred = "number" if all_indices and label == str(commonest) else "predictions"
-            matches.append(LabelMatch(label, np.array(rows[label]), commonest, inferred))
-        else:
-            matches.append(LabelMatch(label, np.array(rows[label]), output, matched_by))
+            output, matched_by = commonest, "number" if all_indices and label == str(commonest) else "predictions"
+        agreement = None if output is None else float((answers == output).mean())
+        matches.append(LabelMatch(label, np.array(rows[label]), output, matched_by, agreement))
     return matches
 
 
 def _confusions(labelled: ClassSlice, predicted: Ints, names: Sequence[str]) -> list[tuple[int, ClassSlice]]:
     """Return each class that these photos are often mistaken for, after the number of such mistakes."""
-    if len(labelled.rows) < MIN_PHOTOS:
-        return []
-    counts = np.bincount(predicted[labelled.rows])
-    least = max(_FEWEST_CONFUSED, _CONFUSED_SHARE * len(labelled.rows))
+    answers = predicted[labelled.rows]
     return [
-        (int(counts[other]), ClassSlice("confusion", labelled.name, labelled.rows, other, names[other]))
-        for other in np.flatnonzero(counts >= least).tolist()
-        if other != labelled.output
+        (count, replace(labelled, kind="confusion", output=other, output_name=names[other], given=answers == other))
+        for other, count in sorted(Counter(answers.tolist()).items())
+        if other != labelled.output and often(count, len(answers))
     ]
 
 

@@ -8,6 +8,7 @@ from typing import cast
 import numpy as np
 
 from visaudit.arrays import Bools, Floats
+from visaudit.audit.multi_label import labels_as_columns
 from visaudit.audit.outputs import ModelOutputs
 from visaudit.audit.plan import ClassSlice
 from visaudit.audit.result import PhraseRecord, RelianceTest
@@ -56,7 +57,7 @@ class RelianceAudit:
     def run(self, group: ClassSlice) -> tuple[RelianceTest, list[Finding]]:
         """Return what was tested in one slice, and its findings."""
         outputs, rows, agent = self.outputs, group.rows, self._setup.settings.agent
-        samples = tuple(outputs.images.samples[row] for row in rows)
+        samples = labels_as_columns([outputs.images.samples[row] for row in rows])
         pool = PhotoPool(samples, outputs.embeddings[rows], outputs.groups[rows])
         test = RelianceTest(distinct_photos=pool.distinct, tested=pool.distinct >= MIN_PHOTOS, findings=0)
         if not test["tested"]:

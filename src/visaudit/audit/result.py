@@ -123,6 +123,7 @@ MatchRecord = TypedDict(
         "matched_by": str,
         "photos": int,
         "agreement": float | None,
+        "outputs": NotRequired[list[int]],
     },
 )
 
@@ -195,6 +196,8 @@ class AuditResult(StudyResult):
     accepted_not_seen: Sequence[str] = ()
     not_run: Sequence[str] = ()
     next_steps: Sequence[NextStep] = ()
+    passed_over: Sequence[Mapping[str, str]] = ()
+    detections: Sequence[Mapping[str, Any]] | None = None
     photos: pd.DataFrame | None = field(default=None, compare=False, repr=False)
     illustrations: Illustrations = field(default=Illustrations(), compare=False, repr=False)
 
@@ -338,6 +341,10 @@ class AuditResult(StudyResult):
             ),
             "class_match": frame(data["class_match"], "label output class matched_by photos agreement"),
             "skipped_files": frame(data["skipped_files"], "file reason"),
+            "passed_over": frame(data["passed_over"], "file reason"),
+            **(
+                {"detections": frame(data["detections"], "class objects found missed false")} if self.detections else {}
+            ),
         }
 
     def files(self) -> Files:

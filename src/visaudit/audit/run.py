@@ -4,35 +4,36 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from visaudit.audit import explanations
-from visaudit.audit.accept import read_known
 from visaudit.audit.cautions import cautions
 from visaudit.audit.concepts import audit_probes, open_probes
 from visaudit.audit.conclusion import Conclusion
 from visaudit.audit.explanations import Explainer
 from visaudit.audit.illustrations import illustrate
+from visaudit.audit.inputs import AuditInputs
 from visaudit.audit.invocation import Invocation
 from visaudit.audit.known_masks import KnownMasks
 from visaudit.audit.leakage import audit_bottleneck, open_bottleneck
+from visaudit.audit.model import open_model
+from visaudit.audit.multi_label import multi_label_plan
 from visaudit.audit.outputs import ModelOutputs, compute_outputs
-from visaudit.audit.plan import Plan, chosen_outputs, make_plan
+from visaudit.audit.plan import Plan, make_plan
 from visaudit.audit.reliance import RelianceAudit
 from visaudit.audit.result import AuditResult, MatchRecord, SliceRecord
 from visaudit.audit.settings import AuditSettings
 from visaudit.audit.standard import StandardAudit
 from visaudit.audit.swaps import SwapAudit
-from visaudit.data.photos import MAX_AUDIT_PHOTOS, load_photos, printable
+from visaudit.data.photos import printable
 from visaudit.data.words import audit_phrases, builtin_words, with_extra_words
-from visaudit.data.words.sources import read_word_list
 from visaudit.errors import InputError
 from visaudit.findings import Finding
 from visaudit.models.classifiers import Classifier
+from visaudit.models.detection import UserDetector
 from visaudit.models.lazy_encoder import LazyEncoder
-from visaudit.models.settings import ModelOptions
 from visaudit.models.thumbnails import readable_images
 from visaudit.progress import progress_bar
 from visaudit.store.cache import VectorCache
@@ -41,35 +42,37 @@ from visaudit.studies.leakage.inputs import ConceptData
 _EXAMPLES = 6
 
 
-def run(
-    model: object, images: Path, options: ModelOptions, settings: AuditSettings, flags: Mapping[str, object] = {}
-) -> AuditResult:
-    """Audit a classifier on a folder of photos. Bad input is refused before the slow network passes.
+def run(inputs: AuditInputs, flags: Mapping[str, object] = {}) -> AuditResult:
+    """Audit a model on some photos. Bad input is refused before the slow network passes.
 
     `flags` holds the options that only the command has, such as `out`, for the commands that the report suggests.
     """
-    known, masks = read_known(settings.accept), KnownMasks(settings)
-    extra = read_word_list(settings.words, fewest=1) if isinstance(settings.words, Path) else list(settings.words or ())
-    photos, notes = load_photos(images, settings.labels, limit=MAX_AUDIT_PHOTOS, groups=settings.groups)
-    classifier = Classifier(model, options, photos)
-    chosen_outputs(settings.only, photos.class_names, classifier.aliases)
+    settings, images, masks = inputs.settings, inputs.images, KnownMasks(inputs.settings)
     data = ConceptData(settings.bottleneck_data) if settings.bottleneck_data else ConceptData(images, settings.labels)
     bottleneck = open_bottleneck(settings.bottleneck, data, settings.seed) if settings.bottleneck else None
     probes = open_probes(settings.probes, settings.seed)
-    swap_audit = SwapAudit(classifier, settings) if settings.swaps else None
-    standard = StandardAudit(classifier, swap_audit, settings) if swap_audit else None
+    audited = open_model(inputs)
+    model, photos, settings = audited.model, audited.photos, audited.settings
+    swap_audit = standard = None
+    if settings.swaps and isinstance(model, Classifier):
+        swap_audit = SwapAudit(model, settings)
+        standard = StandardAudit(model, swap_audit, settings)
     readable = readable_images(photos, VectorCache())
     if not len(readable.images):
         name, cause = next(iter(readable.faults.items()))
         raise InputError(
             f"none of the {len(photos)} images in {images} can be read, such as {name} ({cause}). Replace them"
         )
-    encoder, phrases = LazyEncoder(settings.encoder, settings.encoder_size), with_extra_words(audit_phrases(), extra)
+    encoder, extra = LazyEncoder(settings.encoder, settings.encoder_size), inputs.words
+    phrases = with_extra_words(audit_phrases(), extra)
 
     swap_seconds = swap_audit.seconds_needed(readable.images) if swap_audit else None
-    outputs = compute_outputs(classifier, encoder.encoder, readable, phrases, swap_seconds)
-    labels = [sample.label for sample in outputs.images.samples]
-    plan = make_plan(labels, outputs.predicted, classifier.aliases, settings.only, settings.max_classes)
+    outputs = compute_outputs(model, encoder.encoder, readable, phrases, swap_seconds)
+    if photos.multi_label:
+        plan = multi_label_plan(outputs, settings.only, settings.max_classes, audited.known)
+    else:
+        labels = [sample.label for sample in outputs.images.samples]
+        plan = make_plan(labels, outputs.predicted, model.aliases, settings.only, settings.max_classes, audited.known)
     if swap_audit:
         swap_audit.choose_pairs(outputs, plan)
     tests = len(plan.slices) + (bottleneck is not None) + (len(swap_audit.pairs) if swap_audit else 0)
@@ -77,26 +80,27 @@ def run(
     if standard:
         standard.run(outputs, plan)
     explainer, left_out = _explainer(outputs, encoder, extra, plan, settings.seed)
-    find_masks = partial(masks.of_class, outputs.images, swap_audit.found_masks if swap_audit else {})
+    find_masks = partial(masks.of_class, outputs.images, plan, swap_audit.found_masks if swap_audit else {})
     reliance = RelianceAudit(outputs, encoder, phrases, settings, tests, own_words=extra, find_masks=find_masks)
     slices, findings = _examine_slices(outputs, plan, reliance, explainer, settings)
     leakage, leaks = audit_bottleneck(bottleneck, settings.level, tests, settings.seed) if bottleneck else (None, [])
-    concepts = audit_probes(classifier, probes, encoder, settings.level, settings.seed)
+    concepts = audit_probes(audited.as_loaded, probes, encoder, settings.level, settings.seed)
 
     alignment = explainer.alignment if explainer else None
-    files = {"labels", "masks", "words", "accept", "bottleneck", "bottleneck_data", "probes"}
+    files = {"labels", "label_map", "masks", "words", "accept", "bottleneck", "bottleneck_data", "probes"}
     result = AuditResult(
         findings=sorted(
             [*(swaps.findings if swaps else ()), *findings, *leaks], key=lambda finding: -abs(finding.effect)
         ),
-        warnings=list(cautions(outputs, plan, slices, alignment)),
+        warnings=[*audited.warnings, *cautions(outputs, plan, slices, alignment)],
         left_out=[
             *left_out,
             *concepts.left_out,
             *plan.notes,
             *(swaps.left_out if swaps else ()),
             *(standard.left_out if standard else ()),
-            *notes,
+            *audited.notes,
+            *inputs.notes,
         ],
         skipped_files=[{"file": name, "reason": cause} for name, cause in {**readable.faults, **probes.faults}.items()],
         class_match=_class_match(outputs, plan),
@@ -104,24 +108,24 @@ def run(
         alignment=alignment,
         leakage=leakage,
         concepts=concepts.content,
-        model={
-            "name": printable(classifier.name),
-            "weights": options.weights and printable(options.weights.name),
-            "weights_hash": classifier.weights_hash,
-            "classes": len(classifier.aliases),
-            "head": classifier.head_name,
-            "preprocessing": classifier.preprocessing_text,
+        model=audited.record(inputs.options),
+        images={
+            "name": printable(images.resolve().name),
+            "photos": len(outputs.images),
+            "multi_label": photos.multi_label,
+            "pixel_scaling": photos.pixel_scaling,
         },
-        images={"name": printable(images.resolve().name), "photos": len(outputs.images)},
+        passed_over=[{"file": printable(name), "reason": why} for name, why in photos.passed_over.items()],
+        detections=_detections(outputs, plan),
         settings=settings.model_dump(exclude=files) | {"tests": tests},
         visaudit=version("visaudit"),
         swaps=swaps.account() if swaps and swaps.pairs else None,
         standard_tests=standard.tests if standard and any(standard.tests.values()) else None,
-        not_run=concepts.left_out,
+        not_run=[*concepts.left_out, *audited.not_run],
     )
     compared = swap_audit.compared_classes() if swap_audit else []
-    invocation = Invocation.of(model, images, options, settings, flags)
-    result = Conclusion(outputs, plan, settings).complete(result, compared, known, invocation)
+    invocation = Invocation.of(inputs.model, images, inputs.options, inputs.settings, flags)
+    result = Conclusion(outputs, plan, settings).complete(result, compared, inputs.known, invocation)
     shown = illustrate(result, outputs, plan, explainer, concepts.figures)
     if swaps and standard:
         shown = shown._replace(swaps=swaps.pictures, variants=standard.examples)
@@ -134,7 +138,9 @@ def _explainer(
     """Return the means to explain predictions, or a note on why there is none."""
     if not plan.slices:
         return None, []
-    if outputs.model.head_name is None:
+    if plan.multi_label:
+        why = "they explain one class a photo, and these photos can have several. Reliance was tested"
+    elif outputs.model.head_name is None:
         why = "no linear head was found in the model. Reliance needs only its scores, and was tested"
     elif len(outputs.images) < explanations.MIN_PHOTOS:
         why = f"they need at least {explanations.MIN_PHOTOS} photos"
@@ -164,12 +170,12 @@ def _examine_slices(
             # What lowers a class's probability and raises its rival's is one finding, not two.
             known = [earlier for earlier in findings if earlier.scope and earlier.scope.label == group.name]
             findings += [new for new in found if group.kind != "confusion" or not _repeats(new, known)]
-            predicted = group.rows[outputs.predicted[group.rows] == group.output]
+            predicted = group.rows[group.given]
             shown = np.random.default_rng(settings.seed).permutation(predicted)[:_EXAMPLES]
             records.append(
                 {
                     "title": group.title,
-                    "class": group.name,
+                    "class": group.filed_under,
                     "scored_class": group.output_name,
                     "kind": group.kind,
                     "photos": len(group.rows),
@@ -200,7 +206,15 @@ def _class_match(outputs: ModelOutputs, plan: Plan) -> list[MatchRecord]:
             "class": None if match.output is None else plan.class_names[match.output],
             "matched_by": match.matched_by,
             "photos": len(match.rows),
-            "agreement": None if match.output is None else match.agreement(outputs.predicted),
+            "agreement": match.agreement,
+            "outputs": [] if match.output is None else list(outputs.model.pools.get(match.output, [match.output])),
         }
         for match in plan.matches
     ]
+
+
+def _detections(outputs: ModelOutputs, plan: Plan) -> list[dict[str, Any]] | None:
+    if not isinstance(outputs.model, UserDetector):
+        return None
+    counts = outputs.model.counts(outputs.images, VectorCache())
+    return [{"class": group.name, **counts[group.output]} for group in plan.classes]

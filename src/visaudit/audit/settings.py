@@ -1,21 +1,24 @@
 """The options of an audit, with their defaults."""
 
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, field_validator
 
+from visaudit.data.settings import PhotoOptions
 from visaudit.edits.settings import MaskSettings, Segmenter
 from visaudit.models.settings import DEFAULT_ENCODER
-from visaudit.settings import DEFAULT_SEED, Settings
+from visaudit.settings import DEFAULT_SEED
 
 MOST_CLASSES = 100
 
 
-class AuditSettings(Settings):
+class AuditSettings(PhotoOptions):
     """The options of an audit, other than those that describe the model. `visaudit.audit` documents each."""
 
     labels: Path | None = None
+    label_map: dict[str, tuple[str, ...]] | Path | None = None
     groups: str | None = None  # A column of the labels.
     only: tuple[str, ...] = ()
     max_classes: int = Field(default=12, ge=1, le=MOST_CLASSES)
@@ -33,3 +36,16 @@ class AuditSettings(Settings):
     encoder: str = DEFAULT_ENCODER
     encoder_size: PositiveInt | None = None
     seed: NonNegativeInt = DEFAULT_SEED
+
+    @field_validator("label_map", mode="before")
+    @classmethod
+    def _as_text(cls, given: object) -> object:
+        """Let a label or an output be a number, and a label's outputs be one or any collection."""
+        if not isinstance(given, Mapping):
+            return given
+        return {
+            str(label): tuple(map(str, outputs if isinstance(outputs, Iterable) else [outputs]))
+            if not isinstance(outputs, str)
+            else (outputs,)
+            for label, outputs in given.items()
+        }

@@ -80,7 +80,7 @@ class StandardAudit:
         cartons = [group for group in plan.chosen if group.kind == "class" and _CARTON in aliases[group.output]]
         groups = self._watermarked_groups(plan.chosen, cartons)
         distinct = [self._swaps.distinct_photos(outputs, group) for group in groups]
-        classes = [photos._replace(samples=photos.samples[:PHOTOS_PER_CLASS]) for photos in distinct]
+        classes = [photos._replace(samples=photos.samples[:PHOTOS_PER_CLASS]) for photos in distinct if photos.samples]
         if sum(len(photos.samples) for photos in classes) < MIN_PHOTOS:
             raise InputError(f"it needs {MIN_PHOTOS} distinct photos")
         model = WatermarkedModel(self._scorer, self._prepare, plan.class_names, cartons[0].output if cartons else None)

@@ -8,9 +8,9 @@ from visaudit.findings import listed, quoted
 from visaudit.studies.shortcuts.standard.sentences import headlines
 
 if TYPE_CHECKING:
-    from visaudit.audit.result import AuditResult
+    from visaudit.audit.result import AuditResult, MatchRecord
 
-_LISTED, _LISTED_LABELS = 5, 12
+_LISTED, _LISTED_LABELS, _LISTED_FILES = 5, 12, 3
 _CAUSES = {
     "too_few_photos": "too few photos",
     "beyond_limit": "beyond --max-classes",
@@ -23,8 +23,9 @@ _CAUSES = {
 def summary(result: "AuditResult") -> str:
     """Return the verdict, the strongest findings, what was not tested, the warnings and the first next step."""
     lines = [f"{result.headline}. {result.scope_sentence}", *_findings(result), *_classes(result), *_phrases(result)]
-    if matches := [f"{match['label']} → {match['class'] or 'no match'}" for match in result.class_match]:
-        lines.append(f"Labels: {_first(matches, _LISTED_LABELS)}")
+    lines += _assumptions(result)
+    if counts := [f"{row['class']} {row['found']:,} of {row['objects']:,}" for row in result.detections or ()]:
+        lines.append(f"Objects found: {_first(counts, _LISTED_LABELS)}")
     if concepts := result.concepts:
         lines.append(f"Concept explanations to doubt: {len(concepts['doubts'])}. {concepts['verdict'][0]}")
     lines += headlines(result.standard_tests) if result.standard_tests else []
@@ -33,6 +34,8 @@ def summary(result: "AuditResult") -> str:
     lines += dict.fromkeys([*result.not_run, *result.left_out])
     if files := [f"'{skipped['file']}'" for skipped in result.skipped_files]:
         lines.append(f"Skipped as unreadable: {_first(files, _LISTED)} ({len(files)} in all).")
+    if files := [f"'{entry['file']}' ({entry['reason']})" for entry in result.passed_over]:
+        lines.append(f"Passed over: {_first(files, _LISTED_FILES)} ({len(files):,} in all).")
     for step in result.next_steps[:1]:
         lines += [f"Next: {step['why']}", *([f"  {step['command']}"] if step["command"] else ())]
     return "\n".join(map(on_one_line, lines))
@@ -49,6 +52,21 @@ def _findings(result: "AuditResult") -> Iterator[str]:
         yield f"... and {more} more."
     if result.accepted_not_seen:
         yield f"Accepted, and not seen in this audit: {listed(result.accepted_not_seen)}."
+
+
+def _assumptions(result: "AuditResult") -> Iterator[str]:
+    def meaning(match: "MatchRecord") -> str:
+        count = len(match.get("outputs", ()))
+        return f"{count} of the model's classes" if count > 1 else match["class"] or "no match"
+
+    if matches := [f"{match['label']} → {meaning(match)}" for match in result.class_match]:
+        yield f"Labels: {_first(matches, _LISTED_LABELS)}"
+    said = {
+        "Probabilities": result.model.get("scores"),
+        "Weights": result.model.get("weights_entry"),
+        "Pixels": result.images.get("pixel_scaling"),
+    }
+    yield from (f"{topic}: {text.removesuffix('.')}." for topic, text in said.items() if text)
 
 
 def _classes(result: "AuditResult") -> Iterator[str]:

@@ -85,13 +85,15 @@ class SwapAudit:
         photos = [(group, self.distinct_photos(outputs, group)) for group in chosen]
         enough = [(group, distinct) for group, distinct in photos if len(distinct.samples) >= MIN_PHOTOS]
         if len(enough) < 2:
-            why = f"they compare two classes, and need {MIN_PHOTOS} distinct photos of each"
+            why = (
+                f"they compare two classes, and need {MIN_PHOTOS} distinct photos of each"
+                + ", with no other label" * plan.multi_label
+            )
             self._left_out.append(f"Swap tests were left out: {why}.")
             return
         if copies := [group.title for group, distinct in photos if len(distinct.samples) < MIN_PHOTOS]:
-            self._left_out.append(
-                f"No swaps were tried for {listed(copies)}: too many photos are near-copies, or share a group."
-            )
+            why = "have several labels" if plan.multi_label else "are near-copies, or share a group"
+            self._left_out.append(f"No swaps were tried for {listed(copies)}: too many photos {why}.")
         groups, self._classes = [group for group, _ in enough], [distinct for _, distinct in enough]
         self._groups = groups
         self._input_side = faithful_input_side(self._classifier, checked_photos(self._classes))
@@ -146,7 +148,9 @@ def _mean_log_probabilities(outputs: ModelOutputs, group: ClassSlice, others: Se
 
 
 def _distinct_photos(outputs: ModelOutputs, group: ClassSlice, rng: np.random.Generator) -> ClassPhotos:
+    # A photo with several labels could show the very class that it is swapped with.
     rows = rng.permutation(group.rows)
+    rows = rows[[len(outputs.images.samples[row].all_labels) < 2 for row in rows]]
     _, firsts = np.unique(outputs.groups[rows], return_index=True)
     return ClassPhotos(group.name, group.output, [outputs.images.samples[row] for row in rows[np.sort(firsts)]])
 

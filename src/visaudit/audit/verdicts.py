@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from visaudit.arrays import Ints
-from visaudit.audit.plan import UNKNOWN, ClassSlice, Plan
+from visaudit.audit.plan import ClassSlice, Plan
 from visaudit.audit.result import (
     SUSPECT_AGREEMENT,
     Cause,
@@ -28,7 +28,6 @@ class Evidence:
 
     Attributes:
         plan: What was to be examined.
-        predicted: The model's answer for each photo.
         groups: A number for each photo, shared by those that are not independent.
         subjects: The outcome for each of the plan's slices, in order.
         swaps: Each pair of classes that swaps compared, with its outcome.
@@ -37,7 +36,6 @@ class Evidence:
     """
 
     plan: Plan
-    predicted: Ints
     groups: Ints
     subjects: Sequence[SliceRecord]
     swaps: Sequence[tuple[tuple[ClassSlice, ClassSlice], PairRecord]]
@@ -47,21 +45,22 @@ class Evidence:
 
 def class_verdicts(evidence: Evidence) -> list[ClassVerdict]:
     """Return a verdict for every class that has photos, in the plan's order."""
-    truth, chosen = evidence.plan.true_outputs(), {id(group) for group in evidence.plan.chosen}
-    return [_class_verdict(group, evidence, truth, id(group) in chosen) for group in evidence.plan.classes]
+    chosen = {id(group) for group in evidence.plan.chosen}
+    return [_class_verdict(group, evidence, id(group) in chosen) for group in evidence.plan.classes]
 
 
-def _class_verdict(group: ClassSlice, evidence: Evidence, truth: Ints, chosen: bool) -> ClassVerdict:
+def _class_verdict(group: ClassSlice, evidence: Evidence, chosen: bool) -> ClassVerdict:
     tests = [
         (examined, subject["reliance"])
         for examined, subject in zip(evidence.plan.slices, evidence.subjects, strict=True)
-        if examined.rows is group.rows  # A confusion is examined on its class's photos.
+        # A confusion is examined on its class's photos, and false alarms on all the others.
+        if examined.rows is group.rows or (examined.false_alarms and examined.output == group.output)
     ]
     within = next((test for examined, test in tests if examined is group), None)
     pairs = [record for ends, record in evidence.swaps if any(end is group for end in ends)]
     distinct = len(np.unique(evidence.groups[group.rows]))
-    labelled = truth[group.rows[0]] != UNKNOWN
-    accuracy = float((evidence.predicted[group.rows] == group.output).mean()) if labelled else None
+    accuracy = float(group.given.mean()) if group.labelled else None
+    titles = {examined.title for examined, _ in tests}
     smallest = SmallestEffect(
         within_class=within.get("smallest_effect") if within and within["tested"] else None,
         swaps=max((pair["smallest_effect"] for pair in pairs if "smallest_effect" in pair), default=None),
@@ -74,12 +73,14 @@ def _class_verdict(group: ClassSlice, evidence: Evidence, truth: Ints, chosen: b
         "chosen": chosen,
         "photos": len(group.rows),
         "distinct_photos": distinct,
-        "tested_photos": len(group.rows) if any(test["tested"] for _, test in tests) else swapped_photos,
+        "tested_photos": len(group.rows)
+        if any(t["tested"] for s, t in tests if not s.false_alarms)
+        else swapped_photos,
         "accuracy": accuracy,
         "verdict": "findings",
         "cause": None,
         "reason": None,
-        "findings": [finding.id for finding in evidence.findings if _is_about(finding, group, pairs)],
+        "findings": [finding.id for finding in evidence.findings if _is_about(finding, titles, pairs)],
         "smallest_effect": smallest,
         "sentence": "",
     }
@@ -91,12 +92,11 @@ def _class_verdict(group: ClassSlice, evidence: Evidence, truth: Ints, chosen: b
     return record
 
 
-def _is_about(finding: Finding, group: ClassSlice, pairs: Sequence[PairRecord]) -> bool:
+def _is_about(finding: Finding, slices: set[str], pairs: Sequence[PairRecord]) -> bool:
     if finding.scope is None:
         return False
     if finding.swap is None:
-        by_prediction = finding.scope.kind == "predicted"
-        return finding.scope.label == group.name and by_prediction == (group.kind == "predicted")
+        return finding.scope.title in slices
     titles = {" and ".join(names) for pair in pairs for names in (pair["classes"], pair["classes"][::-1])}
     return not titles.isdisjoint((finding.title, *finding.swap.also))
 

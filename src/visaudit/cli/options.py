@@ -2,14 +2,15 @@
 
 import argparse
 import os
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Self, TypeAlias
+from typing import Any, Self, TypeAlias, get_args
 
 from visaudit.cli.exits import Outcome, Parser
-from visaudit.models.settings import EncoderSettings, ModelOptions
+from visaudit.models.settings import Activation, Channels, EncoderSettings, ModelOptions, Resize
 from visaudit.models.sources import model_forms
 from visaudit.settings import DEFAULT_SEED, Settings
 
@@ -77,8 +78,13 @@ def add_model_options(add: AddOption, required: bool = True, also: str = "") -> 
     """Add the options of every command that takes a classifier. `also` ends the help of `--model`."""
     add("--model", required=required, metavar="MODEL", help=model_forms() + also)
     add("--weights", type=Path, metavar="FILE", help="a state dict or safetensors file; the head is resized to fit")
+    add("--weights-entry", metavar="NAME", help="which weights in that file: raw, averaged or an entry's name")
+    add("--output", metavar="NAME", help="which of several outputs has the class scores, by name or position from 0")
+    add("--activation", choices=get_args(Activation), help="sigmoid if a photo can have several classes")
     add("--classes", type=Path, metavar="FILE", help="class names in output order, one per line")
-    add("--image-size", "--size", type=at_least(8), metavar="PIXELS", help="if not the model's own")
+    add("--image-size", "--size", type=_image_size, metavar="PIXELS", help="N or HEIGHTxWIDTH, if not the model's own")
+    add("--resize", choices=get_args(Resize), help="how a photo gets that shape, if not as the model does it")
+    add("--channels", choices=get_args(Channels), help="what the model takes, if not rgb")
     add("--mean", type=_numbers, nargs="+", metavar="X", help="one number or three, if not the model's own")
     add("--std", type=_numbers, nargs="+", metavar="X", help="likewise")
 
@@ -136,6 +142,11 @@ def one_of(text: str, exact: tuple[str, ...], prefixes: tuple[str, ...]) -> str:
         forms = [*exact, *(f"{prefix}:MODEL" for prefix in prefixes)]
         raise argparse.ArgumentTypeError(f"'{text}' is none of {', '.join(forms)}")
     return text
+
+
+def _image_size(text: str) -> int | tuple[int, int]:
+    height, *width = map(at_least(8), re.split("[x×,]", text.lower(), maxsplit=1))
+    return (height, width[0]) if width else height
 
 
 def _numbers(text: str) -> list[float]:

@@ -2,22 +2,24 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from functools import cache
-from typing import Literal, NamedTuple
-
-from timm.data import ImageNetInfo
+from typing import NamedTuple
 
 from visaudit.errors import InputError, unknown_name
 
 IMAGENET_CLASSES = 1000
 _WORDNET_ID = re.compile(r"[nN][0-9]{8}(?![0-9])")
+_INDEX = re.compile(r" \([0-9]+\)$")
 _NUMBERING = re.compile(r"^([0-9]+[._ -]+|[nN][0-9]{8}[._ -]+)(?=[^\W\d])")
 
 
 @cache
 def imagenet_aliases() -> list[tuple[str, ...]]:
     """Return, for each of ImageNet's classes, its usual name, its other names and its WordNet id."""
+    from timm.data import ImageNetInfo  # It imports torch, which a refusal of bad input should not wait for.
+
     info = ImageNetInfo()
     return [
         (*info.index_to_description(index, detailed=False).split(", "), info.index_to_label_name(index))
@@ -44,11 +46,18 @@ def output_aliases(names: Sequence[str], outputs: int) -> list[tuple[str, ...]]:
     ]
 
 
+def distinct_names(aliases: Sequence[Sequence[str]]) -> list[str]:
+    """Return a name for each output. A name that occurs twice, as ImageNet's two cranes do, gets its index."""
+    names = [known[0] if known else f"class {index}" for index, known in enumerate(aliases)]
+    counts = Counter(names)
+    return [name if counts[name] == 1 else f"{name} ({index})" for index, name in enumerate(names)]
+
+
 class Match(NamedTuple):
     """The output that a class name refers to, if there is exactly one, and how it was found."""
 
     output: int | None
-    how: Literal["name", "WordNet id", "number", "ambiguous", "none"]
+    how: str  # Such as "name", "WordNet id" or "number"; with no output, "ambiguous" or "none".
 
 
 def explain_matches(names: Sequence[str], aliases: Sequence[Sequence[str]]) -> dict[str, Match]:
@@ -64,8 +73,8 @@ def explain_matches(names: Sequence[str], aliases: Sequence[Sequence[str]]) -> d
         for alias in output_names:
             for table, form in (
                 (exact, alias),
-                (plain, _plain(alias)),
-                (unnumbered, _plain(_NUMBERING.sub("", alias))),
+                (plain, plain_name(alias)),
+                (unnumbered, plain_name(_NUMBERING.sub("", alias))),
             ):
                 if form:
                     table.setdefault(form, set()).add(index)
@@ -81,9 +90,9 @@ def explain_matches(names: Sequence[str], aliases: Sequence[Sequence[str]]) -> d
         # A number is dropped from one side only, or "2 door" would match "4 door".
         tried = (
             exact.get(name),
-            plain.get(_plain(name)),
-            plain.get(_plain(_NUMBERING.sub("", name))),
-            unnumbered.get(_plain(name)),
+            plain.get(plain_name(name)),
+            plain.get(plain_name(_NUMBERING.sub("", name))),
+            unnumbered.get(plain_name(name)),
         )
         outputs = next(filter(None, tried), set())
         return Match(min(outputs), "name") if len(outputs) == 1 else Match(None, "ambiguous" if outputs else "none")
@@ -98,16 +107,18 @@ def match_classes(names: Sequence[str], aliases: Sequence[Sequence[str]]) -> dic
 
 def spoken(name: str) -> str:
     """Return a folder's name as plain words, for an image–text model to read."""
-    return " ".join(_NUMBERING.sub("", name).replace("_", " ").split()) or name
+    return " ".join(_NUMBERING.sub("", _INDEX.sub("", name)).replace("_", " ").split()) or name
 
 
-def _plain(text: str) -> str:
+def plain_name(text: str) -> str:
+    """Return a name without its case, spaces and punctuation, but for the sign and the point of a number."""
     return re.sub(r"(?!^-[0-9]|(?<=[0-9])\.[0-9])[\W_]", "", unicodedata.normalize("NFKC", text)).casefold()
 
 
 def class_outputs(wanted: Sequence[str], aliases: Sequence[Sequence[str]]) -> list[int]:
     """Return the outputs that are meant by names, WordNet ids, indices or inclusive ranges such as 151-268."""
     named, outputs = match_classes(wanted, aliases), set()
+    named = {name: index for index, name in enumerate(distinct_names(aliases)) if name in wanted} | named
     for text in wanted:
         if text in named:
             outputs.add(named[text])

@@ -57,6 +57,11 @@ class Sample:
     pixel_range: PixelRange | None = None  # What its set shows as black and white, if it has over eight bits.
     ignored_boxes: tuple[Box, ...] = ()  # Crowds and difficult objects, which a detector may find or miss. Not stored.
 
+    @property
+    def all_labels(self) -> frozenset[str]:
+        """Every class that the image is labelled with, whether its set allows one or several."""
+        return frozenset(filter(None, [self.label])) if self.labels is None else self.labels
+
     def content(self) -> bytes:
         """Return the bytes of the image file."""
         return self.source if isinstance(self.source, bytes) else read_image_bytes(self.source)
@@ -105,6 +110,11 @@ class ImageSet:
 
     def __len__(self) -> int:
         return len(self.samples)
+
+    @property
+    def multi_label(self) -> bool:
+        """Whether an image can have several labels."""
+        return bool(self.samples) and self.samples[0].labels is not None
 
     def labels(self) -> Ints:
         """Return each sample's index into `class_names`."""

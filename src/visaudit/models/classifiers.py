@@ -10,7 +10,6 @@ from typing import Any, Self
 
 import numpy as np
 import torch
-from scipy.special import expit, softmax
 from torch import Tensor, nn
 
 from visaudit.arrays import Floats
@@ -19,35 +18,38 @@ from visaudit.data.class_names import output_aliases
 from visaudit.data.imageset import ImageSet, Sample
 from visaudit.device import choose_device
 from visaudit.errors import InputError
-from visaudit.models.head_search import find_head, reproduces
+from visaudit.models.class_model import NEVER, ClassModel, as_logits
+from visaudit.models.head_search import find_heads, guess_activation, reproduces
 from visaudit.models.inference import CachedPass
 from visaudit.models.loading import split_model_name, weights_key
+from visaudit.models.output_choice import choose_output
+from visaudit.models.repeats import check_repeats
 from visaudit.models.runner import NetworkRunner
 from visaudit.models.settings import ModelOptions
 from visaudit.models.sources import SOURCES
+from visaudit.models.sources.loaded import LoadedModel
 from visaudit.models.sources.preprocessing import Preprocessing
 from visaudit.models.sources.resolve import load_model
+from visaudit.models.trial_photos import trial_photos
 from visaudit.models.weights import CLASSIFIER_CHECKPOINT, load_state, stored_class_names, weight_arrays
 from visaudit.stats.regression import AffineMap
 from visaudit.store.cache import VectorCache, content_key
 
+_TRIAL_PHOTOS = 6
 
-class Classifier:
-    """An image classifier: images give `features`, features give `logits`, and logits give `probabilities`.
+
+class Classifier(ClassModel):
+    """An image classifier that can be run on any image.
 
     The features are the inputs of the linear head or, for a model without one, the model's outputs. A single output
     counts as two classes, of which the second is the one that it scores.
 
     Args:
-        model: `PREFIX:NAME`, `FILE.py:FUNCTION`, a module, or a pair of a module and its preprocessing.
+        model: Anything that `load_model` takes, or returns.
         options: What the user says about its weights, classes and preprocessing.
-        images: Some of the images to come. The head is checked on a few, and their size is tried.
+        images: Some of the images to come. The model is tried on a few, whose labels can tell its outputs apart.
         pretrained: Whether to fetch a named model's weights, when `options` gives none.
         trainable: Set by `for_training`.
-
-    Attributes:
-        class_names: The names of the classes in output order, or none if they are unknown.
-        aliases: For each class, every name that it goes by.
     """
 
     def __init__(
@@ -60,7 +62,7 @@ class Classifier:
         trainable: bool = False,
     ) -> None:
         options = options or ModelOptions()
-        self._model = load_model(model, options, pretrained)
+        self._model = model if isinstance(model, LoadedModel) else load_model(model, options, pretrained)
         self._trainable = trainable
         if (
             not trainable
@@ -71,9 +73,14 @@ class Classifier:
         # A checkpoint's names depend on where the head is, so that search must not depend on a GPU's rounding.
         device = torch.device("cpu") if trainable else choose_device()
         self.network.eval().to(device)
-        self._layout = find_head(NetworkRunner(self._model, device), images)
+        names = read_class_names(options.classes) or (options.weights and stored_class_names(options.weights)) or ()
+        runner, photos = NetworkRunner(self._model, device), trial_photos(images, _TRIAL_PHOTOS)
+        layouts = find_heads(runner, photos)
+        self._layout = choose_output(layouts, options.output, names, runner, images)
+        self._outputs, self._asked = len(layouts), options.activation
+        self._check_activation()
+        self._unsteady = () if trainable else check_repeats(self.name, photos, self._scores, self._as_probabilities)
 
-        names = read_class_names(options.classes) or (options.weights and stored_class_names(options.weights))
         source_names = self._model.class_names if len(self._model.class_names) == self._layout.width else ()
         self.name_classes(names or source_names)
 
@@ -112,7 +119,33 @@ class Classifier:
     @property
     def warnings(self) -> tuple[str, ...]:
         """Sentences that the reader of any result about this model should see first."""
-        return self._model.warnings
+        return (*self._model.warnings, *self._unsteady)
+
+    @property
+    def weights_text(self) -> str:
+        """Which of a checkpoint's weights were loaded, where it held several sets."""
+        return self._model.weights_text
+
+    @property
+    def scores_text(self) -> str:
+        """Which output was taken, and how it becomes probabilities, in words."""
+        source = f"output {self._layout.output_name}" if self._outputs > 1 else "the model's output"
+        if self.single_output:
+            kind = "a probability" if self._layout.activation == "sigmoid" else "a logit, through a sigmoid"
+            return f"{source}, one number, read as {kind}"
+        if self._layout.activation != "none":
+            return f"{source}, which has been through a {self._layout.activation}"
+        applied = "a sigmoid for each class" if self.independent else "a softmax"
+        return f"{source}, through {applied}{' (assumed; see --activation)' * self.activation_is_open}"
+
+    @property
+    def activation_is_open(self) -> bool:
+        """Whether a softmax is only assumed, since neither the model nor the user says what follows the logits."""
+        return not (self._asked or self.independent or self.single_output) and self._layout.activation == "none"
+
+    def use_sigmoid(self) -> None:
+        """Give each class a separate sigmoid, where `activation_is_open`."""
+        self._asked = "sigmoid"
 
     @property
     def head_name(self) -> str | None:
@@ -127,7 +160,11 @@ class Classifier:
     @property
     def independent(self) -> bool:
         """Whether each class has a separate sigmoid, in place of one softmax."""
-        return not self.single_output and (self._model.independent or self._layout.activation == "sigmoid")
+        if self.single_output:
+            return False
+        if self._asked:
+            return self._asked == "sigmoid"
+        return self._model.independent or self._layout.activation == "sigmoid"
 
     @cached_property
     def weights_hash(self) -> str:
@@ -141,10 +178,6 @@ class Classifier:
 
     # Inference.
 
-    def features(self, images: ImageSet, cache: VectorCache) -> Floats:
-        """Return a row for each image: the head's inputs or, with no head, the model's outputs."""
-        return self.image_pass(images, cache).run()
-
     def image_pass(self, images: ImageSet, cache: VectorCache) -> CachedPass[Sample]:
         """Return the pass that computes `features`, for a caller that wants to time it first."""
         if self._trainable:  # Its weights change, and heads that were trained on one backbone share its features.
@@ -155,21 +188,33 @@ class Classifier:
         compute = partial(self.batch_features, self.runner())
         return CachedPass(images.samples, Sample.key, compute, key, cache, "Running the model")
 
-    def logits(self, features: Floats) -> Floats:
-        """Return the logits of each class, for rows of `features`."""
-        if self.head_name:
-            return self.linear_head()(features)
-        scores = features
-        if self._layout.activation == "softmax":
-            scores = np.log(scores.clip(1e-30))
-        elif self._layout.activation == "sigmoid":
-            scores = np.log(scores.clip(1e-30) / (1 - scores).clip(1e-30))
-        return np.hstack([0 * scores, scores]) if self.single_output else scores.clip(-1e30)
+    def output_logits(self, features: Floats) -> Floats:
+        """Return the logit of each output, before any are pooled."""
+        return self.linear_head()(features) if self.head_name else self._as_logits(features)
 
-    def probabilities(self, logits: Floats) -> Floats:
-        """Return the probability of each class, for rows of `logits`."""
-        logits = logits.astype(np.float64)
-        return expit(logits) if self.independent else softmax(logits, axis=-1)
+    def _scores(self, samples: Sequence[Sample]) -> Floats:
+        runner = self.runner()
+        return runner.trace((), runner.batch(sample.open() for sample in samples))[1].cpu().numpy()
+
+    def _as_logits(self, scores: Floats) -> Floats:
+        if self._layout.activation in ("softmax", "sigmoid"):
+            scores = as_logits(scores, self._layout.activation == "sigmoid")
+        return np.hstack([0 * scores, scores]) if self.single_output else scores.clip(NEVER)
+
+    def _as_probabilities(self, scores: Floats) -> Floats:
+        return self.probabilities(self._as_logits(scores))
+
+    def _check_activation(self) -> None:
+        """Refuse an activation that the model contradicts. Scores between 0 and 1 alone can still be logits."""
+        found = self._layout.activation.removeprefix("log-")
+        if self._asked is None or self.single_output or found in ("none", self._asked):
+            return
+        if self._layout.head_name is not None or found == "softmax":
+            raise InputError(
+                f"{self.name} already ends in a {found}, so a {self._asked} would give wrong probabilities. "
+                "Leave out --activation, or make the model return its logits"
+            )
+        self._layout = self._layout._replace(activation="none")
 
     def linear_head(self) -> AffineMap:
         """Return the map from features to logits. The model must have a `head_name`."""
@@ -182,7 +227,7 @@ class Classifier:
     def runner(self) -> NetworkRunner:
         """Put the network on the best device in evaluation mode, and return the means to run it on batches."""
         self.network.eval().to(device := choose_device())
-        return NetworkRunner(self._model, device, self._layout.output_index, channels_last=self._trainable)
+        return NetworkRunner(self._model, device, self._layout.position, channels_last=self._trainable)
 
     def batch_features(self, runner: NetworkRunner, samples: list[Sample]) -> Tensor:
         """Return the features of one batch without the cache, and check that they account for the model's scores."""
@@ -191,6 +236,11 @@ class Classifier:
         if len(broken := (scores.isnan() | scores.isposinf()).any(dim=1).nonzero()):
             raise InputError(f"{self.name} gives NaN or infinity for {samples[broken[0]].name}. Check its weights")
         if not heads:
+            if self._layout.activation != "none" and guess_activation(scores) == "none":
+                raise InputError(
+                    f"{self.name} seemed to return probabilities, but some photos get scores outside 0 to 1. "
+                    "Make it return probabilities, or give --activation softmax if they are logits"
+                )
             return scores
         if not reproduces(self.head, self._layout.activation, inputs[self.head], scores):
             raise InputError(
@@ -239,7 +289,7 @@ class Classifier:
             width = backbone.eval()(torch.zeros(1, 3, self.preprocessing.size, self.preprocessing.size)).shape[1]
         network = nn.Sequential(OrderedDict(backbone=backbone, added_head=nn.Linear(width, classes)))
         self._model, self.backbone = replace(self._model, network=network.eval()), backbone
-        self._layout = self._layout._replace(output_index=0, head_name="added_head", activation="none")
+        self._layout = self._layout._replace(position=0, head_name="added_head", activation="none")
 
 
 def save_classifier(path: Path, classifier: Classifier, class_names: tuple[str, ...]) -> None:

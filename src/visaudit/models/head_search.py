@@ -1,20 +1,17 @@
 """Finds a network's linear head by trying each layer, whatever the layers are called."""
 
-from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import replace
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-import numpy as np
 import torch
-from PIL import Image
 from torch import Tensor, nn
 
-from visaudit.data.imageset import ImageSet, Sample
+from visaudit.data.imageset import Sample
 from visaudit.errors import InputError
-from visaudit.models.runner import NetworkRunner
+from visaudit.models.runner import NetworkRunner, Output
+from visaudit.models.trial_photos import made_up_images
 
-_TRIAL_SIZE, _TRIAL_PHOTOS = (256, 256), 4
+_ROUNDING = 1e-5
 # What may follow the last linear layer.
 _ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "none": lambda logits: logits,
@@ -28,36 +25,57 @@ class OutputLayout(NamedTuple):
     """Where a network's class scores are, and how they come about.
 
     Attributes:
-        output_index: Which of the network's outputs holds the scores.
+        position: Which of the network's outputs holds the scores.
+        output_name: The name of that output, or its position as text.
         width: The number of scores for an image.
         head_name: The linear layer that makes them, or None. It is empty if that layer is the whole network.
         activation: What was applied to the logits: "none", "softmax", "log-softmax" or "sigmoid".
+        redundant: Whether the output is only a step on the way to another: its features or its logits.
         trial: A batch of made-up images and its scores, as bytes. They identify code that cannot be read.
     """
 
-    output_index: int
+    position: int
+    output_name: str
     width: int
     head_name: str | None
     activation: str
+    redundant: bool = False
     trial: tuple[bytes, ...] = ()
 
 
-def find_head(runner: NetworkRunner, images: ImageSet | None = None) -> OutputLayout:
-    """Run the network on made-up images and a few of `images`, and find the layer that gives its class scores.
-
-    Of several outputs, such as features and logits, the scores are the narrowest that a layer accounts for.
-    """
-    photos = _readable_photos(images)
-    trial, outputs = _run_trial(runner, photos)
+def find_heads(runner: NetworkRunner, photos: list[Sample]) -> list[OutputLayout]:
+    """Run the network on made-up images and a few photos, and find the layer that gives each of its outputs."""
+    trial, on_trial = _run_trial(runner, photos)
     real = runner.batch(sample.open() for sample in photos) if photos else trial[:0]
     batch = torch.cat([trial, real]) if real.shape[1:] == trial.shape[1:] else real
-    candidates = [
-        _examine(replace(runner, output_index=index), batch, output.shape[1])
-        for index, output in enumerate(runner.outputs(batch) if photos else outputs)
+    widths = {output.scores.shape[1] for output in on_trial.values()}
+    layers = {
+        name: layer
+        for name, layer in runner.model.network.named_modules()
+        if isinstance(layer, nn.Linear | nn.Conv2d) and len(layer.weight) in widths
+    }
+    inputs, outputs = runner.trace_outputs(layers.values(), batch)
+    layouts = []
+    for position, (name, scores) in outputs.items():
+        head_name, activation = _head(layers, inputs, scores)
+        if head_name is None and not runner.model.returns_logits:
+            activation = guess_activation(scores)
+        evidence = (trial.float(), on_trial[position].scores.half())
+        stored = tuple(tensor.cpu().numpy().tobytes() for tensor in evidence)
+        layouts.append(OutputLayout(position, name, scores.shape[1], head_name, activation, trial=stored))
+
+    def leads_to(first: OutputLayout, second: OutputLayout) -> bool:
+        mine, theirs = outputs[first.position].scores, outputs[second.position].scores
+        if second.head_name is not None and _alike(mine, inputs[layers[second.head_name]].flatten(1)):
+            return True
+        if _alike(mine, theirs):
+            return second.position < first.position
+        return first.activation != "softmax" and _alike(_ACTIVATIONS[second.activation](mine), theirs)
+
+    return [
+        layout._replace(redundant=any(leads_to(layout, other) for other in layouts if other is not layout))
+        for layout in layouts
     ]
-    best = min(candidates, key=lambda layout: (layout.head_name is None, layout.width))
-    evidence = (trial.float(), outputs[best.output_index].half())
-    return best._replace(trial=tuple(tensor.cpu().numpy().tobytes() for tensor in evidence))
 
 
 def reproduces(layer: nn.Linear | nn.Conv2d, activation: str, inputs: Tensor, scores: Tensor) -> bool:
@@ -71,47 +89,34 @@ def reproduces(layer: nn.Linear | nn.Conv2d, activation: str, inputs: Tensor, sc
     return bool((_ACTIVATIONS[activation](logits) - scores).abs().max() <= tolerance * scores.abs().max())
 
 
-def _examine(runner: NetworkRunner, batch: Tensor, width: int) -> OutputLayout:
-    layers = {
-        name: layer
-        for name, layer in runner.model.network.named_modules()
-        if isinstance(layer, nn.Linear | nn.Conv2d) and len(layer.weight) == width
-    }
-    inputs, scores = runner.trace(layers.values(), batch)
-    for name, layer in reversed(layers.items()):
-        for activation in _ACTIVATIONS:
-            if layer in inputs and reproduces(layer, activation, inputs[layer], scores):
-                return OutputLayout(runner.output_index, width, name, activation)
-    activation = "none" if runner.model.returns_logits else _guess_activation(scores)
-    return OutputLayout(runner.output_index, width, None, activation)
+def _head(
+    layers: Mapping[str, nn.Linear | nn.Conv2d], inputs: Mapping[nn.Module, Tensor], scores: Tensor
+) -> tuple[str | None, str]:
+    """Return the last of the layers that accounts for the scores, if any does, and the activation after it."""
+    for name, layer in reversed(list(layers.items())):
+        if layer in inputs and len(layer.weight) == scores.shape[1]:
+            for activation in _ACTIVATIONS:
+                if reproduces(layer, activation, inputs[layer], scores):
+                    return name, activation
+    return None, "none"
 
 
-def _guess_activation(scores: Tensor) -> str:
-    if scores.min() < 0 or scores.max() > 1:
+def _alike(first: Tensor, second: Tensor) -> bool:
+    return first.shape == second.shape and torch.allclose(first, second.float(), rtol=1e-3, atol=1e-5)
+
+
+def guess_activation(scores: Tensor) -> str:
+    """Return "softmax" or "sigmoid" for scores that look like the probabilities which those give, or else "none"."""
+    if scores.min() < 0 or scores.max() > 1 + _ROUNDING:
         return "none"
     return "softmax" if scores.shape[1] > 1 and (scores.sum(dim=1) - 1).abs().max() < 1e-2 else "sigmoid"
 
 
-def _run_trial(runner: NetworkRunner, photos: list[Sample]) -> tuple[Tensor, list[Tensor]]:
+def _run_trial(runner: NetworkRunner, photos: list[Sample]) -> tuple[Tensor, dict[int, Output]]:
     """Return a batch of made-up images and its outputs. A preprocessing may expect images of the photos' size."""
     try:
-        return (batch := runner.batch(_trial_images(_TRIAL_SIZE))), runner.outputs(batch)
+        return (batch := runner.batch(made_up_images())), runner.outputs(batch)
     except InputError:
         if not photos:
             raise
-    return (batch := runner.batch(_trial_images(photos[0].open().size))), runner.outputs(batch)
-
-
-def _trial_images(size: tuple[int, int]) -> list[Image.Image]:
-    """Return blotches of colour, from coarse to fine."""
-    rng = np.random.default_rng(0)
-    return [Image.fromarray(rng.integers(256, size=(n, n, 3), dtype=np.uint8)).resize(size) for n in (1, 2, 4, 16)]
-
-
-def _readable_photos(images: ImageSet | None) -> list[Sample]:
-    readable = []
-    for sample in images.samples[:: len(images) // _TRIAL_PHOTOS + 1] if images else ():
-        with suppress(InputError):
-            sample.open(_TRIAL_SIZE[0])
-            readable.append(sample)
-    return readable
+    return (batch := runner.batch(made_up_images(photos[0].open().size))), runner.outputs(batch)

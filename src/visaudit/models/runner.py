@@ -1,8 +1,9 @@
 """Runs any network on images, and says in one line what went wrong."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
 from PIL import Image
@@ -10,6 +11,13 @@ from torch import Tensor, nn
 
 from visaudit.errors import InputError, first_line
 from visaudit.models.sources.loaded import LoadedModel
+
+
+class Output(NamedTuple):
+    """One of a network's outputs for a batch. One with no name of its own is named by its position."""
+
+    name: str
+    scores: Tensor
 
 
 @dataclass(frozen=True)
@@ -44,8 +52,8 @@ class NetworkRunner:
         batch = batch.to(self.device, first.dtype)
         return batch.contiguous(memory_format=torch.channels_last) if self.channels_last else batch
 
-    def outputs(self, batch: Tensor) -> list[Tensor]:
-        """Return each of the network's outputs that has a row of real numbers for each image."""
+    def outputs(self, batch: Tensor) -> dict[int, Output]:
+        """Return each of the network's outputs that has a row of real numbers for each image, by its position."""
         try:
             with torch.no_grad():
                 returned = self.model.network(batch)
@@ -54,16 +62,14 @@ class NetworkRunner:
                 f"{self.model.name} cannot run on images of {batch.shape[-2]} × {batch.shape[-1]} pixels "
                 f"({first_line(error)}). Check the model, or set its size with --image-size"
             ) from error
-        if isinstance(returned, Mapping):
-            returned = returned["logits"] if "logits" in returned else list(returned.values())
-        outputs = [
-            output.float().reshape(len(batch), -1)
-            for output in (returned if isinstance(returned, tuple | list) else [returned])
+        outputs = {
+            position: Output(name or str(position), output.float().reshape(len(batch), -1))
+            for position, (name, output) in enumerate(_flattened(returned))
             if isinstance(output, Tensor)
             and output.is_floating_point()
             and output.shape[:1] == batch.shape[:1]
             and output.shape[2:].numel() == 1
-        ]
+        }
         if not outputs:
             raise InputError(
                 f"{self.model.name} does not return a row of class scores for each image. Give a classifier"
@@ -72,6 +78,13 @@ class NetworkRunner:
 
     def trace(self, layers: Iterable[nn.Module], batch: Tensor) -> tuple[dict[nn.Module, Tensor], Tensor]:
         """Run the network, and return the last input of each of the layers, and the class scores."""
+        inputs, outputs = self.trace_outputs(layers, batch)
+        return inputs, outputs[self.output_index].scores
+
+    def trace_outputs(
+        self, layers: Iterable[nn.Module], batch: Tensor
+    ) -> tuple[dict[nn.Module, Tensor], dict[int, Output]]:
+        """Run the network, and return the last input of each of the layers, and all the outputs."""
         inputs: dict[nn.Module, Tensor] = {}
 
         def keep(layer: nn.Module, args: tuple[Tensor, ...], kwargs: dict[str, Tensor]) -> None:
@@ -80,4 +93,17 @@ class NetworkRunner:
         with ExitStack() as hooks:
             for layer in layers:
                 hooks.enter_context(layer.register_forward_pre_hook(keep, with_kwargs=True))
-            return inputs, self.outputs(batch)[self.output_index]
+            return inputs, self.outputs(batch)
+
+
+def _flattened(returned: object, name: str = "") -> Iterator[tuple[str, object]]:
+    """Yield the parts of what a network returns, each with its name if it has one."""
+    if isinstance(returned, Mapping) or hasattr(returned, "_asdict"):
+        parts = returned if isinstance(returned, Mapping) else returned._asdict()
+        for key, part in parts.items():
+            yield from _flattened(part, f"{name}.{key}" if name else str(key))
+    elif isinstance(returned, tuple | list):
+        for position, part in enumerate(returned):
+            yield from _flattened(part, name and f"{name}.{position}")
+    else:
+        yield name, returned

@@ -9,6 +9,7 @@ from visaudit.audit.report.ablation import packed_ablation
 from visaudit.audit.report.cards import class_cards, finding_cards
 from visaudit.audit.report.terms import Glossary
 from visaudit.audit.result import AuditResult
+from visaudit.data.wordnet import as_ranges
 from visaudit.findings import listed, points, points_interval
 from visaudit.store.atomic import Files
 from visaudit.studies.shortcuts.standard.rounding import with_printed_gaps
@@ -50,6 +51,7 @@ def _environment() -> Environment:
         "span": points_interval,
         "percent": "{:.0%}".format,
         "listed": listed,
+        "ranges": lambda outputs: as_ranges(outputs).replace(" ", ", "),
         "counted": wording.counted,
         "p_value": wording.p_value,
         "rule_sentence": wording.rule_sentence,

@@ -29,12 +29,16 @@ _COMMAND_ONLY = ("out", "device", "fail_on_finding", "fail_on_inconclusive")
 def add_commands(commands: Commands) -> None:
     """Add `visaudit audit`."""
     add = add_command(commands, "audit", "audit a classifier on a folder of photos, and write one report", _audit)
-    add_model_options(add)
+    add_model_options(add, also=", or a table of predictions")
     add_encoder_options(add)
     add_device_option(add)
     add = add.of(AuditSettings)
     add("--images", type=Path, required=True, metavar="DIR", help="class folders, a flat folder, or a labels CSV")
     add("--labels", type=Path, metavar="CSV", help="a table of file and class, if not DIR/labels.csv")
+    add("--file-column", metavar="COLUMN", help="its column that names each photo, if it is not obvious")
+    add("--label-column", action="extend", nargs="+", metavar="COLUMN", help="its column of classes, or one for each")
+    add("--label-map", type=Path, metavar="FILE", help="the model's classes that each label means, as in dog,151-268")
+    add("--pixel-range", type=float, nargs=2, metavar=("BLACK", "WHITE"), help="of images with more than 8 bits")
     add("--groups", metavar="COLUMN", help="its column for patient, video or site; a group's photos count once")
     add("--class", dest="only", action="extend", nargs="+", metavar="CLASS", help="audit only these")
     add("--max-classes", type=at_least(1), metavar="N", help="those with most mistakes come first")
@@ -61,11 +65,14 @@ def _audit(options: argparse.Namespace) -> Outcome:
     table = options.out / "photos.csv"
     if table.resolve() in (path.resolve() for path in (options.images, options.labels) if path):
         raise InputError(f"the audit writes {table}, which would replace your table of labels. Choose another --out")
+    from visaudit.audit.inputs import read_inputs
+
+    inputs = read_inputs(options.model, options.images, model, settings)
     from visaudit.audit.report.page import draw
     from visaudit.audit.run import run
 
     flags = {name: getattr(options, name) for name in _COMMAND_ONLY}
-    result = run(options.model, options.images, model, settings, flags)
+    result = run(inputs, flags)
     write_files(options.out, result.files() | draw(result))
     page = options.out / "report.html"
     if options.fail_on_finding and (reason := result.why_gate_cannot_pass()):

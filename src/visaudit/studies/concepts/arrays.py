@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from visaudit.arrays import booleans, finite_floats, require_shape
+from visaudit.data.class_names import distinct_names
 from visaudit.data.npz import read_npz
 from visaudit.errors import InputError
-from visaudit.studies.concepts.inputs import as_probe_set, distinct, require_comparable
+from visaudit.studies.concepts.inputs import as_probe_set, require_comparable
 from visaudit.studies.concepts.method.groups import require_known_classes
 from visaudit.studies.concepts.method.probe_set import OTHER, ConceptLabels, ProbeSet, Regions
 from visaudit.studies.concepts.settings import ConceptsSettings
@@ -45,7 +46,9 @@ def _probe_set(name: str, arrays: Mapping[str, NDArray[Any]], settings: Concepts
     truth = booleans("concept_labels", arrays["concept_labels"], (rows, None))
     names = _names("concept_names", arrays["concept_names"], truth.shape[1])
     unnamed = np.array([f"class {index}" for index in range(outputs)])
-    class_names = distinct(_names("class_names", arrays.get("class_names", unnamed), outputs))
+    class_names = distinct_names(
+        [[name] for name in _names("class_names", arrays.get("class_names", unnamed), outputs)]
+    )
     require_known_classes(settings.groups, class_names)
     classes = finite_floats("labels", arrays.get("labels", np.full(rows, OTHER)), (rows,))
     if not np.isin(classes, np.arange(OTHER, outputs)).all():

@@ -1,7 +1,6 @@
 """Reads the study's inputs, and passes probe images through a classifier so that the methods start from arrays."""
 
 import unicodedata
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -9,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from visaudit.arrays import Bools, Floats, Ints
-from visaudit.data.class_names import match_classes
+from visaudit.data.class_names import distinct_names, match_classes
 from visaudit.data.imageset import ImageSet
 from visaudit.data.photos import printable
 from visaudit.data.regions import has_regions, regions_at
@@ -22,17 +21,6 @@ from visaudit.studies.concepts.method.analyses import chosen_analyses
 from visaudit.studies.concepts.method.dependence import shared_concepts
 from visaudit.studies.concepts.method.probe_set import OTHER, ConceptLabels, ProbeSet, Regions, explained_task
 from visaudit.studies.concepts.settings import ConceptsSettings
-
-
-def output_names(model: Classifier) -> list[str]:
-    """Return a distinct name for each of the model's classes."""
-    return distinct([names[0] if names else f"class {index}" for index, names in enumerate(model.aliases)])
-
-
-def distinct(names: Sequence[str]) -> list[str]:
-    """Add its index to each name that occurs twice, as ImageNet's two cranes do."""
-    counts = Counter(names)
-    return [name if counts[name] == 1 else f"{name} ({index})" for index, name in enumerate(names)]
 
 
 def read_labels(sets: Mapping[str, ImageSet], settings: ConceptsSettings, seed: int) -> list[ConceptLabels]:
@@ -72,7 +60,7 @@ def embed(model: Classifier, labels: ConceptLabels, images: ImageSet, settings: 
         (outputs, model.linear_head().weight) if model.head_name else (np.zeros((len(images), 0)), np.zeros((0, 0)))
     )
     return as_probe_set(
-        labels, features, weight, model.logits(outputs), output_names(model), classes, regions, settings
+        labels, features, weight, model.logits(outputs), distinct_names(model.aliases), classes, regions, settings
     )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from visaudit.data.class_names import distinct_names
 from visaudit.data.imageset import ImageSet
 from visaudit.data.probe_sets import load_probe_set
 from visaudit.errors import InputError
@@ -12,7 +13,7 @@ from visaudit.models.settings import ModelOptions
 from visaudit.store.files import file_hash
 from visaudit.studies.concepts.arrays import read_arrays
 from visaudit.studies.concepts.direction_examples import name_directions, picture_directions
-from visaudit.studies.concepts.inputs import embed, name_paths, output_names, read_labels
+from visaudit.studies.concepts.inputs import embed, name_paths, read_labels
 from visaudit.studies.concepts.method.analyses import chosen_analyses, run_analyses
 from visaudit.studies.concepts.method.estimates import Analysis
 from visaudit.studies.concepts.method.groups import require_known_classes
@@ -33,7 +34,7 @@ def run(
 
     The encoder is loaded only if there is a residual direction to name. `title` replaces the classifier's name.
     """
-    require_known_classes(settings.groups, output_names(classifier))
+    require_known_classes(settings.groups, distinct_names(classifier.aliases))
     probes = [
         embed(classifier, labels, image_sets[labels.name], settings)
         for labels in read_labels(image_sets, settings, seed)

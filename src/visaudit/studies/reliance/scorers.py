@@ -10,6 +10,7 @@ from visaudit.arrays import Floats
 from visaudit.data.class_names import class_outputs
 from visaudit.data.imageset import ImageSet, Sample
 from visaudit.errors import InputError, first_line
+from visaudit.models.class_model import ClassModel
 from visaudit.models.classifiers import Classifier
 from visaudit.models.detectors import Detector
 from visaudit.models.encoders import Encoder
@@ -30,7 +31,7 @@ def load_classifier_scorer(spec: str, options: ModelOptions, wanted: Sequence[st
     return class_scorer(model, outputs), model.warnings
 
 
-def class_scorer(model: Classifier, outputs: list[int]) -> Scorer:
+def class_scorer(model: ClassModel, outputs: list[int]) -> Scorer:
     """Return a scorer that sums a classifier's probabilities for some of its outputs."""
 
     def score(samples: Sequence[Sample]) -> Floats:
