@@ -158,6 +158,6 @@ def test_each_form_of_table_gives_the_models_probabilities(draw_photos, form):
 def test_a_column_that_may_or_may_not_be_a_class_is_asked_about(draw_photos):
     draw_photos(count=3)
     predictions()[0].assign(pear=1.5).to_csv("logits.csv", index_label="file")
-    with pytest.raises(visaudit.InputError, match="is 'pear' in logits.csv a class"):
+    with pytest.raises(visaudit.InputError, match=r"is 'pear' in logits\.csv a class"):
         visaudit.audit("logits.csv", "photos")
     assert visaudit.audit("logits.csv", "photos", classes=["zebra", "apple", "pear"]).data["model"]["classes"] == 3

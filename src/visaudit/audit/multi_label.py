@@ -66,7 +66,7 @@ def multi_label_plan(outputs: ModelOutputs, only: Sequence[str], most: int, know
 
 
 def labels_as_columns(samples: Sequence[Sample]) -> tuple[Sample, ...]:
-    """Give the photos a column for each of their commonest labels, since a class can lean on those that it comes with."""
+    """Give the photos a column for each common label, since a class can lean on those that it comes with."""
     counts = Counter(label for sample in samples for label in sorted(sample.labels or ()))
     varying = [label for label, count in counts.most_common() if count < len(samples)][:_LABELS_AS_COLUMNS]
 
