@@ -211,14 +211,19 @@ def photo_table(
 
 
 def read_rows_for(
-    path: Path, samples: Sequence[Sample], file_column: str | None = None
+    path: Path, samples: Sequence[Sample], file_column: str | None = None, given: Rows | None = None
 ) -> tuple[Table, list[int | None]]:
     """Read a table about photos that are already loaded, and return it with each sample's row, or None if it has none.
 
     Photos are named as in a table of labels. Rows about other photos are passed over, and two about one are refused.
+    A table that is in no file is `given` as rows, and `path` is then only its name.
     """
     index = NameIndex(sample.name for sample in samples)
-    table = read_photo_table(path, index.find, file_column)
+    table = (
+        photo_table(path, [given], index.find, file_column)
+        if given
+        else read_photo_table(path, index.find, file_column)
+    )
     best: dict[int, list[int]] = {}
     for row, cell in enumerate(table.columns["file"]):
         if len(found := index.find(cell)) > 1:

@@ -168,8 +168,12 @@ class Classifier(ClassModel):
 
     @cached_property
     def weights_hash(self) -> str:
-        """A hash of the architecture and the weights, as they are when it is first asked for."""
-        return self._model.fingerprint()
+        """A hash of the architecture and the weights, as they are when it is first asked for.
+
+        Where some of the model cannot be read, its scores for some made-up images stand in for that part.
+        """
+        readable = self._model.fingerprint()
+        return content_key(readable, self._model.code, *self._layout.trial) if self._model.opaque else readable
 
     def name_classes(self, names: Sequence[str]) -> None:
         """Name the outputs, in order."""

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from visaudit.arrays import Floats
-from visaudit.data.cells import TABLE_SUFFIXES
+from visaudit.data.cells import TABLE_SUFFIXES, record_rows
 from visaudit.data.class_lists import read_class_names
 from visaudit.data.class_names import output_aliases, plain_name
 from visaudit.data.imageset import ImageSet
@@ -51,7 +51,12 @@ class PredictionTable(ClassModel):
     def __init__(self, source: Any, photos: ImageSet, options: ModelOptions, file_column: str | None) -> None:
         if given := sorted(options.model_dump(exclude_defaults=True).keys() - {"classes", "activation"}):
             raise InputError(f"--{given[0].replace('_', '-')} does not apply to a table of predictions. Leave it out")
-        table, rows = read_rows_for(source, photos.samples, file_column)
+        if isinstance(source, str | os.PathLike):
+            table, rows = read_rows_for(Path(source), photos.samples, file_column)
+        else:
+            frame = source if source.index.dtype.kind == "i" else source.reset_index()
+            cells = record_rows(enumerate(frame.to_dict("records"), start=1))
+            table, rows = read_rows_for(Path("the data frame"), photos.samples, file_column, cells)
         self._name = str(table.path)
         if not (row_of := {s.name: row for s, row in zip(photos.samples, rows, strict=True) if row is not None}):
             raise InputError(f"{self.name} has no row for any of the photos, such as {photos.samples[0].name}")
