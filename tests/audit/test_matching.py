@@ -47,7 +47,7 @@ def test_wordnet_gives_a_broad_label_the_sum_of_its_classes(draw_photos):
     for photo in result.tables["photos"].itertuples():
         own = network(prepare(Image.open(f"photos/{photo.file}"))[None]).softmax(1)[0].detach()
         assert photo.predicted == photo.label
-        assert photo.probability == pytest.approx(own[dogs if photo.label == "Dogs" else [162]].sum(), abs=1e-5)
+        assert photo.probability == pytest.approx(own[dogs if photo.label == "Dogs" else [162]].sum().item(), abs=1e-5)
 
 
 def test_a_rarer_sense_is_taken_only_if_the_photos_bear_it_out(draw_photos):

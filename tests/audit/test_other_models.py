@@ -40,7 +40,7 @@ def test_a_multi_label_model_is_audited_by_its_misses_and_false_alarms(draw_phot
     weight = torch.tensor([[9.0, 0, 0, 0, 0, 0], [0, 0, 0, -7, 9, 0], [0, 0, 7, 0, 0, 14]])
     layer.load_state_dict({"weight": weight, "bias": torch.full((3,), -4.0)})
     model = torch.nn.Sequential(torch.nn.Flatten(), layer), runpy.run_path("mine.py")["prepare"]
-    result = visaudit.audit(model, "photos", labels="labels.csv", classes=["zebra", "ball", "hat"], segmenter="none")
+    result = visaudit.audit(model, "photos", labels="labels.csv", classes=["zebra", "ball", "hat"], swaps=False)
 
     assert found(result) == {("ball", "grass"), ("anything but hat mistaken for hat", "snow")}
     verdicts = {record["class"]: record["verdict"] for record in result.data["classes"]}
@@ -51,6 +51,15 @@ def test_a_multi_label_model_is_audited_by_its_misses_and_false_alarms(draw_phot
     assert list(photos["correct"]) == list(((own > 0.5) == present).all(axis=1))
     assert result.data["accuracy"]["value"] == pytest.approx((own > 0.5)[present].mean())
     assert all(finding["cost"]["worse"] < 0.2 < 0.9 < finding["cost"]["better"] for finding in result.data["findings"])
+
+
+def test_swaps_take_only_the_photos_with_one_label(draw_photos):
+    draw_photos(count=24)
+    truth = all_bands()[["zebra", "apple", "hat"]] > 0.5
+    truth.astype(int).to_csv("labels.csv", index_label="file")
+    options = {"labels": "labels.csv", "classes": ["zebra", "apple"], "segmenter": "none"}
+    (pair,) = visaudit.audit("mine.py:shortcut", "photos", **options).data["swaps"]["pairs"]
+    assert pair["photos"] == truth[~truth["hat"]].sum()[["zebra", "apple"]].min()
 
 
 def test_a_model_with_one_class_a_photo_takes_the_photos_with_one_label(draw_photos):
