@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from samples import leakage_arrays
+from torchvision.datasets import ImageFolder
 
 import visaudit
 from visaudit.audit.plan import make_plan
@@ -162,3 +163,15 @@ def test_the_api_gives_the_commands_result_as_frames(draw_photos):
     assert AuditResult.load(Path("saved")).data() == result.data
     with pytest.raises(visaudit.InputError, match=r"^max_classes: .* not 0"):
         visaudit.audit("mine.py:shortcut", "photos", max_classes=0)
+
+
+def test_a_dataset_or_a_list_of_images_is_audited_as_its_folder_is(draw_photos):
+    draw_photos()
+    model, dataset = runpy.run_path("mine.py")["shortcut"](), ImageFolder("photos")
+    options = {"classes": ["zebra", "apple"], "swaps": False}
+    expected = visaudit.audit(model, "photos", **options).tables["photos"].set_index("file")["probability"]
+    found = visaudit.audit(model, dataset, **options).tables["photos"].set_index("file")["probability"]
+    assert found.to_dict() == pytest.approx(expected.to_dict())
+    images, labels = [image for image, _ in dataset], [dataset.classes[target] for target in dataset.targets]
+    result = visaudit.audit(model, images, labels=labels, **options)
+    assert (result.findings["class"][0], result.findings["attribute"][0]) == ("apple", "snow")

@@ -19,13 +19,6 @@ Labels = FilePath | Iterable[Any]
 ClassNames = FilePath | Sequence[str] | Mapping[str, int]
 
 
-def images_path(images: object) -> Path:
-    """Return the `images` argument as a path."""
-    if not isinstance(images, str | PathLike):
-        raise InputError(f"'images' is a {type(images).__name__}. Give the path of a folder, or of a table of files")
-    return Path(images)
-
-
 def photo_source(images: object, labels: object = None) -> tuple[Path | HeldPhotos, Path | None]:
     """Return the `images` argument as a path or as photos that Python holds, and `labels` if it is a path."""
     table = Path(labels) if isinstance(labels, str | PathLike) else None

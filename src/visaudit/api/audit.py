@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from visaudit.api.arguments import ClassNames, FilePath, Model, images_path, probe_paths
+from visaudit.api.arguments import ClassNames, FilePath, Images, Labels, Model, photo_source, probe_paths
 from visaudit.api.result import Result
 from visaudit.audit.inputs import read_inputs
 from visaudit.audit.report.page import draw
@@ -16,9 +16,9 @@ _DEFAULTS = AuditSettings()
 
 def audit(
     model: Model,
-    images: FilePath,
+    images: Images,
     *,
-    labels: FilePath | None = None,
+    labels: Labels | None = None,
     file_column: str | None = None,
     label_column: str | Sequence[str] = (),
     label_map: FilePath | Mapping[str, str | int | Iterable[str | int]] | None = None,
@@ -56,8 +56,9 @@ def audit(
     Args:
         model: A name such as "timm:resnet18.a1_in1k", a `torch.nn.Module`, or a module and a function that turns a
             PIL image into its input.
-        images: A folder with a folder for each class, a flat folder, or a table with the columns `file` and `class`.
-        labels: A table of `file` and `class`, if it is not `labels.csv` in the folder.
+        images: A folder with a folder for each class, a flat folder or a table; or a torch Dataset or DataLoader, a
+            Hugging Face dataset, a data frame, or a list of paths or images.
+        labels: A table or boxes, if they are not in the folder; or a label for each of a list of images.
         file_column: The column of that table that names each photo, if it is not obvious.
         label_column: Its column of classes, or one column for each class, likewise.
         label_map: The model's classes that each label stands for, such as `{"dog": range(151, 269)}`, or a file.
@@ -102,7 +103,8 @@ def audit(
     """
     chosen = [only] if isinstance(only, str) else list(map(str, only))
     columns = [label_column] if isinstance(label_column, str) else label_column
+    source, labels = photo_source(images, labels)
     given = locals() | {"only": chosen, "probes": probe_paths(probes), "label_column": columns}
     options, settings = ModelOptions.from_arguments(given), AuditSettings.from_arguments(given)
-    result = run(read_inputs(model, images_path(images), options, settings))
+    result = run(read_inputs(model, source, options, settings))
     return Result(result.summary(), result.tables(), result.data(), result.files() | draw(result))

@@ -7,6 +7,7 @@ from pathlib import Path
 from visaudit.audit.accept import KnownFinding, read_known
 from visaudit.audit.settings import AuditSettings
 from visaudit.data.class_lists import read_class_names
+from visaudit.data.held import HeldPhotos
 from visaudit.data.imageset import ImageSet
 from visaudit.data.label_map import read_label_map
 from visaudit.data.photos import MAX_AUDIT_PHOTOS, load_photos
@@ -25,7 +26,7 @@ class AuditInputs:
     """
 
     model: object
-    images: Path
+    images: Path | HeldPhotos
     options: ModelOptions
     settings: AuditSettings
     photos: ImageSet
@@ -36,7 +37,9 @@ class AuditInputs:
     known: Sequence[KnownFinding]
 
 
-def read_inputs(model: object, images: Path, options: ModelOptions, settings: AuditSettings) -> AuditInputs:
+def read_inputs(
+    model: object, images: Path | HeldPhotos, options: ModelOptions, settings: AuditSettings
+) -> AuditInputs:
     """Read the photos' names and labels, and each list and table that the options name."""
     known, label_map, words = read_known(settings.accept), settings.label_map or {}, settings.words or ()
     read_class_names(options.classes)

@@ -21,7 +21,7 @@ class Invocation:
 
     @classmethod
     def of(
-        cls, model: object, images: Path, options: ModelOptions, settings: AuditSettings, others: Mapping[str, object]
+        cls, model: object, images: object, options: ModelOptions, settings: AuditSettings, others: Mapping[str, object]
     ) -> Self:
         """Gather an audit's arguments. `others` holds those that only the command has, such as `out`."""
         given = options.model_dump(exclude_defaults=True) | settings.model_dump(exclude_defaults=True)

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from visaudit.errors import InputError
 from visaudit.findings import Finding
 from visaudit.store.formats import Embedded
 from visaudit.studies.leakage.arrays import as_problem, read_arrays
@@ -11,13 +12,15 @@ from visaudit.studies.leakage.run import run
 from visaudit.studies.leakage.settings import LeakageSettings
 
 
-def open_bottleneck(path: Path, data: ConceptData, seed: int) -> Embedded:
+def open_bottleneck(path: Path, data: ConceptData | None, seed: int) -> Embedded:
     """Return a bottleneck's checked arrays, from an .npz file or from a checkpoint and its labelled data.
 
     An audit calls this first, so that a fault in either shows before its long network passes.
     """
     if path.suffix.lower() == ".npz":
         embedded = read_arrays(path)
+    elif data is None:
+        raise InputError("a bottleneck's checkpoint needs a folder of labelled images. Give it as bottleneck_data")
     else:
         embedded, _ = open_checkpoint(find_checkpoint(path), data, seed, by_depth=False)
     as_problem(embedded, LeakageSettings().probe_c)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,7 @@ from visaudit.audit.result import AuditResult, MatchRecord, SliceRecord
 from visaudit.audit.settings import AuditSettings
 from visaudit.audit.standard import StandardAudit
 from visaudit.audit.swaps import SwapAudit
-from visaudit.data.photos import printable
+from visaudit.data.photos import printable, source_name
 from visaudit.data.words import audit_phrases, builtin_words, with_extra_words
 from visaudit.errors import InputError
 from visaudit.findings import Finding
@@ -48,7 +49,7 @@ def run(inputs: AuditInputs, flags: Mapping[str, object] = {}) -> AuditResult:
     `flags` holds the options that only the command has, such as `out`, for the commands that the report suggests.
     """
     settings, images, masks = inputs.settings, inputs.images, KnownMasks(inputs.settings)
-    data = ConceptData(settings.bottleneck_data) if settings.bottleneck_data else ConceptData(images, settings.labels)
+    data = _concept_data(inputs)
     bottleneck = open_bottleneck(settings.bottleneck, data, settings.seed) if settings.bottleneck else None
     probes = open_probes(settings.probes, settings.seed)
     audited = open_model(inputs)
@@ -110,7 +111,7 @@ def run(inputs: AuditInputs, flags: Mapping[str, object] = {}) -> AuditResult:
         concepts=concepts.content,
         model=audited.record(inputs.options),
         images={
-            "name": printable(images.resolve().name),
+            "name": source_name(images),
             "photos": len(outputs.images),
             "multi_label": photos.multi_label,
             "pixel_scaling": photos.pixel_scaling,
@@ -130,6 +131,13 @@ def run(inputs: AuditInputs, flags: Mapping[str, object] = {}) -> AuditResult:
     if swaps and standard:
         shown = shown._replace(swaps=swaps.pictures, variants=standard.examples)
     return replace(result, illustrations=shown)
+
+
+def _concept_data(inputs: AuditInputs) -> ConceptData | None:
+    """Return the labelled images for a bottleneck's checkpoint, unless Python holds the only photos."""
+    if inputs.settings.bottleneck_data:
+        return ConceptData(inputs.settings.bottleneck_data)
+    return ConceptData(inputs.images, inputs.settings.labels) if isinstance(inputs.images, Path) else None
 
 
 def _explainer(
