@@ -80,7 +80,7 @@ def open_model(inputs: AuditInputs) -> AuditedModel:
 def _load(inputs: AuditInputs) -> tuple[ClassModel, ImageSet]:
     if inputs.table:
         return inputs.table, inputs.photos
-    loaded, photos = load_model(inputs.model, inputs.options, pretrained=True), inputs.photos
+    loaded, photos = load_model(inputs.model, inputs.options, pretrained=True, photos=inputs.photos), inputs.photos
     if loaded.detect is None:
         return Classifier(loaded, inputs.options, photos), photos
     samples = tuple(replace(sample, labels=frozenset(box.name for box in sample.boxes)) for sample in photos.samples)

@@ -58,18 +58,19 @@ def load_torchvision_detector(name: str, options: ModelOptions, pretrained: bool
     return _as_detector(loaded, _finder(network, as_list=True), options)
 
 
-def detector_or_classifier(loaded: LoadedModel, prepare: _Prepare | None, options: ModelOptions) -> LoadedModel:
+def detector_or_classifier(
+    loaded: LoadedModel, prepare: _Prepare | None, options: ModelOptions, trial: Image.Image
+) -> LoadedModel:
     """Return a user's module or function as a detector if it returns boxes for a trial image, and else unchanged.
 
     `prepare` is the preprocessing that came with it, if any.
     """
     network = loaded.network.eval()
-    trial = Image.effect_mandelbrot((96, 64), (-2, -1, 1, 1), 20).convert("RGB")
     for as_list in (False, True):
         find = _finder(network, as_list=as_list or loaded.collate is not None)
         # A classifier may fail here too. It is run again, and then its failure is reported.
         with suppress(Exception), torch.no_grad(), torch.random.fork_rng([]):
-            found = find(loaded.prepare(trial))
+            found = find(loaded.prepare(trial.copy()))
             if not isinstance(found, Mapping) or "boxes" not in found:
                 return loaded
             break

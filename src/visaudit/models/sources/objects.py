@@ -29,7 +29,7 @@ _Prepare = Callable[[Image.Image], Any]
 
 
 def load_objects(
-    name: str, objects: Any, options: ModelOptions, checkpoint: Checkpoint | None, copy: bool
+    name: str, objects: Any, options: ModelOptions, checkpoint: Checkpoint | None, trial: Image.Image, copy: bool
 ) -> LoadedModel:
     """Load a model, or a pair of a model and its preprocessing. With `copy`, the caller's module is left as it is."""
     model, prepare = objects if isinstance(objects, tuple | list) and len(objects) == 2 else (objects, None)
@@ -37,16 +37,16 @@ def load_objects(
         if isinstance(model, torch.export.ExportedProgram):
             model = model.module()
         if isinstance(model, nn.Module):
-            return detector_or_classifier(
-                _load_module(name, model, prepare, options, checkpoint, copy), prepare, options
-            )
+            loaded = _load_module(name, model, prepare, options, checkpoint, copy)
+            return detector_or_classifier(loaded, prepare, options, trial)
         if isinstance(model, str | Path) and Path(model).suffix.lower() == ".onnx":
             return load_onnx(Path(model), prepare, options)
         if type(model).__name__ == "InferenceSession":
             options.refuse(("weights",), f"{name} holds its own weights")
             return load_session(model, name, "", prepare, options)
         if callable(model) and not isinstance(model, type):
-            return detector_or_classifier(_load_function(name, model, prepare, options), prepare, options)
+            loaded = _load_function(name, model, prepare, options)
+            return detector_or_classifier(loaded, prepare, options, trial)
     raise InputError(
         f"{name} is a {type(objects).__name__}. Give a torch.nn.Module, that and a function from a PIL image to a "
         "tensor, or a function from a list of PIL images to their scores"

@@ -10,6 +10,7 @@ from typing import Any
 
 from torch import nn
 
+from visaudit.data.imageset import ImageSet
 from visaudit.errors import InputError, first_line
 from visaudit.models.checkpoints import Checkpoint, read_checkpoint
 from visaudit.models.loading import loading
@@ -18,20 +19,25 @@ from visaudit.models.sources import SOURCES, model_forms
 from visaudit.models.sources.loaded import LoadedModel
 from visaudit.models.sources.objects import load_objects
 from visaudit.models.sources.preprocessing import first_layer_channels
+from visaudit.models.trial_photos import made_up_images, trial_photos
 from visaudit.models.weights import load_checkpoint
 
 _CHECKPOINT_SUFFIXES = (".pt", ".pth", ".bin", ".ckpt", ".safetensors", ".pth.tar")
 _FOREIGN_SUFFIXES = (".h5", ".keras", ".pb", ".tflite", ".pkl", ".joblib", ".engine", ".mlmodel", ".mlpackage")
 
 
-def load_model(model: object, options: ModelOptions, pretrained: bool) -> LoadedModel:
-    """Load a model in any of the forms in docs/models.md, with the user's weights and preprocessing."""
+def load_model(model: object, options: ModelOptions, pretrained: bool, photos: ImageSet | None = None) -> LoadedModel:
+    """Load a model in any of the forms in docs/models.md, with the user's weights and preprocessing.
+
+    A user's own model is tried on one of the `photos`, or else on a made-up image, to see whether it is a detector.
+    """
+    trial = next((sample.open() for sample in trial_photos(photos, 1)), made_up_images()[-1])
     if options.weights is None:
         options.refuse(("weights_entry",), "no --weights are given")
     # The file is read first, so that a bad one is refused before any network is built.
     checkpoint = read_checkpoint(options.weights) if options.weights else None
     if not isinstance(model, str | Path):
-        return load_objects("the model", model, options, checkpoint, copy=True)
+        return load_objects("the model", model, options, checkpoint, trial, copy=True)
     spec = str(model)
     prefix, _, name = spec.partition(":")
     if prefix in SOURCES and name:
@@ -40,10 +46,10 @@ def load_model(model: object, options: ModelOptions, pretrained: bool) -> Loaded
         loaded = replace(loaded, name=spec, returns_logits=True)
         return _with_weights(loaded, checkpoint, options) if checkpoint else loaded
     if spec.lower().endswith(".onnx"):
-        return load_objects(spec, spec, options, checkpoint, copy=False)
+        return load_objects(spec, spec, options, checkpoint, trial, copy=False)
     if not (file := spec.rpartition(":")[0]).endswith(".py"):
         raise _not_a_model(spec)
-    loaded = load_objects(spec, _objects_in_file(spec), options, checkpoint, copy=False)
+    loaded = load_objects(spec, _objects_in_file(spec), options, checkpoint, trial, copy=False)
     return replace(loaded, code=loaded.code + Path(file).read_text(errors="replace"))
 
 
