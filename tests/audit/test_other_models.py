@@ -62,13 +62,13 @@ def test_swaps_take_only_the_photos_with_one_label(draw_photos):
     assert pair["photos"] == truth[~truth["hat"]].sum()[["zebra", "apple"]].min()
 
 
-def test_a_model_with_one_class_a_photo_takes_the_photos_with_one_label(draw_photos):
+def test_a_model_with_one_class_a_photo_keeps_only_the_single_labels(draw_photos):
     draw_photos(count=20)
     truth = all_bands()[["zebra", "hat"]] > 0.5
     truth.astype(int).to_csv("labels.csv", index_label="file")
     options = {"labels": "labels.csv", "classes": ["zebra", "hat"], "swaps": False, "activation": "softmax"}
     result = visaudit.audit("mine.py:shortcut", "photos", **options)
-    assert set(result.tables["photos"]["file"]) == set(truth.index[truth.sum(axis=1) == 1])
+    assert set(result.tables["photos"].dropna(subset="label")["file"]) == set(truth.index[truth.sum(axis=1) == 1])
     assert f"{(truth.sum(axis=1) != 1).sum()} photos with several labels or none" in result.summary
 
 

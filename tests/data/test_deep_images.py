@@ -5,8 +5,10 @@ import os
 import sys
 from pathlib import Path
 
+import imagecodecs
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 from samples import encoded
 
@@ -27,12 +29,12 @@ GREY = COLOUR[..., 0]
 def png(values):
     if values.ndim == 2:
         return encoded(Image.fromarray(values.astype(np.uint16)))
-    return bytes(pytest.importorskip("imagecodecs").png_encode(values.astype(np.uint16)))
+    return bytes(imagecodecs.png_encode(values.astype(np.uint16)))
 
 
 def tiff(values, kind, **options):
     options = {"photometric": "rgb" if values.ndim == 3 else "minisblack"} | options
-    pytest.importorskip("tifffile").imwrite(file := io.BytesIO(), values.astype(kind), **options)
+    tifffile.imwrite(file := io.BytesIO(), values.astype(kind), **options)
     return file.getvalue()
 
 
@@ -105,7 +107,6 @@ OTHER_LAYOUTS = {
 
 @pytest.mark.parametrize("layout", OTHER_LAYOUTS)
 def test_other_layouts_give_the_same_picture(layout):
-    pytest.importorskip("tifffile")
     make, picture = OTHER_LAYOUTS[layout]
     (sample,) = as_set(make()).samples
     assert error(sample, picture) <= 1 and image_header(sample.content()).size == (56, 40)
@@ -114,7 +115,6 @@ def test_other_layouts_give_the_same_picture(layout):
 @pytest.mark.parametrize("kind", ["PNG", "TIFF", "JPEG"])
 @pytest.mark.parametrize("mode", ["L", "I;16"])
 def test_the_header_and_the_picture_are_both_upright(mode, kind):
-    pytest.importorskip("tifffile")
     (exif := Image.Exif())[274] = 6
     data = encoded(Image.new("L" if kind == "JPEG" else mode, (40, 30)), kind, exif=exif)
     assert decode_image(data, "photo").size == image_header(data).size == (30, 40)
@@ -221,7 +221,6 @@ def test_the_reported_files_give_their_picture(name):
     folder = Path(os.environ.get("VISAUDIT_TEST_DATA", ""), "cases", "files")
     if not folder.is_dir():
         pytest.skip("VISAUDIT_TEST_DATA has no cases/files")
-    pytest.importorskip("tifffile")
     shown = np.asarray(as_set((folder / f"grey_{name}").read_bytes()).samples[0].open())[..., 0]
     rows = slice(1, None)  # One file has a hot pixel in its first row.
     expected = np.asarray(Image.open(folder / "grey.png"))[rows]

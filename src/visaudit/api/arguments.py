@@ -13,7 +13,7 @@ from visaudit.data.held import HeldPhotos
 from visaudit.errors import InputError
 
 FilePath = str | PathLike[str]
-Model = str | nn.Module | tuple[nn.Module, Callable[[Image.Image], Tensor]]
+Model = str | nn.Module | tuple[nn.Module, Callable[[Image.Image], Tensor]] | Callable[[list[Image.Image]], Any]
 Images = FilePath | Dataset[Any] | Iterable[Any]
 Labels = FilePath | Iterable[Any]
 ClassNames = FilePath | Sequence[str] | Mapping[str, int]

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+import pandas as pd
+
 from visaudit.api.arguments import ClassNames, FilePath, Images, Labels, Model, photo_source, probe_paths
 from visaudit.api.result import Result
 from visaudit.audit.inputs import read_inputs
@@ -15,7 +17,7 @@ _DEFAULTS = AuditSettings()
 
 
 def audit(
-    model: Model,
+    model: Model | FilePath | pd.DataFrame,
     images: Images,
     *,
     labels: Labels | None = None,
@@ -54,11 +56,12 @@ def audit(
     """Find what a classifier relies on in a folder of photos, as `visaudit audit` does.
 
     Args:
-        model: A name such as "timm:resnet18.a1_in1k", a `torch.nn.Module`, or a module and a function that turns a
-            PIL image into its input.
-        images: A folder with a folder for each class, a flat folder or a table; or a torch Dataset or DataLoader, a
-            Hugging Face dataset, a data frame, or a list of paths or images.
-        labels: A table or boxes, if they are not in the folder; or a label for each of a list of images.
+        model: A name such as "timm:resnet18.a1_in1k", an ONNX file, a `torch.nn.Module`, a module and a function that
+            turns a PIL image into its input, a function from a list of PIL images to scores or detections, or a table
+            of predictions.
+        images: A folder, a table that names files, a torch or Hugging Face dataset, a `DataLoader`, a data frame, or a
+            list of paths or images.
+        labels: A table of labels or a file of boxes, if the folder has none, or a label for each image in a list.
         file_column: The column of that table that names each photo, if it is not obvious.
         label_column: Its column of classes, or one column for each class, likewise.
         label_map: The model's classes that each label stands for, such as `{"dog": range(151, 269)}`, or a file.
@@ -95,7 +98,8 @@ def audit(
 
     Returns:
         The findings, strongest first, with the tables `classes`, `photos`, `phrases`, `subjects`, `explanations`,
-        `class_match` and `skipped_files`. `data["verdict"]` is "findings", "nothing_found" or "inconclusive". Its
+        `class_match`, `skipped_files`, `passed_over` and, for a detector, `detections`.
+            `data["verdict"]` is "findings", "nothing_found" or "inconclusive". Its
         `save` writes `report.html`, `report.json` and `photos.csv`, and a notebook shows it as the report.
 
     Raises:

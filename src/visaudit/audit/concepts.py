@@ -33,11 +33,11 @@ class ConceptsSection(NamedTuple):
     left_out: list[str]
 
 
-def open_probes(paths: Sequence[Path], seed: int) -> ProbeImages:
+def open_probes(paths: Sequence[Path], seed: int, pixel_range: tuple[float, float] | None) -> ProbeImages:
     """Read the probe sets, so that faulty labels are refused before the long passes. Unreadable images are skipped."""
     sets, faults, settings = {}, dict[str, str](), ConceptsSettings()
     for name, path in name_paths(paths, settings).items() if paths else ():
-        sets[name], _, unreadable = readable_images(load_probe_set(path), VectorCache())
+        sets[name], _, unreadable = readable_images(load_probe_set(path, pixel_range), VectorCache())
         faults |= unreadable
     read_labels(sets, settings, seed)
     return ProbeImages(sets, faults)

@@ -41,13 +41,13 @@ def read_inputs(
     model: object, images: Path | HeldPhotos, options: ModelOptions, settings: AuditSettings
 ) -> AuditInputs:
     """Read the photos' names and labels, and each list and table that the options name."""
-    known, label_map, words = read_known(settings.accept), settings.label_map or {}, settings.words or ()
+    known, words, label_map = read_known(settings.accept), settings.words, settings.label_map
     read_class_names(options.classes)
-    words = read_word_list(words, fewest=1) if isinstance(words, Path) else list(words)
-    label_map = read_label_map(label_map) if isinstance(label_map, Path) else label_map
+    phrases = read_word_list(words, fewest=1) if isinstance(words, Path) else list(words or ())
+    meanings = read_label_map(label_map) if isinstance(label_map, Path) else label_map or {}
     photos, notes = load_photos(
         images, settings.labels, limit=MAX_AUDIT_PHOTOS, groups=settings.groups, options=settings
     )
     table = PredictionTable(model, photos, options, settings.file_column) if is_table(model) else None
     photos = table.photos if table else photos
-    return AuditInputs(model, images, options, settings, photos, notes, table, label_map, words, known)
+    return AuditInputs(model, images, options, settings, photos, notes, table, meanings, phrases, known)

@@ -78,8 +78,8 @@ def match_labels(model: ClassModel, photos: ImageSet, label_map: Mapping[str, Se
         model = model.with_classes(classes)
         known |= {label: Match(output, how[label]) for label, output in model.label_outputs.items()}
         known = {label: match for label, match in by_name.items() if match.output is not None} | known
-    outputs = {label: match.output for label, match in (by_name | known).items() if match.output is not None}
-    return Matching(model, known, list(_misfits(model, outputs, trial)))
+    meant = {label: match.output for label, match in (by_name | known).items() if match.output is not None}
+    return Matching(model, known, list(_misfits(model, meant, trial)))
 
 
 def _mapped_outputs(

@@ -10,7 +10,6 @@ from visaudit.audit.outputs import ModelOutputs
 from visaudit.audit.plan import ClassSlice, LabelMatch, Plan, choose_slices, often
 from visaudit.data.class_names import Match, distinct_names, explain_matches
 from visaudit.data.imageset import ImageSet, Sample
-from visaudit.errors import InputError
 from visaudit.models.class_model import ClassModel
 from visaudit.models.classifiers import Classifier
 
@@ -21,26 +20,21 @@ def suit_labels(model: ClassModel, photos: ImageSet) -> tuple[ImageSet, list[str
     """Make the model and the photos agree on whether a photo can have several classes, and return any notes.
 
     Logits get a sigmoid each if the labels cover most of the outputs. For a model that gives one class a photo, such
-    as ImageNet's, only the photos with one label are kept.
+    as ImageNet's, a photo with several labels counts as unlabelled.
     """
     if not photos.multi_label or model.independent:
         return photos, []
     if isinstance(model, Classifier) and model.activation_is_open and 2 * len(photos.class_names) > len(model.aliases):
         model.use_sigmoid()
         return photos, ["Each class was given a sigmoid, since a photo can have several labels. See --activation."]
-    single = tuple(replace(sample, labels=None) for sample in photos.samples if sample.label)
-    if not single:
-        raise InputError(
-            f"no photo has exactly one label, but {model.name} gives each photo one class. "
-            "If it scores each class separately, give --activation sigmoid"
-        )
-    labels = {sample.label for sample in single}
+    samples = tuple(replace(sample, labels=None) for sample in photos.samples)
+    labels, unlabelled = {sample.label for sample in samples}, sum(sample.label is None for sample in samples)
     note = (
-        f"The model gives each photo one class, so {len(photos) - len(single):,} photos with several labels or none "
-        "were left out. If it scores each class separately, give --activation sigmoid."
+        f"The model gives each photo one class, so {unlabelled:,} photos with several labels or none count as "
+        "unlabelled. If it scores each class separately, give --activation sigmoid."
     )
-    kept = replace(photos, samples=single, class_names=tuple(name for name in photos.class_names if name in labels))
-    return kept, [note] * (len(single) < len(photos))
+    names = tuple(name for name in photos.class_names if name in labels)
+    return replace(photos, samples=samples, class_names=names), [note] * bool(unlabelled)
 
 
 def multi_label_plan(outputs: ModelOutputs, only: Sequence[str], most: int, known: Mapping[str, Match]) -> Plan:

@@ -49,9 +49,10 @@ def run(inputs: AuditInputs, flags: Mapping[str, object] = {}) -> AuditResult:
     `flags` holds the options that only the command has, such as `out`, for the commands that the report suggests.
     """
     settings, images, masks = inputs.settings, inputs.images, KnownMasks(inputs.settings)
-    data = _concept_data(inputs)
-    bottleneck = open_bottleneck(settings.bottleneck, data, settings.seed) if settings.bottleneck else None
-    probes = open_probes(settings.probes, settings.seed)
+    bottleneck = (
+        open_bottleneck(settings.bottleneck, _concept_data(inputs), settings.seed) if settings.bottleneck else None
+    )
+    probes = open_probes(settings.probes, settings.seed, settings.pixel_range)
     audited = open_model(inputs)
     model, photos, settings = audited.model, audited.photos, audited.settings
     swap_audit = standard = None
@@ -62,7 +63,7 @@ def run(inputs: AuditInputs, flags: Mapping[str, object] = {}) -> AuditResult:
     if not len(readable.images):
         name, cause = next(iter(readable.faults.items()))
         raise InputError(
-            f"none of the {len(photos)} images in {images} can be read, such as {name} ({cause}). Replace them"
+            f"none of the {len(photos)} images in {images if isinstance(images, Path) else images.name} can be read, such as {name} ({cause}). Replace them"
         )
     encoder, extra = LazyEncoder(settings.encoder, settings.encoder_size), inputs.words
     phrases = with_extra_words(audit_phrases(), extra)
@@ -134,10 +135,13 @@ def run(inputs: AuditInputs, flags: Mapping[str, object] = {}) -> AuditResult:
 
 
 def _concept_data(inputs: AuditInputs) -> ConceptData | None:
-    """Return the labelled images for a bottleneck's checkpoint, unless Python holds the only photos."""
-    if inputs.settings.bottleneck_data:
-        return ConceptData(inputs.settings.bottleneck_data)
-    return ConceptData(inputs.images, inputs.settings.labels) if isinstance(inputs.images, Path) else None
+    """Return where a bottleneck's labelled images are, if they are in a folder."""
+    settings = inputs.settings
+    if settings.bottleneck_data:
+        return ConceptData(settings.bottleneck_data, pixel_range=settings.pixel_range)
+    if isinstance(inputs.images, Path):
+        return ConceptData(inputs.images, settings.labels, pixel_range=settings.pixel_range)
+    return None
 
 
 def _explainer(

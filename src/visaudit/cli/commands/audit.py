@@ -12,6 +12,7 @@ from visaudit.cli.options import (
     add_device_option,
     add_encoder_options,
     add_model_options,
+    add_pixel_range_option,
     at_least,
     model_options,
     use_device,
@@ -38,7 +39,7 @@ def add_commands(commands: Commands) -> None:
     add("--file-column", metavar="COLUMN", help="its column that names each photo, if it is not obvious")
     add("--label-column", action="extend", nargs="+", metavar="COLUMN", help="its column of classes, or one for each")
     add("--label-map", type=Path, metavar="FILE", help="the model's classes that each label means, as in dog,151-268")
-    add("--pixel-range", type=float, nargs=2, metavar=("BLACK", "WHITE"), help="of images with more than 8 bits")
+    add_pixel_range_option(add)
     add("--groups", metavar="COLUMN", help="its column for patient, video or site; a group's photos count once")
     add("--class", dest="only", action="extend", nargs="+", metavar="CLASS", help="audit only these")
     add("--max-classes", type=at_least(1), metavar="N", help="those with most mistakes come first")
