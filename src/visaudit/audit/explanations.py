@@ -11,7 +11,6 @@ from visaudit.audit.plan import ClassSlice
 from visaudit.audit.result import AblationEffects
 from visaudit.data.words import Word, builtin_words
 from visaudit.stats.inference import share_interval
-from visaudit.stats.regression import AffineMap
 from visaudit.studies.explain.inputs import word_candidates
 from visaudit.studies.explain.method.control import RuleTest, TestedRule
 from visaudit.studies.explain.method.photo_vocabulary import MOST_WORDS, likeliest_classes, photo_vocabulary
@@ -41,9 +40,10 @@ class Explainer:
         seed: int,
         own_words: Sequence[str] = (),
     ) -> None:
-        self._outputs, whole = outputs, outputs.model.linear_head()
-        self._classes = likeliest_classes(outputs.features, whole)
-        logits = AffineMap(whole.weight[self._classes], whole.bias[self._classes])(outputs.features)
+        self._outputs, model = outputs, outputs.model
+        pooled = [output for members in model.pools.values() for output in members[1:]]
+        self._classes = np.setdiff1d(likeliest_classes(outputs.features, model.logits), pooled).astype(int)
+        logits = outputs.logits(self._classes)
         labels = np.unique([sample.label or "" for sample in outputs.images.samples], return_inverse=True)[1]
         split = Split.draw(outputs.groups, labels, outputs.predicted, seed)
         builtin = set(builtin_words())

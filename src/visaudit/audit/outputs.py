@@ -42,6 +42,11 @@ class ModelOutputs:
             [self.model.probabilities(self.model.logits(self.features[part]))[:, classes] for part in parts]
         )
 
+    def logits(self, classes: Ints) -> Floats:
+        """Return the logits of some classes, for all the photos."""
+        parts = np.array_split(self.features, len(self.features) // _ROWS_AT_ONCE + 1)
+        return np.concatenate([self.model.logits(part)[:, classes] for part in parts])
+
     def gives(self, rows: Ints, output: int) -> Bools:
         """Return whether the model gives some photos a class: as its likeliest or, among several labels, as likely."""
         return self.probabilities(rows, output) >= LIKELY if self.images.multi_label else self.predicted[rows] == output

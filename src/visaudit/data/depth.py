@@ -72,7 +72,7 @@ class DeepPixels(NamedTuple):
     def eight_bit(self, pixel_range: PixelRange | None = None) -> Image.Image:
         """Return the picture, with missing values black. Without a range, the image is scaled as a set of one."""
         low, high = pixel_range or shared_range([self.extent()])
-        levels = np.zeros(self.values.shape, np.uint8)
+        levels: NDArray[np.uint8] = np.zeros(self.values.shape, np.uint8)
         for start in range(0, len(levels), 256):  # In bands, since the sums need eight bytes a value.
             values = self.values[start : start + 256]
             shares = (values.astype(np.float64).clip(low, high) - low) / (high - low)

@@ -84,7 +84,8 @@ def decode_image(
 def pixel_extent(data: bytes, name: str) -> PixelRange | None:
     """Return the range that the values of a deep image span, or None if it has no values."""
     with _reading(name):
-        pixels = _own_pixels(file := io.BytesIO(data), *_open(file, name))
+        file = io.BytesIO(data)
+        pixels = _own_pixels(file, *_open(file, name))
         return pixels.extent() if isinstance(pixels, DeepPixels) else None
 
 

@@ -90,7 +90,7 @@ def _images(
         count = 0
     if limit and count > limit:
         raise too_many
-    sources, records, column = [], [], None
+    sources, records, column = [], list[Mapping[Any, Any]](), None
     with progress_bar("Reading", count, "images") as bar:
         for row, record in enumerate(records_of(held.images, notes)):
             if limit and row >= limit:

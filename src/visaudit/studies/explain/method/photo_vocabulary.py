@@ -4,7 +4,7 @@ The logits are regressed on the words' presence. Erasing a word takes away its t
 included, so with nothing erased the logits are the model's own.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -118,9 +118,9 @@ def photo_vocabulary(
     return PhotoVocabulary(WordRegression.fit(names, everywhere, logits, rows), controls, absent)
 
 
-def likeliest_classes(features: Floats, head: AffineMap) -> Ints:
+def likeliest_classes(features: Floats, head: Callable[[Floats], Floats]) -> Ints:
     """Return all the classes or, if there are too many, those that come nearest to being predicted."""
-    if (classes := len(head.bias)) <= MOST_CLASSES:
+    if (classes := head(features[:1]).shape[1]) <= MOST_CLASSES:
         return np.arange(classes)
     nearest: Floats = np.full(classes, -np.inf)
     for part in np.array_split(features, len(features) // _ROWS_AT_ONCE + 1):
