@@ -100,6 +100,15 @@ def test_the_answers_decide_what_numbers_mean(draw_photos, outputs, how):
     assert result.tables["photos"]["correct"].all()
 
 
+def test_numbers_are_indices_of_named_classes_only_if_most_labels_bear_that_out(draw_photos):
+    draw(draw_photos, "0", "497")
+    given = model(1000, [0], [497, 663])
+    given[0][1].weight.data[663, 1] = 10  # The church always comes second.
+    assert matches(audit(given)) == {"0": ([0], "number"), "497": ([497], "number")}
+    Path("photos/497").rename("photos/1")
+    assert matches(audit(given)) == {"0": ([0], "number"), "1": ([663], "predictions")}
+
+
 def test_numbers_that_the_answers_do_not_settle_are_asked_about(draw_photos):
     draw(draw_photos, "2", "10")
     with pytest.raises(visaudit.InputError, match="'10' could mean output 1 or 2 or 9 or 10"):

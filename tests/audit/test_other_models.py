@@ -18,7 +18,7 @@ NAMES = ["zebra", "apple", "snow", "grass", "ball", "hat"]
 
 
 def bands(image):
-    return np.array(image.convert("L"))[::4, 0] / 255
+    return np.array(image.convert("L"))[:24:4, 0] / 255
 
 
 def all_bands():
@@ -81,6 +81,17 @@ def test_recall_by_chance_is_that_of_shuffled_answers():
     assert record["p_value"] == pytest.approx((shuffled >= record["value"]).mean(), abs=0.03)
     assert not recall_against_chance(present, present)["at_chance"]
     assert not recall_against_chance(np.ones((40, 1), bool), given[:40, 1:2])["at_chance"]
+
+
+def test_a_plain_function_gets_the_swaps_and_the_findings_of_its_network(draw_photos):
+    def scores(images):
+        return [[3 * band[0] + 6 * band[2], 3 * band[1]] for band in map(bands, images)]
+
+    draw_photos(count=40)
+    options = {"classes": ["zebra", "apple"], "segmenter": "none"}
+    plain, network = (visaudit.audit(model, "photos", **options) for model in (scores, "mine.py:shortcut"))
+    assert found(plain) == found(network) >= {("apple", "snow")} and plain.data["swaps"]["pairs"]
+    np.testing.assert_allclose(*(result.tables["photos"]["probability"] for result in (plain, network)), atol=1e-3)
 
 
 def detector(images):

@@ -11,7 +11,7 @@ from visaudit.store.cache import VectorCache
 from visaudit.studies.shortcuts.inputs import ClassPhotos, classifier_scorer, working_pixels, working_side
 
 UNFAITHFUL = "the model does not answer alike on resized copies of these photos, or they are too small to edit"
-_SMALLEST_PHOTO, _SMALLEST_INPUT, _LARGEST_INPUT = 16, 56, 900
+_SMALLEST_PHOTO, _SMALLEST_INPUT, _USUAL_INPUT, _LARGEST_INPUT = 16, 56, 224, 900
 _CHECKED_PHOTOS, _ANSWERS_ALIKE = 8, 0.15
 
 
@@ -25,7 +25,11 @@ def faithful_input_side(classifier: Classifier, groups: Sequence[Sequence[Sample
 
     The model's input size usually does. A preprocessing that crops without resizing needs the photos' own.
     """
-    usual = max(_SMALLEST_INPUT, min(classifier.runner().batch([groups[0][0].open()]).shape[-2:]))
+    runner = classifier.runner()
+    given = min(runner.pixels(groups[0][0].open()).shape[-2:])
+    usual = max(
+        _SMALLEST_INPUT, min(given, _USUAL_INPUT) if runner.model.collate else given
+    )  # A function hides its own.
     for input_side in (usual, _LARGEST_INPUT):
         if (side := working_side(groups, input_side)) < _SMALLEST_PHOTO:
             break

@@ -54,6 +54,11 @@ class _Trial:
         logits = self.logits(model)
         return logits >= 0 if self._multi_label else logits.argmax(axis=1)[:, None] == np.arange(logits.shape[1])
 
+    def favours(self, model: ClassModel, label: str, output: int) -> bool:
+        """Return whether an output is the likeliest for a label's photos or, among very many, in the top hundredth."""
+        totals = model.probabilities(self.logits(model)[self.has(label)]).sum(axis=0)
+        return bool(totals[output] > 0 and (totals > totals[output]).sum() < len(totals) / 100)
+
 
 def match_labels(model: ClassModel, photos: ImageSet, label_map: Mapping[str, Sequence[str]]) -> Matching:
     """Match the labels by the user's map, by name, by number or through WordNet, and check that they line up.
@@ -165,7 +170,9 @@ def _read_numbers(model: ClassModel, labels: Sequence[str], trial: _Trial) -> tu
             f"the label '{labels[place]}' could mean output {choices}, and the model's answers do not tell "
             "which. List the labels in the order of the outputs in a file, and give it as --classes"
         )
-    if winner is None or (how := readings[winner]) == "number" or hits[winner].sum() <= len(hits[winner]) / 2:
+    if winner is None or ((how := readings[winner]) == "number" and not named):
+        return model, {}
+    if 2 * sum(trial.favours(model, label, at) for label, at in zip(labels, winner, strict=True)) <= len(labels):
         return model, {}
     if not named:
         (model := copy(model)).name_classes(list(map(str, orders[how])))

@@ -63,7 +63,8 @@ def run(inputs: AuditInputs, flags: Mapping[str, object] = {}) -> AuditResult:
     if not len(readable.images):
         name, cause = next(iter(readable.faults.items()))
         raise InputError(
-            f"none of the {len(photos)} images in {source_name(images)} can be read, such as {name} ({cause}). Replace them"
+            f"none of the {len(photos)} images in {source_name(images)} can be read, such as {name} ({cause}). "
+            "Replace them"
         )
     encoder, extra = LazyEncoder(settings.encoder, settings.encoder_size), inputs.words
     phrases = with_extra_words(audit_phrases(), extra)

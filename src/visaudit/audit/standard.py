@@ -115,7 +115,7 @@ class StandardAudit:
         return self._chosen_side
 
     def _prepare(self, pixels: Pixels) -> Floats:
-        return self._runner.batch([Image.fromarray(pixels)])[0].float().cpu().numpy()
+        return self._runner.pixels(Image.fromarray(pixels)).numpy()
 
     @contextmanager
     def _or_left_out(self, test: str) -> Iterator[None]:

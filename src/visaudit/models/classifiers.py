@@ -64,6 +64,8 @@ class Classifier(ClassModel):
         options = options or ModelOptions()
         self._model = model if isinstance(model, LoadedModel) else load_model(model, options, pretrained)
         self._trainable = trainable
+        if self._model.detect:
+            raise InputError(f"{self.name} is a detector. Give a classifier here, or give it to visaudit audit")
         if (
             not trainable
             and getattr(self.network, "num_classes", None) == 0

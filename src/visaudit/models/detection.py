@@ -65,8 +65,6 @@ class UserDetector(ClassModel):
 
     def __init__(self, model: LoadedModel, options: ModelOptions, images: ImageSet) -> None:
         self._model = model
-        if options.output or options.activation:
-            raise InputError(f"{self.name} is a detector, so --output and --activation do not apply. Leave them out")
         if not (names := read_class_names(options.classes) or model.class_names):
             raise InputError(
                 f"the detector {self.name} does not name its classes. Give --classes, with a name for each of its "

@@ -1,7 +1,7 @@
 """Finds a network's linear head by trying each layer, whatever the layers are called."""
 
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -46,8 +46,10 @@ class OutputLayout(NamedTuple):
 def find_heads(runner: NetworkRunner, photos: list[Sample]) -> list[OutputLayout]:
     """Run the network on made-up images and a few photos, and find the layer that gives each of its outputs."""
     trial, on_trial = _run_trial(runner, photos)
-    real = runner.batch(sample.open() for sample in photos) if photos else trial[:0]
-    batch = torch.cat([trial, real]) if real.shape[1:] == trial.shape[1:] else real
+    batch = runner.batch(sample.open() for sample in photos) if photos else trial
+    if photos and isinstance(batch, Tensor) and batch.shape[1:] == trial.shape[1:]:
+        batch = torch.cat([trial, batch])
+    shown = trial if isinstance(trial, Tensor) else torch.tensor(trial[0].size)
     widths = {output.scores.shape[1] for output in on_trial.values()}
     layers = {
         name: layer
@@ -60,7 +62,7 @@ def find_heads(runner: NetworkRunner, photos: list[Sample]) -> list[OutputLayout
         head_name, activation = _head(layers, inputs, scores)
         if head_name is None and not runner.model.returns_logits:
             activation = guess_activation(scores)
-        evidence = (trial.float(), on_trial[position].scores.half())
+        evidence = (shown.float(), on_trial[position].scores.half())
         stored = tuple(tensor.cpu().numpy().tobytes() for tensor in evidence)
         layouts.append(OutputLayout(position, name, scores.shape[1], head_name, activation, trial=stored))
 
@@ -112,7 +114,7 @@ def guess_activation(scores: Tensor) -> str:
     return "softmax" if scores.shape[1] > 1 and (scores.sum(dim=1) - 1).abs().max() < 1e-2 else "sigmoid"
 
 
-def _run_trial(runner: NetworkRunner, photos: list[Sample]) -> tuple[Tensor, dict[int, Output]]:
+def _run_trial(runner: NetworkRunner, photos: list[Sample]) -> tuple[Any, dict[int, Output]]:
     """Return a batch of made-up images and its outputs. A preprocessing may expect images of the photos' size."""
     try:
         return (batch := runner.batch(made_up_images())), runner.outputs(batch)

@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from PIL import Image
 from torch import Tensor, nn
+from torchvision.transforms.functional import pil_to_tensor
 
 from visaudit.errors import InputError, first_line
 from visaudit.models.sources.loaded import LoadedModel
@@ -34,8 +35,11 @@ class NetworkRunner:
     output_index: int = 0
     channels_last: bool = False
 
-    def batch(self, images: Iterable[Image.Image]) -> Tensor:
-        """Return the network's input. Images are taken one at a time, so large photos never fill the memory."""
+    def batch(self, images: Iterable[Image.Image]) -> Any:
+        """Return the network's input: a tensor or, for a function of images, a list of them.
+
+        Images are taken one at a time, so large photos never fill the memory of a tensor's batch.
+        """
         try:
             if self.model.collate:
                 return self.model.collate([self.model.prepare(image) for image in images])
@@ -52,14 +56,20 @@ class NetworkRunner:
         batch = batch.to(self.device, first.dtype)
         return batch.contiguous(memory_format=torch.channels_last) if self.channels_last else batch
 
-    def outputs(self, batch: Tensor) -> dict[int, Output]:
+    def pixels(self, image: Image.Image) -> Tensor:
+        """Return one image as the model is given it, channels first."""
+        (given,) = self.batch([image])
+        return (pil_to_tensor(given) / 255 if isinstance(given, Image.Image) else given).float().cpu()
+
+    def outputs(self, batch: Any) -> dict[int, Output]:
         """Return each of the network's outputs that has a row of real numbers for each image, by its position."""
         try:
             with torch.no_grad():
                 returned = self.model.network(batch)
         except Exception as error:
+            height, width = batch.shape[-2:] if isinstance(batch, Tensor) else batch[0].size[::-1]
             raise InputError(
-                f"{self.model.name} cannot run on images of {batch.shape[-2]} × {batch.shape[-1]} pixels "
+                f"{self.model.name} cannot run on images of {height} × {width} pixels "
                 f"({first_line(error)}). Check the model, or set its size with --image-size"
             ) from error
         outputs = {
@@ -67,7 +77,7 @@ class NetworkRunner:
             for position, (name, output) in enumerate(_flattened(returned))
             if isinstance(output, Tensor)
             and output.is_floating_point()
-            and output.shape[:1] == batch.shape[:1]
+            and output.shape[:1] == (len(batch),)
             and output.shape[2:].numel() == 1
         }
         if not outputs:

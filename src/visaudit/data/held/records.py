@@ -43,7 +43,8 @@ def records_of(images: Any, notes: list[str]) -> Iterator[Record]:
     elif isinstance(images, set | frozenset):
         yield from map(_record, sorted(images, key=str))
     elif isinstance(images, Iterable) and not isinstance(images, bytes):
-        if len(shape := getattr(images, "shape", ())) == 3 and (shape[2] in (1, 3, 4) or shape[0] in (1, 3)):
+        shape: tuple[int, ...] = getattr(images, "shape", ())
+        if len(shape) == 3 and (shape[2] in (1, 3, 4) or shape[0] in (1, 3)):
             raise InputError("'images' is one image. Give a list of them")
         yield from map(_record, images)
     elif hasattr(images, "__getitem__") and hasattr(images, "__len__") and not isinstance(images, bytes):

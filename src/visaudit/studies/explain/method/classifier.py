@@ -94,7 +94,7 @@ class AlignedClassifier:
     ) -> Self:
         """Choose a small vocabulary that the images show, and draw the control. `arrays` is as for `build`."""
         features, head = features_and_head(arrays)
-        classes = likeliest_classes(features, head)
+        classes = likeliest_classes(features, head.__call__)
         logits = AffineMap(head.weight[classes], head.bias[classes])(features).astype(np.float64)
         words, controls, absent = photo_vocabulary(
             arrays["embeddings"], logits, candidates, split, settings.concepts, draws, seed
