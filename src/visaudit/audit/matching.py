@@ -162,7 +162,12 @@ def _read_numbers(model: ClassModel, labels: Sequence[str], trial: _Trial) -> tu
         outputs: np.concatenate([answers[trial.has(label), at] for label, at in zip(labels, outputs, strict=True)])
         for outputs in readings
     }
-    winner = clear_winner(hits)
+    favoured = [
+        outputs
+        for outputs in readings
+        if 2 * sum(trial.favours(model, label, at) for label, at in zip(labels, outputs, strict=True)) > len(labels)
+    ]
+    winner = clear_winner(hits) or (favoured[0] if len(favoured) == 1 else None)
     if winner is None and not named and "number" in readings.values():
         place = next(place for place, meant in enumerate(zip(*readings, strict=True)) if len(set(meant)) > 1)
         choices = " or ".join(map(str, sorted({outputs[place] for outputs in readings})))
@@ -170,9 +175,7 @@ def _read_numbers(model: ClassModel, labels: Sequence[str], trial: _Trial) -> tu
             f"the label '{labels[place]}' could mean output {choices}, and the model's answers do not tell "
             "which. List the labels in the order of the outputs in a file, and give it as --classes"
         )
-    if winner is None or ((how := readings[winner]) == "number" and not named):
-        return model, {}
-    if 2 * sum(trial.favours(model, label, at) for label, at in zip(labels, winner, strict=True)) <= len(labels):
+    if winner is None or winner not in favoured or ((how := readings[winner]) == "number" and not named):
         return model, {}
     if not named:
         (model := copy(model)).name_classes(list(map(str, orders[how])))

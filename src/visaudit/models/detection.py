@@ -76,8 +76,8 @@ class UserDetector(ClassModel):
             )
         self.class_names, self.aliases = tuple(names), output_aliases(names, len(names))
         model.network.eval().to(choose_device())
-        photos = trial_photos(images, _TRIAL_PHOTOS)
-        self._unsteady = check_repeats(self.name, photos, self._best_confidences, lambda scores: scores)
+        self._photos = trial_photos(images, _TRIAL_PHOTOS)
+        self._unsteady = check_repeats(self.name, self._photos, self._best_confidences, lambda scores: scores)
 
     @property
     def name(self) -> str:
@@ -114,7 +114,13 @@ class UserDetector(ClassModel):
         """A hash of the weights and, where they cannot all be read, of the detections in some made-up images."""
         if not self._model.opaque:
             return self._model.fingerprint()
-        return content_key(self._model.fingerprint(), self._detect(made_up_images()).half().numpy().tobytes())
+        try:
+            found = self._detect(made_up_images())
+        except InputError:  # It may take only images of the photos' size.
+            found = self._detect(made_up_images(self._photos[0].open().size))
+        # Made-up images often hold no detections at all, and then they tell no two detectors apart.
+        found = found if found.any() else self._batch(self._photos)
+        return content_key(self._model.fingerprint(), found.half().numpy().tobytes())
 
     def image_pass(self, images: ImageSet, cache: VectorCache) -> _ScoringPass:
         """Return the pass that detects objects, which is cached, and then scores them."""
