@@ -57,7 +57,7 @@ class _Trial:
     def favours(self, model: ClassModel, label: str, output: int) -> bool:
         """Return whether an output is the likeliest for a label's photos or, among very many, in the top hundredth."""
         totals = model.probabilities(self.logits(model)[self.has(label)]).sum(axis=0)
-        return bool(totals[output] > 0 and (totals > totals[output]).sum() < len(totals) / 100)
+        return bool((totals >= totals[output]).sum() <= max(1, len(totals) / 100))
 
 
 def match_labels(model: ClassModel, photos: ImageSet, label_map: Mapping[str, Sequence[str]]) -> Matching:
