@@ -3,7 +3,7 @@
 import copy
 import re
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Self
 
 import numpy as np
@@ -146,6 +146,7 @@ class AttributeScorer:
         return np.array([self._centred[text] for text in texts])
 
 
+@cache
 def _shown_from(word: Word) -> float:
     """Return the prominence from which a word is shown. Settings and colours stand out less than things do."""
     if word.text in _PEOPLE:
