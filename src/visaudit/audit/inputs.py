@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from visaudit.audit.accept import KnownFinding, read_known
 from visaudit.audit.settings import AuditSettings
@@ -11,9 +12,12 @@ from visaudit.data.held import HeldPhotos
 from visaudit.data.imageset import ImageSet
 from visaudit.data.label_map import read_label_map
 from visaudit.data.photos import MAX_AUDIT_PHOTOS, load_photos
+from visaudit.data.predictions import is_table
 from visaudit.data.words.sources import read_word_list
-from visaudit.models.prediction_table import PredictionTable, is_table
 from visaudit.models.settings import ModelOptions
+
+if TYPE_CHECKING:
+    from visaudit.models.prediction_table import PredictionTable
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,7 @@ class AuditInputs:
     settings: AuditSettings
     photos: ImageSet
     notes: Sequence[str]
-    table: PredictionTable | None
+    table: "PredictionTable | None"
     label_map: Mapping[str, Sequence[str]]
     words: list[str]
     known: Sequence[KnownFinding]
@@ -48,6 +52,10 @@ def read_inputs(
     photos, notes = load_photos(
         images, settings.labels, limit=MAX_AUDIT_PHOTOS, groups=settings.groups, options=settings
     )
-    table = PredictionTable(model, photos, options, settings.file_column) if is_table(model) else None
-    photos = table.photos if table else photos
+    table = None
+    if is_table(model):
+        from visaudit.models.prediction_table import PredictionTable  # It imports SciPy, which is slow to load.
+
+        table = PredictionTable(model, photos, options, settings.file_column)
+        photos = table.photos
     return AuditInputs(model, images, options, settings, photos, notes, table, meanings, phrases, known)

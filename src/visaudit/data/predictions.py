@@ -1,12 +1,15 @@
 """The reader of a table of predictions that were made elsewhere."""
 
+import os
 import re
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from visaudit.arrays import Floats
+from visaudit.data.cells import TABLE_SUFFIXES
 from visaudit.data.class_names import plain_name
 from visaudit.data.tables import OTHER_NAMES, Table, number_in, plain
 from visaudit.errors import InputError
@@ -35,6 +38,13 @@ class Predictions(NamedTuple):
     scores: Floats
     columns: Sequence[str]
     only_top: bool = False
+
+
+def is_table(model: object) -> bool:
+    """Return whether what the user gave as a model is a table's file, or a data frame."""
+    if isinstance(model, str | os.PathLike):
+        return Path(model).suffix.lower() in TABLE_SUFFIXES
+    return type(model).__name__ == "DataFrame"
 
 
 def predictions_in(table: Table, classes: Sequence[str], labels: Sequence[str]) -> Predictions:

@@ -1,4 +1,4 @@
-"""A model that is known only by a table of its predictions. Importing this does not import torch."""
+"""A model that is known only by a table of its predictions."""
 
 import os
 from dataclasses import replace
@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from visaudit.arrays import Floats
-from visaudit.data.cells import TABLE_SUFFIXES, record_rows
+from visaudit.data.cells import record_rows
 from visaudit.data.class_lists import read_class_names
 from visaudit.data.class_names import output_aliases, plain_name
 from visaudit.data.imageset import ImageSet
@@ -32,13 +32,6 @@ class _Lookup(NamedTuple):
 
     def seconds_left(self) -> float:
         return 0
-
-
-def is_table(model: object) -> bool:
-    """Return whether what the user gave as a model is a table's file, or a data frame."""
-    if isinstance(model, str | os.PathLike):
-        return Path(model).suffix.lower() in TABLE_SUFFIXES
-    return type(model).__name__ == "DataFrame"
 
 
 class PredictionTable(ClassModel):
