@@ -43,6 +43,7 @@ def test_a_multi_label_model_is_audited_by_its_misses_and_false_alarms(draw_phot
     result = visaudit.audit(model, "photos", labels="labels.csv", classes=["zebra", "ball", "hat"], swaps=False)
 
     assert found(result) == {("ball", "grass"), ("anything but hat mistaken for hat", "snow")}
+    assert result.data["images"]["tested"] == (truth[["zebra", "ball", "hat"]] > 0.5).any(axis=1).sum()
     verdicts = {record["class"]: record["verdict"] for record in result.data["classes"]}
     assert verdicts == {"zebra": "nothing_found", "ball": "findings", "hat": "findings"}
     photos, own = result.tables["photos"], layer(torch.tensor(truth.to_numpy()).float()).sigmoid().detach().numpy()

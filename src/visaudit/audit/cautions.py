@@ -74,5 +74,7 @@ def _about_labels(plan: Plan) -> Iterator[str]:
         yield f"Several labels match the same class, and were pooled: {listed(shared)}."
     if not plan.matches:
         yield "The photos have no labels, so they were grouped by prediction. That hides why a class is missed."
-    if odd := [match.label for match in named if (match.agreement or 0) < SUSPECT_AGREEMENT]:
+    # Among several labels, rare ones are usual, and are often missed.
+    common = [match for match in named if len(match.rows) >= MIN_PHOTOS or not plan.multi_label]
+    if odd := [match.label for match in common if (match.agreement or 0) < SUSPECT_AGREEMENT]:
         yield f"The model seldom agrees with the label {listed(odd)}. Check its classes and preprocessing."

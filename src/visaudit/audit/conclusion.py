@@ -14,7 +14,7 @@ from visaudit.audit.not_run import not_run
 from visaudit.audit.outputs import ModelOutputs
 from visaudit.audit.photo_table import photo_table
 from visaudit.audit.plan import UNKNOWN, ClassSlice, Plan, chosen_outputs
-from visaudit.audit.result import AuditResult
+from visaudit.audit.result import AuditResult, ClassVerdict
 from visaudit.audit.settings import AuditSettings
 from visaudit.audit.verdicts import Evidence, class_verdicts
 from visaudit.findings import Finding
@@ -45,7 +45,7 @@ class Conclusion:
         result = replace(
             result,
             classes=classes,
-            images={**result.images, "tested": sum(record["tested_photos"] for record in classes)},
+            images={**result.images, "tested": self._tested_photos(classes)},
             accepted=accepted,
             accepted_not_seen=not_seen,
             photos=photo_table(outputs, plan, result.findings),
@@ -76,6 +76,12 @@ class Conclusion:
             warning = f"Trust nothing here yet: {fault}. Check its classes and preprocessing."
             return replace(result, warnings=[warning, *result.warnings])
         return result
+
+    def _tested_photos(self, verdicts: Sequence[ClassVerdict]) -> int:
+        """Count each photo once, though it may be in several classes. Swaps take photos that are in only one."""
+        pairs = list(zip(self.plan.classes, verdicts, strict=True))
+        whole = {row for group, record in pairs if record["tested_photos"] == len(group.rows) for row in group.rows}
+        return len(whole) + sum(r["tested_photos"] for group, r in pairs if r["tested_photos"] < len(group.rows))
 
     def _accuracy(self) -> AccuracyRecord | None:
         outputs, plan = self.outputs, self.plan

@@ -19,7 +19,7 @@ from visaudit.models.trial_photos import trial_photos
 from visaudit.stats.agreement import clear_winner
 from visaudit.store.cache import VectorCache
 
-_PER_LABEL, _FEWEST, _MOST = 8, 48, 256
+_PER_LABEL, _FEWEST, _MOST = 8, 48, 128
 _FEWEST_OF_LABEL, _CLEAR_LEAD, _LISTED = 3, 0.5, 6
 _NUMBER = re.compile(r"[0-9]{1,6}")
 
@@ -36,7 +36,7 @@ class _Trial:
     """The model's answers for a few photos of each label."""
 
     def __init__(self, model: ClassModel, photos: ImageSet) -> None:
-        count = min(max(_FEWEST, _PER_LABEL * len(photos.class_names)), _MOST)
+        count = _FEWEST if photos.multi_label else min(max(_FEWEST, _PER_LABEL * len(photos.class_names)), _MOST)
         self._samples: Sequence[Sample] = [sample for sample in trial_photos(photos, count) if sample.all_labels]
         self._multi_label = photos.multi_label
         self._features = model.features(ImageSet(tuple(self._samples)), VectorCache()) if self._samples else None
@@ -54,10 +54,14 @@ class _Trial:
         logits = self.logits(model)
         return logits >= 0 if self._multi_label else logits.argmax(axis=1)[:, None] == np.arange(logits.shape[1])
 
-    def favours(self, model: ClassModel, label: str, output: int) -> bool:
-        """Return whether an output is the likeliest for a label's photos or, among very many, in the top hundredth."""
-        totals = model.probabilities(self.logits(model)[self.has(label)]).sum(axis=0)
-        return bool((totals >= totals[output]).sum() <= max(1, len(totals) / 100))
+    def favours(self, model: ClassModel, outputs: Mapping[str, int]) -> bool:
+        """Return whether most labels' outputs are the likeliest for their photos, or in the top hundredth of many."""
+        chances, favoured = model.probabilities(self.logits(model)), []
+        for label, output in outputs.items():
+            if (has := self.has(label)).any():
+                totals = chances[has].sum(axis=0)
+                favoured.append((totals >= totals[output]).sum() <= max(1, len(totals) / 100))
+        return bool(2 * sum(favoured) > len(favoured))
 
 
 def match_labels(model: ClassModel, photos: ImageSet, label_map: Mapping[str, Sequence[str]]) -> Matching:
@@ -162,11 +166,7 @@ def _read_numbers(model: ClassModel, labels: Sequence[str], trial: _Trial) -> tu
         outputs: np.concatenate([answers[trial.has(label), at] for label, at in zip(labels, outputs, strict=True)])
         for outputs in readings
     }
-    favoured = [
-        outputs
-        for outputs in readings
-        if 2 * sum(trial.favours(model, label, at) for label, at in zip(labels, outputs, strict=True)) > len(labels)
-    ]
+    favoured = [outputs for outputs in readings if trial.favours(model, dict(zip(labels, outputs, strict=True)))]
     winner = clear_winner(hits) or (favoured[0] if len(favoured) == 1 else None)
     if winner is None and not named and "number" in readings.values():
         place = next(place for place, meant in enumerate(zip(*readings, strict=True)) if len(set(meant)) > 1)
