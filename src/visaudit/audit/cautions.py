@@ -65,7 +65,7 @@ def _about_labels(plan: Plan) -> Iterator[str]:
             "model gives most of its photos, so its mistakes are unknown. Name the model's classes with --classes."
         )
     if unmatched := [match.label for match in plan.matches if match.output is None]:
-        fate = "so it was not audited" if plan.multi_label else "so those photos were grouped by prediction"
+        fate = "so no test covers that" if plan.multi_label else "so those photos were grouped by prediction"
         yield (
             f"No one class of the model has the name of {listed(unmatched)}, {fate}. Name the model's classes with "
             "--classes, or say which a label means with --label-map."

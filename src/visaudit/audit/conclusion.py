@@ -18,6 +18,7 @@ from visaudit.audit.result import AuditResult, ClassVerdict
 from visaudit.audit.settings import AuditSettings
 from visaudit.audit.verdicts import Evidence, class_verdicts
 from visaudit.findings import Finding
+from visaudit.models.classifiers import Classifier
 
 
 @dataclass(frozen=True)
@@ -60,11 +61,12 @@ class Conclusion:
             else str(group.output)
             for group in plan.classes
         }
+        takes_edits, has_names = isinstance(outputs.model, Classifier), any(outputs.model.aliases)
         columns = list(dict.fromkeys(name for sample in samples for name, _ in sample.columns))
         return replace(
             result,
             not_run=[*not_run(result, self.settings, self._chosen_without_photos()), *result.not_run],
-            next_steps=NextSteps(result, self.settings, invocation, arguments, columns).all(),
+            next_steps=NextSteps(result, self.settings, invocation, arguments, columns, takes_edits, has_names).all(),
         )
 
     def _with_accuracy(self, result: AuditResult) -> AuditResult:

@@ -26,6 +26,8 @@ class NextSteps:
         invocation: The means to repeat it.
         class_arguments: What `--class` takes for each class, by the class's title.
         columns: The other columns of the table of labels.
+        takes_edits: Whether the model can be run on edited photos.
+        has_names: Whether its classes have names.
     """
 
     result: AuditResult
@@ -33,6 +35,8 @@ class NextSteps:
     invocation: Invocation
     class_arguments: Mapping[str, str]
     columns: Sequence[str]
+    takes_edits: bool = True
+    has_names: bool = False
 
     def all(self) -> list[NextStep]:
         """Return the steps, the most pressing first. A model at chance makes all but one of them pointless."""
@@ -57,7 +61,8 @@ class NextSteps:
             why = f"Open photos.csv and filter the column {first.id} on True, to list the photos {which}."
             yield NextStep(why=why, command=None)
         within = [finding for finding in new if not finding.swap]
-        if not self.settings.pairs and any(finding.kind in ("word", "measurement") for finding in within):
+        can_edit = self.takes_edits and not self.settings.pairs
+        if can_edit and any(finding.kind in ("word", "measurement") for finding in within):
             why = "Edit photos to learn whether the attribute itself moves the model, where an edit for it exists."
             yield self._repeat(why, pairs=_PAIRS)
         grouping = [column for column in self.columns if _NAMES_A_GROUP.search(column)]
@@ -70,6 +75,9 @@ class NextSteps:
             why = "Some labels name no class of the model. List its classes in output order in classes.txt."
             if "classes" in self.invocation.options:
                 yield self._repeat("Some labels name no class of the model. Spell them as its classes are spelt.")
+            elif self.has_names:
+                why = "Some labels name no class of the model. In map.csv, write each with the classes that it means."
+                yield self._repeat(why, label_map=Path("map.csv"))
             else:
                 yield self._repeat(why, classes=Path("classes.txt"))
         if wrong := self._titles("seldom_right"):
@@ -93,7 +101,7 @@ class NextSteps:
         if not self.settings.words and (unsuited or any(f.kind == "unnamed" for f in self.result.new_findings)):
             why = "Test your own guesses: write what could differ between these photos in words.txt, a phrase a line."
             yield self._repeat(why, words=Path("words.txt"))
-        if not self.settings.swaps and self.result.was_tested and len(self.result.classes) > 1:
+        if self.takes_edits and not self.settings.swaps and self.result.was_tested and len(self.result.classes) > 1:
             yield self._repeat(
                 "Run the swap tests, which find a shortcut that is in every photo of a class.", swaps=True
             )

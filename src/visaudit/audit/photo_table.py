@@ -59,5 +59,5 @@ def _several_answers(outputs: ModelOutputs, plan: Plan) -> dict[str, Any]:
         "label": ["|".join(sorted(sample.all_labels)) for sample in outputs.images.samples],
         "predicted": ["|".join(sorted(classes[at].name for at in np.flatnonzero(row))) for row in likely],
         "correct": pd.array((likely == present).all(axis=1), dtype="boolean"),
-        **{f"probability of {group.name}": column for group, column in zip(classes, chances.T, strict=True)},
+        **{f"probability of {group.name}": column for group, column in zip(classes, chances.round(12).T, strict=True)},
     }
