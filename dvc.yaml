@@ -35,7 +35,7 @@ stages:
         - profiles.${key}.shortcuts.pairs
         - profiles.${key}.shortcuts.cases
         - profiles.${key}.shortcuts.nulls
-        - pins.yaml: [anthropic, beautifulsoup4, filelock, numpy, openai, pandas, pillow, platformdirs, pyarrow, pydantic, requests, ruamel-yaml, safetensors, tqdm]
+        - pins.yaml: [anthropic, beautifulsoup4, datasets, filelock, imagecodecs, numpy, openai, openpyxl, pandas, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydicom, pyyaml, requests, ruamel-yaml, safetensors, tifffile, tqdm]
       outs:
         - results/${key}/data/reliance
         - results/${key}/data/explain
@@ -52,17 +52,32 @@ stages:
         - src/visaudit/arrays.py
         - src/visaudit/data/__init__.py
         - src/visaudit/data/attributes.py
+        - src/visaudit/data/boxes
+        - src/visaudit/data/cells.py
+        - src/visaudit/data/class_lists.py
         - src/visaudit/data/columns.py
         - src/visaudit/data/datasets
+        - src/visaudit/data/depth.py
+        - src/visaudit/data/dicom.py
+        - src/visaudit/data/file_names.py
+        - src/visaudit/data/held
         - src/visaudit/data/images.py
         - src/visaudit/data/imageset.py
+        - src/visaudit/data/label_cells.py
+        - src/visaudit/data/label_files.py
+        - src/visaudit/data/label_tables.py
         - src/visaudit/data/labelled.py
+        - src/visaudit/data/layouts.py
         - src/visaudit/data/photos.py
         - src/visaudit/data/prepared.py
+        - src/visaudit/data/reading.py
         - src/visaudit/data/regions.py
         - src/visaudit/data/scenes
+        - src/visaudit/data/settings.py
+        - src/visaudit/data/survey.py
         - src/visaudit/data/tables.py
         - src/visaudit/data/text.py
+        - src/visaudit/data/tiff.py
         - src/visaudit/data/words/__init__.py
         - src/visaudit/data/words/artefacts.txt
         - src/visaudit/data/words/phrases.txt
@@ -97,6 +112,7 @@ stages:
         - src/visaudit/store/cache.py
         - src/visaudit/store/files.py
         - src/visaudit/store/formats.py
+        - src/visaudit/store/ownership.py
         - src/visaudit/studies/__init__.py
         - src/visaudit/studies/concepts/__init__.py
         - src/visaudit/studies/concepts/settings.py
@@ -128,7 +144,7 @@ stages:
       params:
         - profiles.${key}.seed
         - profiles.${key}.reliance.classifiers
-        - pins.yaml: [anthropic, beautifulsoup4, numpy, openai, pandas, pillow, platformdirs, pyarrow, pydantic, pydantic-core, ruamel-yaml, safetensors, scipy, timm, torch, torchvision, tqdm, transformers]
+        - pins.yaml: [anthropic, beautifulsoup4, imagecodecs, numpy, onnxruntime, openai, openpyxl, pandas, peft, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydantic-core, pydicom, pyyaml, ruamel-yaml, safetensors, scipy, tifffile, timm, torch, torchvision, tqdm, transformers]
       outs:
         - results/${key}/train_reliance
         - results/${key}/provenance/train_reliance.json
@@ -139,26 +155,41 @@ stages:
         - src/visaudit/agents/connection.py
         - src/visaudit/arrays.py
         - src/visaudit/data/__init__.py
+        - src/visaudit/data/cells.py
+        - src/visaudit/data/class_lists.py
         - src/visaudit/data/class_names.py
         - src/visaudit/data/datasets/__init__.py
+        - src/visaudit/data/depth.py
+        - src/visaudit/data/dicom.py
+        - src/visaudit/data/file_names.py
         - src/visaudit/data/images.py
         - src/visaudit/data/imageset.py
+        - src/visaudit/data/layouts.py
         - src/visaudit/data/prepared.py
+        - src/visaudit/data/tables.py
         - src/visaudit/data/text.py
+        - src/visaudit/data/tiff.py
         - src/visaudit/device.py
         - src/visaudit/edits/__init__.py
         - src/visaudit/edits/settings.py
         - src/visaudit/errors.py
         - src/visaudit/models/__init__.py
+        - src/visaudit/models/checkpoints.py
+        - src/visaudit/models/class_model.py
         - src/visaudit/models/classifiers.py
+        - src/visaudit/models/fingerprints.py
         - src/visaudit/models/head_search.py
         - src/visaudit/models/inference.py
         - src/visaudit/models/loading.py
+        - src/visaudit/models/output_choice.py
+        - src/visaudit/models/repeats.py
         - src/visaudit/models/runner.py
         - src/visaudit/models/settings.py
         - src/visaudit/models/sources
         - src/visaudit/models/training.py
         - src/visaudit/models/training_state.py
+        - src/visaudit/models/trial_photos.py
+        - src/visaudit/models/weight_sets.py
         - src/visaudit/models/weights.py
         - src/visaudit/pipeline/__init__.py
         - src/visaudit/pipeline/graph.py
@@ -173,12 +204,14 @@ stages:
         - src/visaudit/progress.py
         - src/visaudit/settings.py
         - src/visaudit/stats/__init__.py
+        - src/visaudit/stats/agreement.py
         - src/visaudit/stats/regression.py
         - src/visaudit/store/__init__.py
         - src/visaudit/store/atomic.py
         - src/visaudit/store/cache.py
         - src/visaudit/store/files.py
         - src/visaudit/store/formats.py
+        - src/visaudit/store/ownership.py
         - src/visaudit/studies/__init__.py
         - src/visaudit/studies/reliance/__init__.py
         - src/visaudit/studies/reliance/page.html
@@ -196,7 +229,7 @@ stages:
         - profiles.${key}.reliance.concept
         - profiles.${key}.reliance.audits
         - profiles.${key}.reliance.planted_in
-        - pins.yaml: [anthropic, beautifulsoup4, diffusers, numpy, open-clip-torch, openai, pandas, pillow, platformdirs, pyarrow, pydantic, ruamel-yaml, safetensors, scipy, timm, torch, torchvision, tqdm, transformers]
+        - pins.yaml: [anthropic, beautifulsoup4, diffusers, imagecodecs, numpy, onnxruntime, open-clip-torch, openai, openpyxl, pandas, peft, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydicom, pyyaml, ruamel-yaml, safetensors, scipy, tifffile, timm, torch, torchvision, tqdm, transformers]
       outs:
         - results/${key}/embed_reliance
         - results/${key}/provenance/embed_reliance.json
@@ -208,16 +241,25 @@ stages:
         - src/visaudit/arrays.py
         - src/visaudit/data/__init__.py
         - src/visaudit/data/alignment.py
+        - src/visaudit/data/cells.py
+        - src/visaudit/data/class_lists.py
         - src/visaudit/data/class_names.py
         - src/visaudit/data/datasets/__init__.py
+        - src/visaudit/data/depth.py
+        - src/visaudit/data/dicom.py
+        - src/visaudit/data/file_names.py
         - src/visaudit/data/groups.py
         - src/visaudit/data/images.py
         - src/visaudit/data/imageset.py
+        - src/visaudit/data/layouts.py
         - src/visaudit/data/prepared.py
+        - src/visaudit/data/tables.py
         - src/visaudit/data/text.py
+        - src/visaudit/data/tiff.py
         - src/visaudit/data/words/__init__.py
         - src/visaudit/data/words/artefacts.txt
         - src/visaudit/data/words/phrases.txt
+        - src/visaudit/data/words/suitability.py
         - src/visaudit/data/words/words.txt
         - src/visaudit/device.py
         - src/visaudit/edits/__init__.py
@@ -230,20 +272,27 @@ stages:
         - src/visaudit/errors.py
         - src/visaudit/findings
         - src/visaudit/models/__init__.py
+        - src/visaudit/models/checkpoints.py
+        - src/visaudit/models/class_model.py
         - src/visaudit/models/classifiers.py
         - src/visaudit/models/detectors.py
         - src/visaudit/models/diffusion.py
         - src/visaudit/models/encoders.py
+        - src/visaudit/models/fingerprints.py
         - src/visaudit/models/head_search.py
         - src/visaudit/models/inference.py
         - src/visaudit/models/language_models.py
         - src/visaudit/models/lazy_encoder.py
         - src/visaudit/models/loading.py
+        - src/visaudit/models/output_choice.py
+        - src/visaudit/models/repeats.py
         - src/visaudit/models/replay.py
         - src/visaudit/models/runner.py
         - src/visaudit/models/settings.py
         - src/visaudit/models/sources
         - src/visaudit/models/thumbnails.py
+        - src/visaudit/models/trial_photos.py
+        - src/visaudit/models/weight_sets.py
         - src/visaudit/models/weights.py
         - src/visaudit/pipeline/__init__.py
         - src/visaudit/pipeline/load_params.py
@@ -256,6 +305,7 @@ stages:
         - src/visaudit/progress.py
         - src/visaudit/settings.py
         - src/visaudit/stats/__init__.py
+        - src/visaudit/stats/agreement.py
         - src/visaudit/stats/inference.py
         - src/visaudit/stats/max_t.py
         - src/visaudit/stats/measures.py
@@ -286,7 +336,7 @@ stages:
         - profiles.${key}.reliance.planted_in
         - profiles.${key}.reliance.planted
         - profiles.${key}.reliance.objects
-        - pins.yaml: [anthropic, beautifulsoup4, diffusers, jinja2, numpy, open-clip-torch, openai, pandas, pillow, platformdirs, pyarrow, pydantic, pydantic-core, ruamel-yaml, safetensors, scipy, timm, torch, torchvision, tqdm, transformers]
+        - pins.yaml: [anthropic, beautifulsoup4, diffusers, imagecodecs, jinja2, numpy, onnxruntime, open-clip-torch, openai, openpyxl, pandas, peft, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydantic-core, pydicom, pyyaml, ruamel-yaml, safetensors, scipy, tifffile, timm, torch, torchvision, tqdm, transformers]
       outs:
         - results/${key}/reliance
         - results/${key}/provenance/reliance.json
@@ -299,6 +349,9 @@ stages:
         - src/visaudit/arrays.py
         - src/visaudit/data/__init__.py
         - src/visaudit/data/alignment.py
+        - src/visaudit/data/boxes
+        - src/visaudit/data/cells.py
+        - src/visaudit/data/class_lists.py
         - src/visaudit/data/class_names.py
         - src/visaudit/data/columns.py
         - src/visaudit/data/datasets/__init__.py
@@ -312,20 +365,28 @@ stages:
         - src/visaudit/data/datasets/find.py
         - src/visaudit/data/datasets/imagenette.py
         - src/visaudit/data/datasets/rival10.py
+        - src/visaudit/data/depth.py
+        - src/visaudit/data/dicom.py
+        - src/visaudit/data/file_names.py
         - src/visaudit/data/groups.py
+        - src/visaudit/data/held
         - src/visaudit/data/images.py
         - src/visaudit/data/imageset.py
+        - src/visaudit/data/label_cells.py
+        - src/visaudit/data/label_files.py
+        - src/visaudit/data/label_tables.py
         - src/visaudit/data/labelled.py
+        - src/visaudit/data/layouts.py
         - src/visaudit/data/photos.py
         - src/visaudit/data/prepared.py
+        - src/visaudit/data/reading.py
         - src/visaudit/data/regions.py
+        - src/visaudit/data/settings.py
+        - src/visaudit/data/survey.py
         - src/visaudit/data/tables.py
         - src/visaudit/data/text.py
-        - src/visaudit/data/words/__init__.py
-        - src/visaudit/data/words/artefacts.txt
-        - src/visaudit/data/words/phrases.txt
-        - src/visaudit/data/words/sources.py
-        - src/visaudit/data/words/words.txt
+        - src/visaudit/data/tiff.py
+        - src/visaudit/data/words
         - src/visaudit/device.py
         - src/visaudit/edits/__init__.py
         - src/visaudit/edits/bursts.py
@@ -343,21 +404,28 @@ stages:
         - src/visaudit/errors.py
         - src/visaudit/findings
         - src/visaudit/models/__init__.py
+        - src/visaudit/models/checkpoints.py
+        - src/visaudit/models/class_model.py
         - src/visaudit/models/classifiers.py
         - src/visaudit/models/detectors.py
         - src/visaudit/models/diffusion.py
         - src/visaudit/models/encoders.py
+        - src/visaudit/models/fingerprints.py
         - src/visaudit/models/head_search.py
         - src/visaudit/models/inference.py
         - src/visaudit/models/language_models.py
         - src/visaudit/models/lazy_encoder.py
         - src/visaudit/models/loading.py
+        - src/visaudit/models/output_choice.py
+        - src/visaudit/models/repeats.py
         - src/visaudit/models/replay.py
         - src/visaudit/models/runner.py
         - src/visaudit/models/segmenter.py
         - src/visaudit/models/settings.py
         - src/visaudit/models/sources
         - src/visaudit/models/thumbnails.py
+        - src/visaudit/models/trial_photos.py
+        - src/visaudit/models/weight_sets.py
         - src/visaudit/models/weights.py
         - src/visaudit/pipeline/__init__.py
         - src/visaudit/pipeline/graph.py
@@ -373,6 +441,7 @@ stages:
         - src/visaudit/progress.py
         - src/visaudit/settings.py
         - src/visaudit/stats/__init__.py
+        - src/visaudit/stats/agreement.py
         - src/visaudit/stats/inference.py
         - src/visaudit/stats/max_t.py
         - src/visaudit/stats/measures.py
@@ -407,7 +476,7 @@ stages:
         - profiles.${key}.encoder
         - profiles.${key}.reliance.segmenter
         - profiles.${key}.reliance.systems
-        - pins.yaml: [anthropic, beautifulsoup4, diffusers, jinja2, numpy, open-clip-torch, openai, pandas, pillow, platformdirs, pyarrow, pydantic, pydantic-core, ruamel-yaml, safetensors, scipy, timm, torch, torchvision, tqdm, transformers]
+        - pins.yaml: [anthropic, beautifulsoup4, diffusers, imagecodecs, jinja2, numpy, onnxruntime, open-clip-torch, openai, openpyxl, pandas, peft, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydantic-core, pydicom, pyyaml, ruamel-yaml, safetensors, scipy, tifffile, timm, torch, torchvision, tqdm, transformers]
       outs:
         - results/${key}/reliance_systems
         - results/${key}/provenance/reliance_systems.json
@@ -418,6 +487,9 @@ stages:
         - src/visaudit/arrays.py
         - src/visaudit/data/__init__.py
         - src/visaudit/data/alignment.py
+        - src/visaudit/data/boxes
+        - src/visaudit/data/cells.py
+        - src/visaudit/data/class_lists.py
         - src/visaudit/data/class_names.py
         - src/visaudit/data/columns.py
         - src/visaudit/data/datasets/__init__.py
@@ -431,20 +503,28 @@ stages:
         - src/visaudit/data/datasets/find.py
         - src/visaudit/data/datasets/imagenette.py
         - src/visaudit/data/datasets/rival10.py
+        - src/visaudit/data/depth.py
+        - src/visaudit/data/dicom.py
+        - src/visaudit/data/file_names.py
         - src/visaudit/data/groups.py
+        - src/visaudit/data/held
         - src/visaudit/data/images.py
         - src/visaudit/data/imageset.py
+        - src/visaudit/data/label_cells.py
+        - src/visaudit/data/label_files.py
+        - src/visaudit/data/label_tables.py
         - src/visaudit/data/labelled.py
+        - src/visaudit/data/layouts.py
         - src/visaudit/data/photos.py
         - src/visaudit/data/prepared.py
+        - src/visaudit/data/reading.py
         - src/visaudit/data/regions.py
+        - src/visaudit/data/settings.py
+        - src/visaudit/data/survey.py
         - src/visaudit/data/tables.py
         - src/visaudit/data/text.py
-        - src/visaudit/data/words/__init__.py
-        - src/visaudit/data/words/artefacts.txt
-        - src/visaudit/data/words/phrases.txt
-        - src/visaudit/data/words/sources.py
-        - src/visaudit/data/words/words.txt
+        - src/visaudit/data/tiff.py
+        - src/visaudit/data/words
         - src/visaudit/device.py
         - src/visaudit/edits/__init__.py
         - src/visaudit/edits/colour.py
@@ -461,21 +541,28 @@ stages:
         - src/visaudit/errors.py
         - src/visaudit/findings
         - src/visaudit/models/__init__.py
+        - src/visaudit/models/checkpoints.py
+        - src/visaudit/models/class_model.py
         - src/visaudit/models/classifiers.py
         - src/visaudit/models/detectors.py
         - src/visaudit/models/diffusion.py
         - src/visaudit/models/encoders.py
+        - src/visaudit/models/fingerprints.py
         - src/visaudit/models/head_search.py
         - src/visaudit/models/inference.py
         - src/visaudit/models/language_models.py
         - src/visaudit/models/lazy_encoder.py
         - src/visaudit/models/loading.py
+        - src/visaudit/models/output_choice.py
+        - src/visaudit/models/repeats.py
         - src/visaudit/models/replay.py
         - src/visaudit/models/runner.py
         - src/visaudit/models/segmenter.py
         - src/visaudit/models/settings.py
         - src/visaudit/models/sources
         - src/visaudit/models/thumbnails.py
+        - src/visaudit/models/trial_photos.py
+        - src/visaudit/models/weight_sets.py
         - src/visaudit/models/weights.py
         - src/visaudit/pipeline/__init__.py
         - src/visaudit/pipeline/graph.py
@@ -490,6 +577,7 @@ stages:
         - src/visaudit/progress.py
         - src/visaudit/settings.py
         - src/visaudit/stats/__init__.py
+        - src/visaudit/stats/agreement.py
         - src/visaudit/stats/inference.py
         - src/visaudit/stats/max_t.py
         - src/visaudit/stats/measures.py
@@ -520,7 +608,7 @@ stages:
     do:
       cmd: ${pipeline} stage plot_reliance ${key}
       params:
-        - pins.yaml: [beautifulsoup4, jinja2, matplotlib, numpy, pandas, pillow, platformdirs, pyarrow, pydantic, ruamel-yaml, safetensors, scipy]
+        - pins.yaml: [beautifulsoup4, imagecodecs, jinja2, matplotlib, numpy, pandas, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydicom, pyyaml, ruamel-yaml, safetensors, scipy, tifffile, tqdm]
       outs:
         - figures/${key}/reliance: {cache: false}
       deps:
@@ -533,10 +621,13 @@ stages:
         - src/visaudit/data/__init__.py
         - src/visaudit/data/alignment.py
         - src/visaudit/data/datasets/__init__.py
+        - src/visaudit/data/depth.py
+        - src/visaudit/data/dicom.py
         - src/visaudit/data/groups.py
         - src/visaudit/data/images.py
         - src/visaudit/data/imageset.py
         - src/visaudit/data/text.py
+        - src/visaudit/data/tiff.py
         - src/visaudit/data/words/__init__.py
         - src/visaudit/data/words/artefacts.txt
         - src/visaudit/data/words/phrases.txt
@@ -557,6 +648,7 @@ stages:
         - src/visaudit/pipeline/stages/plot.py
         - src/visaudit/pipeline/study.py
         - src/visaudit/plotting
+        - src/visaudit/progress.py
         - src/visaudit/settings.py
         - src/visaudit/stats/__init__.py
         - src/visaudit/stats/inference.py
@@ -565,6 +657,7 @@ stages:
         - src/visaudit/store/cache.py
         - src/visaudit/store/files.py
         - src/visaudit/store/formats.py
+        - src/visaudit/store/ownership.py
         - src/visaudit/studies/__init__.py
         - src/visaudit/studies/reliance/__init__.py
         - src/visaudit/studies/reliance/figures
@@ -586,7 +679,7 @@ stages:
       params:
         - profiles.${key}.seed
         - profiles.${key}.explain.classifiers
-        - pins.yaml: [beautifulsoup4, numpy, pandas, pillow, platformdirs, pyarrow, pydantic, pydantic-core, ruamel-yaml, safetensors, scipy, timm, torch, torchvision, tqdm, transformers]
+        - pins.yaml: [beautifulsoup4, imagecodecs, numpy, onnxruntime, openpyxl, pandas, peft, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydantic-core, pydicom, pyyaml, ruamel-yaml, safetensors, scipy, tifffile, timm, torch, torchvision, tqdm, transformers]
       outs:
         - results/${key}/train_explain
         - results/${key}/provenance/train_explain.json
@@ -595,24 +688,40 @@ stages:
         - src/visaudit/__init__.py
         - src/visaudit/arrays.py
         - src/visaudit/data/__init__.py
+        - src/visaudit/data/cells.py
+        - src/visaudit/data/class_lists.py
         - src/visaudit/data/class_names.py
         - src/visaudit/data/datasets/__init__.py
+        - src/visaudit/data/depth.py
+        - src/visaudit/data/dicom.py
+        - src/visaudit/data/file_names.py
         - src/visaudit/data/images.py
         - src/visaudit/data/imageset.py
+        - src/visaudit/data/layouts.py
         - src/visaudit/data/prepared.py
+        - src/visaudit/data/settings.py
+        - src/visaudit/data/tables.py
         - src/visaudit/data/text.py
+        - src/visaudit/data/tiff.py
         - src/visaudit/device.py
         - src/visaudit/errors.py
         - src/visaudit/models/__init__.py
+        - src/visaudit/models/checkpoints.py
+        - src/visaudit/models/class_model.py
         - src/visaudit/models/classifiers.py
+        - src/visaudit/models/fingerprints.py
         - src/visaudit/models/head_search.py
         - src/visaudit/models/inference.py
         - src/visaudit/models/loading.py
+        - src/visaudit/models/output_choice.py
+        - src/visaudit/models/repeats.py
         - src/visaudit/models/runner.py
         - src/visaudit/models/settings.py
         - src/visaudit/models/sources
         - src/visaudit/models/training.py
         - src/visaudit/models/training_state.py
+        - src/visaudit/models/trial_photos.py
+        - src/visaudit/models/weight_sets.py
         - src/visaudit/models/weights.py
         - src/visaudit/pipeline/__init__.py
         - src/visaudit/pipeline/graph.py
@@ -627,12 +736,14 @@ stages:
         - src/visaudit/progress.py
         - src/visaudit/settings.py
         - src/visaudit/stats/__init__.py
+        - src/visaudit/stats/agreement.py
         - src/visaudit/stats/regression.py
         - src/visaudit/store/__init__.py
         - src/visaudit/store/atomic.py
         - src/visaudit/store/cache.py
         - src/visaudit/store/files.py
         - src/visaudit/store/formats.py
+        - src/visaudit/store/ownership.py
         - src/visaudit/studies/__init__.py
         - src/visaudit/studies/explain/__init__.py
         - src/visaudit/studies/explain/method/__init__.py
@@ -648,7 +759,7 @@ stages:
         - profiles.${key}.encoder
         - profiles.${key}.explain.templates
         - profiles.${key}.explain.cases
-        - pins.yaml: [beautifulsoup4, numpy, open-clip-torch, pandas, pillow, platformdirs, pyarrow, pydantic, ruamel-yaml, safetensors, scipy, timm, torch, torchvision, tqdm, transformers]
+        - pins.yaml: [beautifulsoup4, imagecodecs, numpy, onnxruntime, open-clip-torch, openpyxl, pandas, peft, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydicom, pyyaml, ruamel-yaml, safetensors, scipy, tifffile, timm, torch, torchvision, tqdm, transformers]
       outs:
         - results/${key}/embed_explain
         - results/${key}/provenance/embed_explain.json
@@ -658,12 +769,21 @@ stages:
         - src/visaudit/__init__.py
         - src/visaudit/arrays.py
         - src/visaudit/data/__init__.py
+        - src/visaudit/data/cells.py
+        - src/visaudit/data/class_lists.py
         - src/visaudit/data/class_names.py
         - src/visaudit/data/datasets/__init__.py
+        - src/visaudit/data/depth.py
+        - src/visaudit/data/dicom.py
+        - src/visaudit/data/file_names.py
         - src/visaudit/data/images.py
         - src/visaudit/data/imageset.py
+        - src/visaudit/data/layouts.py
         - src/visaudit/data/prepared.py
+        - src/visaudit/data/settings.py
+        - src/visaudit/data/tables.py
         - src/visaudit/data/text.py
+        - src/visaudit/data/tiff.py
         - src/visaudit/data/words/__init__.py
         - src/visaudit/data/words/artefacts.txt
         - src/visaudit/data/words/phrases.txt
@@ -672,14 +792,21 @@ stages:
         - src/visaudit/device.py
         - src/visaudit/errors.py
         - src/visaudit/models/__init__.py
+        - src/visaudit/models/checkpoints.py
+        - src/visaudit/models/class_model.py
         - src/visaudit/models/classifiers.py
         - src/visaudit/models/encoders.py
+        - src/visaudit/models/fingerprints.py
         - src/visaudit/models/head_search.py
         - src/visaudit/models/inference.py
         - src/visaudit/models/loading.py
+        - src/visaudit/models/output_choice.py
+        - src/visaudit/models/repeats.py
         - src/visaudit/models/runner.py
         - src/visaudit/models/settings.py
         - src/visaudit/models/sources
+        - src/visaudit/models/trial_photos.py
+        - src/visaudit/models/weight_sets.py
         - src/visaudit/models/weights.py
         - src/visaudit/pipeline/__init__.py
         - src/visaudit/pipeline/load_params.py
@@ -692,12 +819,14 @@ stages:
         - src/visaudit/progress.py
         - src/visaudit/settings.py
         - src/visaudit/stats/__init__.py
+        - src/visaudit/stats/agreement.py
         - src/visaudit/stats/regression.py
         - src/visaudit/store/__init__.py
         - src/visaudit/store/atomic.py
         - src/visaudit/store/cache.py
         - src/visaudit/store/files.py
         - src/visaudit/store/formats.py
+        - src/visaudit/store/ownership.py
         - src/visaudit/studies/__init__.py
         - src/visaudit/studies/explain/__init__.py
         - src/visaudit/studies/explain/inputs.py
@@ -715,7 +844,7 @@ stages:
         - profiles.${key}.seed
         - profiles.${key}.explain.cases
         - profiles.${key}.explain.study
-        - pins.yaml: [anthropic, beautifulsoup4, numba, numpy, openai, pandas, pillow, platformdirs, pyarrow, pydantic, pydantic-core, python-sat, ruamel-yaml, safetensors, scipy, tqdm]
+        - pins.yaml: [anthropic, beautifulsoup4, imagecodecs, numba, numpy, openai, pandas, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydantic-core, pydicom, python-sat, pyyaml, ruamel-yaml, safetensors, scipy, tifffile, tqdm]
       outs:
         - results/${key}/explain
         - results/${key}/provenance/explain.json
@@ -731,10 +860,14 @@ stages:
         - src/visaudit/arrays.py
         - src/visaudit/data/__init__.py
         - src/visaudit/data/datasets/__init__.py
+        - src/visaudit/data/depth.py
+        - src/visaudit/data/dicom.py
         - src/visaudit/data/images.py
         - src/visaudit/data/imageset.py
         - src/visaudit/data/npz.py
+        - src/visaudit/data/settings.py
         - src/visaudit/data/text.py
+        - src/visaudit/data/tiff.py
         - src/visaudit/errors.py
         - src/visaudit/models/__init__.py
         - src/visaudit/models/replay.py
@@ -771,7 +904,7 @@ stages:
     do:
       cmd: ${pipeline} stage plot_explain ${key}
       params:
-        - pins.yaml: [beautifulsoup4, matplotlib, numpy, pandas, platformdirs, pyarrow, pydantic, ruamel-yaml, safetensors, scipy]
+        - pins.yaml: [beautifulsoup4, matplotlib, numpy, pandas, platformdirs, pyarrow, pydantic, pyyaml, ruamel-yaml, safetensors, scipy, tqdm]
       outs:
         - figures/${key}/explain: {cache: false}
       deps:
@@ -780,6 +913,7 @@ stages:
         - src/visaudit/arrays.py
         - src/visaudit/data/__init__.py
         - src/visaudit/data/datasets/__init__.py
+        - src/visaudit/data/settings.py
         - src/visaudit/data/text.py
         - src/visaudit/errors.py
         - src/visaudit/models/__init__.py
@@ -793,12 +927,14 @@ stages:
         - src/visaudit/pipeline/stages/plot.py
         - src/visaudit/pipeline/study.py
         - src/visaudit/plotting
+        - src/visaudit/progress.py
         - src/visaudit/settings.py
         - src/visaudit/store/__init__.py
         - src/visaudit/store/atomic.py
         - src/visaudit/store/cache.py
         - src/visaudit/store/files.py
         - src/visaudit/store/formats.py
+        - src/visaudit/store/ownership.py
         - src/visaudit/studies/__init__.py
         - src/visaudit/studies/explain/__init__.py
         - src/visaudit/studies/explain/figures
@@ -821,7 +957,7 @@ stages:
       params:
         - profiles.${key}.seed
         - profiles.${key}.leakage.bottleneck
-        - pins.yaml: [beautifulsoup4, numpy, pandas, pillow, platformdirs, pyarrow, pydantic, pydantic-core, ruamel-yaml, safetensors, scipy, timm, torch, torchvision, tqdm, transformers]
+        - pins.yaml: [beautifulsoup4, imagecodecs, numpy, onnxruntime, openpyxl, pandas, peft, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydantic-core, pydicom, pyyaml, ruamel-yaml, safetensors, scipy, tifffile, timm, torch, torchvision, tqdm, transformers]
       outs:
         - results/${key}/train_leakage
         - results/${key}/provenance/train_leakage.json
@@ -831,27 +967,42 @@ stages:
         - src/visaudit/arrays.py
         - src/visaudit/data/__init__.py
         - src/visaudit/data/attributes.py
+        - src/visaudit/data/cells.py
+        - src/visaudit/data/class_lists.py
         - src/visaudit/data/class_names.py
         - src/visaudit/data/datasets/__init__.py
+        - src/visaudit/data/depth.py
+        - src/visaudit/data/dicom.py
+        - src/visaudit/data/file_names.py
         - src/visaudit/data/images.py
         - src/visaudit/data/imageset.py
+        - src/visaudit/data/layouts.py
         - src/visaudit/data/prepared.py
+        - src/visaudit/data/tables.py
         - src/visaudit/data/text.py
+        - src/visaudit/data/tiff.py
         - src/visaudit/device.py
         - src/visaudit/errors.py
         - src/visaudit/models/__init__.py
         - src/visaudit/models/backbone_stages.py
         - src/visaudit/models/bottleneck.py
         - src/visaudit/models/bottleneck_training.py
+        - src/visaudit/models/checkpoints.py
+        - src/visaudit/models/class_model.py
         - src/visaudit/models/classifiers.py
+        - src/visaudit/models/fingerprints.py
         - src/visaudit/models/head_search.py
         - src/visaudit/models/inference.py
         - src/visaudit/models/loading.py
+        - src/visaudit/models/output_choice.py
+        - src/visaudit/models/repeats.py
         - src/visaudit/models/runner.py
         - src/visaudit/models/settings.py
         - src/visaudit/models/sources
         - src/visaudit/models/training.py
         - src/visaudit/models/training_state.py
+        - src/visaudit/models/trial_photos.py
+        - src/visaudit/models/weight_sets.py
         - src/visaudit/models/weights.py
         - src/visaudit/pipeline/__init__.py
         - src/visaudit/pipeline/graph.py
@@ -866,12 +1017,14 @@ stages:
         - src/visaudit/progress.py
         - src/visaudit/settings.py
         - src/visaudit/stats/__init__.py
+        - src/visaudit/stats/agreement.py
         - src/visaudit/stats/regression.py
         - src/visaudit/store/__init__.py
         - src/visaudit/store/atomic.py
         - src/visaudit/store/cache.py
         - src/visaudit/store/files.py
         - src/visaudit/store/formats.py
+        - src/visaudit/store/ownership.py
         - src/visaudit/studies/__init__.py
         - src/visaudit/studies/leakage/__init__.py
         - src/visaudit/studies/leakage/method/__init__.py
@@ -886,7 +1039,7 @@ stages:
       cmd: ${pipeline} stage embed_leakage ${key}
       params:
         - profiles.${key}.seed
-        - pins.yaml: [beautifulsoup4, numpy, pandas, pillow, platformdirs, pyarrow, pydantic, pydantic-core, ruamel-yaml, safetensors, scipy, timm, torch, torchvision, tqdm, transformers]
+        - pins.yaml: [beautifulsoup4, imagecodecs, numpy, onnxruntime, openpyxl, pandas, peft, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydantic-core, pydicom, pyyaml, ruamel-yaml, safetensors, scipy, tifffile, timm, torch, torchvision, tqdm, transformers]
       outs:
         - results/${key}/embed_leakage
         - results/${key}/provenance/embed_leakage.json
@@ -897,27 +1050,42 @@ stages:
         - src/visaudit/arrays.py
         - src/visaudit/data/__init__.py
         - src/visaudit/data/attributes.py
+        - src/visaudit/data/cells.py
+        - src/visaudit/data/class_lists.py
         - src/visaudit/data/class_names.py
         - src/visaudit/data/datasets/__init__.py
+        - src/visaudit/data/depth.py
+        - src/visaudit/data/dicom.py
+        - src/visaudit/data/file_names.py
         - src/visaudit/data/images.py
         - src/visaudit/data/imageset.py
+        - src/visaudit/data/layouts.py
         - src/visaudit/data/prepared.py
+        - src/visaudit/data/tables.py
         - src/visaudit/data/text.py
+        - src/visaudit/data/tiff.py
         - src/visaudit/device.py
         - src/visaudit/errors.py
         - src/visaudit/models/__init__.py
         - src/visaudit/models/backbone_stages.py
         - src/visaudit/models/bottleneck.py
         - src/visaudit/models/bottleneck_training.py
+        - src/visaudit/models/checkpoints.py
+        - src/visaudit/models/class_model.py
         - src/visaudit/models/classifiers.py
+        - src/visaudit/models/fingerprints.py
         - src/visaudit/models/head_search.py
         - src/visaudit/models/inference.py
         - src/visaudit/models/loading.py
+        - src/visaudit/models/output_choice.py
+        - src/visaudit/models/repeats.py
         - src/visaudit/models/runner.py
         - src/visaudit/models/settings.py
         - src/visaudit/models/sources
         - src/visaudit/models/training.py
         - src/visaudit/models/training_state.py
+        - src/visaudit/models/trial_photos.py
+        - src/visaudit/models/weight_sets.py
         - src/visaudit/models/weights.py
         - src/visaudit/pipeline/__init__.py
         - src/visaudit/pipeline/graph.py
@@ -932,12 +1100,14 @@ stages:
         - src/visaudit/progress.py
         - src/visaudit/settings.py
         - src/visaudit/stats/__init__.py
+        - src/visaudit/stats/agreement.py
         - src/visaudit/stats/regression.py
         - src/visaudit/store/__init__.py
         - src/visaudit/store/atomic.py
         - src/visaudit/store/cache.py
         - src/visaudit/store/files.py
         - src/visaudit/store/formats.py
+        - src/visaudit/store/ownership.py
         - src/visaudit/studies/__init__.py
         - src/visaudit/studies/leakage/__init__.py
         - src/visaudit/studies/leakage/embedding.py
@@ -955,7 +1125,7 @@ stages:
         - profiles.${key}.seed
         - profiles.${key}.leakage.study
         - profiles.${key}.leakage.validation
-        - pins.yaml: [beautifulsoup4, numpy, pandas, pillow, platformdirs, pyarrow, pydantic, pydantic-core, ruamel-yaml, safetensors, scipy, torch, tqdm]
+        - pins.yaml: [beautifulsoup4, imagecodecs, numpy, openpyxl, pandas, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydantic-core, pydicom, pyyaml, ruamel-yaml, safetensors, scipy, tifffile, torch, tqdm]
       outs:
         - results/${key}/leakage
         - results/${key}/provenance/leakage.json
@@ -965,6 +1135,9 @@ stages:
         - src/visaudit/__init__.py
         - src/visaudit/arrays.py
         - src/visaudit/data/__init__.py
+        - src/visaudit/data/boxes
+        - src/visaudit/data/cells.py
+        - src/visaudit/data/class_lists.py
         - src/visaudit/data/columns.py
         - src/visaudit/data/datasets/__init__.py
         - src/visaudit/data/datasets/broden.py
@@ -977,15 +1150,27 @@ stages:
         - src/visaudit/data/datasets/find.py
         - src/visaudit/data/datasets/imagenette.py
         - src/visaudit/data/datasets/rival10.py
+        - src/visaudit/data/depth.py
+        - src/visaudit/data/dicom.py
+        - src/visaudit/data/file_names.py
+        - src/visaudit/data/held
         - src/visaudit/data/images.py
         - src/visaudit/data/imageset.py
+        - src/visaudit/data/label_cells.py
+        - src/visaudit/data/label_files.py
+        - src/visaudit/data/label_tables.py
         - src/visaudit/data/labelled.py
+        - src/visaudit/data/layouts.py
         - src/visaudit/data/npz.py
         - src/visaudit/data/photos.py
         - src/visaudit/data/prepared.py
+        - src/visaudit/data/reading.py
         - src/visaudit/data/regions.py
+        - src/visaudit/data/settings.py
+        - src/visaudit/data/survey.py
         - src/visaudit/data/tables.py
         - src/visaudit/data/text.py
+        - src/visaudit/data/tiff.py
         - src/visaudit/device.py
         - src/visaudit/errors.py
         - src/visaudit/findings
@@ -1015,6 +1200,7 @@ stages:
         - src/visaudit/store/cache.py
         - src/visaudit/store/files.py
         - src/visaudit/store/formats.py
+        - src/visaudit/store/ownership.py
         - src/visaudit/studies/__init__.py
         - src/visaudit/studies/leakage/__init__.py
         - src/visaudit/studies/leakage/arrays.py
@@ -1036,7 +1222,7 @@ stages:
         - profiles.${key}.leakage.bottleneck
         - profiles.${key}.leakage.study
         - profiles.${key}.leakage.variants
-        - pins.yaml: [beautifulsoup4, numpy, pandas, pillow, platformdirs, pyarrow, pydantic, pydantic-core, ruamel-yaml, safetensors, scipy, timm, torch, torchvision, tqdm, transformers]
+        - pins.yaml: [beautifulsoup4, imagecodecs, numpy, onnxruntime, openpyxl, pandas, peft, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydantic-core, pydicom, pyyaml, ruamel-yaml, safetensors, scipy, tifffile, timm, torch, torchvision, tqdm, transformers]
       outs:
         - results/${key}/leakage_variants
         - results/${key}/provenance/leakage_variants.json
@@ -1046,6 +1232,9 @@ stages:
         - src/visaudit/arrays.py
         - src/visaudit/data/__init__.py
         - src/visaudit/data/attributes.py
+        - src/visaudit/data/boxes
+        - src/visaudit/data/cells.py
+        - src/visaudit/data/class_lists.py
         - src/visaudit/data/class_names.py
         - src/visaudit/data/columns.py
         - src/visaudit/data/datasets/__init__.py
@@ -1059,15 +1248,27 @@ stages:
         - src/visaudit/data/datasets/find.py
         - src/visaudit/data/datasets/imagenette.py
         - src/visaudit/data/datasets/rival10.py
+        - src/visaudit/data/depth.py
+        - src/visaudit/data/dicom.py
+        - src/visaudit/data/file_names.py
+        - src/visaudit/data/held
         - src/visaudit/data/images.py
         - src/visaudit/data/imageset.py
+        - src/visaudit/data/label_cells.py
+        - src/visaudit/data/label_files.py
+        - src/visaudit/data/label_tables.py
         - src/visaudit/data/labelled.py
+        - src/visaudit/data/layouts.py
         - src/visaudit/data/npz.py
         - src/visaudit/data/photos.py
         - src/visaudit/data/prepared.py
+        - src/visaudit/data/reading.py
         - src/visaudit/data/regions.py
+        - src/visaudit/data/settings.py
+        - src/visaudit/data/survey.py
         - src/visaudit/data/tables.py
         - src/visaudit/data/text.py
+        - src/visaudit/data/tiff.py
         - src/visaudit/device.py
         - src/visaudit/errors.py
         - src/visaudit/findings
@@ -1075,15 +1276,22 @@ stages:
         - src/visaudit/models/backbone_stages.py
         - src/visaudit/models/bottleneck.py
         - src/visaudit/models/bottleneck_training.py
+        - src/visaudit/models/checkpoints.py
+        - src/visaudit/models/class_model.py
         - src/visaudit/models/classifiers.py
+        - src/visaudit/models/fingerprints.py
         - src/visaudit/models/head_search.py
         - src/visaudit/models/inference.py
         - src/visaudit/models/loading.py
+        - src/visaudit/models/output_choice.py
+        - src/visaudit/models/repeats.py
         - src/visaudit/models/runner.py
         - src/visaudit/models/settings.py
         - src/visaudit/models/sources
         - src/visaudit/models/training.py
         - src/visaudit/models/training_state.py
+        - src/visaudit/models/trial_photos.py
+        - src/visaudit/models/weight_sets.py
         - src/visaudit/models/weights.py
         - src/visaudit/pipeline/__init__.py
         - src/visaudit/pipeline/graph.py
@@ -1098,6 +1306,7 @@ stages:
         - src/visaudit/progress.py
         - src/visaudit/settings.py
         - src/visaudit/stats/__init__.py
+        - src/visaudit/stats/agreement.py
         - src/visaudit/stats/design.py
         - src/visaudit/stats/inference.py
         - src/visaudit/stats/measures.py
@@ -1109,6 +1318,7 @@ stages:
         - src/visaudit/store/cache.py
         - src/visaudit/store/files.py
         - src/visaudit/store/formats.py
+        - src/visaudit/store/ownership.py
         - src/visaudit/studies/__init__.py
         - src/visaudit/studies/leakage/__init__.py
         - src/visaudit/studies/leakage/arrays.py
@@ -1138,7 +1348,7 @@ stages:
     do:
       cmd: ${pipeline} stage plot_leakage ${key}
       params:
-        - pins.yaml: [beautifulsoup4, matplotlib, numpy, pandas, pillow, platformdirs, pyarrow, pydantic, pydantic-core, ruamel-yaml, safetensors, scipy]
+        - pins.yaml: [beautifulsoup4, matplotlib, numpy, pandas, pillow, platformdirs, pyarrow, pydantic, pydantic-core, pyyaml, ruamel-yaml, safetensors, scipy, tqdm]
       outs:
         - figures/${key}/leakage: {cache: false}
       deps:
@@ -1162,6 +1372,7 @@ stages:
         - src/visaudit/pipeline/stages/plot.py
         - src/visaudit/pipeline/study.py
         - src/visaudit/plotting
+        - src/visaudit/progress.py
         - src/visaudit/settings.py
         - src/visaudit/stats/__init__.py
         - src/visaudit/stats/inference.py
@@ -1170,6 +1381,7 @@ stages:
         - src/visaudit/store/cache.py
         - src/visaudit/store/files.py
         - src/visaudit/store/formats.py
+        - src/visaudit/store/ownership.py
         - src/visaudit/studies/__init__.py
         - src/visaudit/studies/leakage/__init__.py
         - src/visaudit/studies/leakage/figures
@@ -1188,7 +1400,7 @@ stages:
       params:
         - profiles.${key}.seed
         - profiles.${key}.find.parts
-        - pins.yaml: [anthropic, beautifulsoup4, numba, numpy, openai, pandas, pillow, platformdirs, pyarrow, pydantic, pydantic-core, ruamel-yaml, safetensors, scipy, torch, tqdm, transformers]
+        - pins.yaml: [anthropic, beautifulsoup4, imagecodecs, numba, numpy, openai, pandas, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydantic-core, pydicom, pyyaml, ruamel-yaml, safetensors, scipy, tifffile, torch, tqdm, transformers]
       outs:
         - results/${key}/find
         - results/${key}/provenance/find.json
@@ -1199,9 +1411,12 @@ stages:
         - src/visaudit/arrays.py
         - src/visaudit/data/__init__.py
         - src/visaudit/data/datasets/__init__.py
+        - src/visaudit/data/depth.py
+        - src/visaudit/data/dicom.py
         - src/visaudit/data/images.py
         - src/visaudit/data/imageset.py
         - src/visaudit/data/text.py
+        - src/visaudit/data/tiff.py
         - src/visaudit/device.py
         - src/visaudit/errors.py
         - src/visaudit/models/__init__.py
@@ -1244,7 +1459,7 @@ stages:
     do:
       cmd: ${pipeline} stage plot_find ${key}
       params:
-        - pins.yaml: [anthropic, beautifulsoup4, matplotlib, numpy, openai, pandas, pillow, platformdirs, pyarrow, pydantic, ruamel-yaml, safetensors, scipy]
+        - pins.yaml: [anthropic, beautifulsoup4, imagecodecs, matplotlib, numpy, openai, pandas, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydicom, pyyaml, ruamel-yaml, safetensors, scipy, tifffile, tqdm]
       outs:
         - figures/${key}/find: {cache: false}
       deps:
@@ -1257,9 +1472,12 @@ stages:
         - src/visaudit/arrays.py
         - src/visaudit/data/__init__.py
         - src/visaudit/data/datasets/__init__.py
+        - src/visaudit/data/depth.py
+        - src/visaudit/data/dicom.py
         - src/visaudit/data/images.py
         - src/visaudit/data/imageset.py
         - src/visaudit/data/text.py
+        - src/visaudit/data/tiff.py
         - src/visaudit/errors.py
         - src/visaudit/models/__init__.py
         - src/visaudit/models/settings.py
@@ -1272,6 +1490,7 @@ stages:
         - src/visaudit/pipeline/stages/plot.py
         - src/visaudit/pipeline/study.py
         - src/visaudit/plotting
+        - src/visaudit/progress.py
         - src/visaudit/settings.py
         - src/visaudit/stats/__init__.py
         - src/visaudit/stats/inference.py
@@ -1280,6 +1499,7 @@ stages:
         - src/visaudit/store/cache.py
         - src/visaudit/store/files.py
         - src/visaudit/store/formats.py
+        - src/visaudit/store/ownership.py
         - src/visaudit/studies/__init__.py
         - src/visaudit/studies/find/__init__.py
         - src/visaudit/studies/find/figures
@@ -1299,7 +1519,7 @@ stages:
       params:
         - profiles.${key}.seed
         - profiles.${key}.concepts.classifiers
-        - pins.yaml: [beautifulsoup4, numpy, pandas, pillow, platformdirs, pyarrow, pydantic, pydantic-core, ruamel-yaml, safetensors, scipy, timm, torch, torchvision, tqdm, transformers]
+        - pins.yaml: [beautifulsoup4, imagecodecs, numpy, onnxruntime, openpyxl, pandas, peft, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydantic-core, pydicom, pyyaml, ruamel-yaml, safetensors, scipy, tifffile, timm, torch, torchvision, tqdm, transformers]
       outs:
         - results/${key}/train_concepts
         - results/${key}/provenance/train_concepts.json
@@ -1308,24 +1528,39 @@ stages:
         - src/visaudit/__init__.py
         - src/visaudit/arrays.py
         - src/visaudit/data/__init__.py
+        - src/visaudit/data/cells.py
+        - src/visaudit/data/class_lists.py
         - src/visaudit/data/class_names.py
         - src/visaudit/data/datasets/__init__.py
+        - src/visaudit/data/depth.py
+        - src/visaudit/data/dicom.py
+        - src/visaudit/data/file_names.py
         - src/visaudit/data/images.py
         - src/visaudit/data/imageset.py
+        - src/visaudit/data/layouts.py
         - src/visaudit/data/prepared.py
+        - src/visaudit/data/tables.py
         - src/visaudit/data/text.py
+        - src/visaudit/data/tiff.py
         - src/visaudit/device.py
         - src/visaudit/errors.py
         - src/visaudit/models/__init__.py
+        - src/visaudit/models/checkpoints.py
+        - src/visaudit/models/class_model.py
         - src/visaudit/models/classifiers.py
+        - src/visaudit/models/fingerprints.py
         - src/visaudit/models/head_search.py
         - src/visaudit/models/inference.py
         - src/visaudit/models/loading.py
+        - src/visaudit/models/output_choice.py
+        - src/visaudit/models/repeats.py
         - src/visaudit/models/runner.py
         - src/visaudit/models/settings.py
         - src/visaudit/models/sources
         - src/visaudit/models/training.py
         - src/visaudit/models/training_state.py
+        - src/visaudit/models/trial_photos.py
+        - src/visaudit/models/weight_sets.py
         - src/visaudit/models/weights.py
         - src/visaudit/pipeline/__init__.py
         - src/visaudit/pipeline/graph.py
@@ -1340,12 +1575,14 @@ stages:
         - src/visaudit/progress.py
         - src/visaudit/settings.py
         - src/visaudit/stats/__init__.py
+        - src/visaudit/stats/agreement.py
         - src/visaudit/stats/regression.py
         - src/visaudit/store/__init__.py
         - src/visaudit/store/atomic.py
         - src/visaudit/store/cache.py
         - src/visaudit/store/files.py
         - src/visaudit/store/formats.py
+        - src/visaudit/store/ownership.py
         - src/visaudit/studies/__init__.py
         - src/visaudit/studies/concepts/__init__.py
         - src/visaudit/studies/concepts/settings.py
@@ -1359,7 +1596,7 @@ stages:
         - profiles.${key}.seed
         - profiles.${key}.encoder
         - profiles.${key}.concepts.cases
-        - pins.yaml: [beautifulsoup4, numpy, open-clip-torch, pandas, pillow, platformdirs, pyarrow, pydantic, pydantic-core, ruamel-yaml, safetensors, scipy, timm, torch, torchvision, tqdm, transformers]
+        - pins.yaml: [beautifulsoup4, imagecodecs, numpy, onnxruntime, open-clip-torch, openpyxl, pandas, peft, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydantic-core, pydicom, pyyaml, ruamel-yaml, safetensors, scipy, tifffile, timm, torch, torchvision, tqdm, transformers]
       outs:
         - results/${key}/concepts
         - results/${key}/provenance/concepts.json
@@ -1369,6 +1606,9 @@ stages:
         - src/visaudit/__init__.py
         - src/visaudit/arrays.py
         - src/visaudit/data/__init__.py
+        - src/visaudit/data/boxes
+        - src/visaudit/data/cells.py
+        - src/visaudit/data/class_lists.py
         - src/visaudit/data/class_names.py
         - src/visaudit/data/columns.py
         - src/visaudit/data/datasets/__init__.py
@@ -1382,16 +1622,28 @@ stages:
         - src/visaudit/data/datasets/find.py
         - src/visaudit/data/datasets/imagenette.py
         - src/visaudit/data/datasets/rival10.py
+        - src/visaudit/data/depth.py
+        - src/visaudit/data/dicom.py
+        - src/visaudit/data/file_names.py
+        - src/visaudit/data/held
         - src/visaudit/data/images.py
         - src/visaudit/data/imageset.py
+        - src/visaudit/data/label_cells.py
+        - src/visaudit/data/label_files.py
+        - src/visaudit/data/label_tables.py
         - src/visaudit/data/labelled.py
+        - src/visaudit/data/layouts.py
         - src/visaudit/data/npz.py
         - src/visaudit/data/photos.py
         - src/visaudit/data/prepared.py
         - src/visaudit/data/probe_sets.py
+        - src/visaudit/data/reading.py
         - src/visaudit/data/regions.py
+        - src/visaudit/data/settings.py
+        - src/visaudit/data/survey.py
         - src/visaudit/data/tables.py
         - src/visaudit/data/text.py
+        - src/visaudit/data/tiff.py
         - src/visaudit/data/words/__init__.py
         - src/visaudit/data/words/artefacts.txt
         - src/visaudit/data/words/phrases.txt
@@ -1399,18 +1651,25 @@ stages:
         - src/visaudit/device.py
         - src/visaudit/errors.py
         - src/visaudit/models/__init__.py
+        - src/visaudit/models/checkpoints.py
+        - src/visaudit/models/class_model.py
         - src/visaudit/models/classifiers.py
         - src/visaudit/models/encoders.py
         - src/visaudit/models/feature_maps.py
+        - src/visaudit/models/fingerprints.py
         - src/visaudit/models/head_search.py
         - src/visaudit/models/inference.py
         - src/visaudit/models/lazy_encoder.py
         - src/visaudit/models/loading.py
+        - src/visaudit/models/output_choice.py
+        - src/visaudit/models/repeats.py
         - src/visaudit/models/replay.py
         - src/visaudit/models/runner.py
         - src/visaudit/models/settings.py
         - src/visaudit/models/sources
         - src/visaudit/models/thumbnails.py
+        - src/visaudit/models/trial_photos.py
+        - src/visaudit/models/weight_sets.py
         - src/visaudit/models/weights.py
         - src/visaudit/pipeline/__init__.py
         - src/visaudit/pipeline/graph.py
@@ -1425,6 +1684,7 @@ stages:
         - src/visaudit/progress.py
         - src/visaudit/settings.py
         - src/visaudit/stats/__init__.py
+        - src/visaudit/stats/agreement.py
         - src/visaudit/stats/design.py
         - src/visaudit/stats/inference.py
         - src/visaudit/stats/measures.py
@@ -1451,7 +1711,7 @@ stages:
     do:
       cmd: ${pipeline} stage plot_concepts ${key}
       params:
-        - pins.yaml: [beautifulsoup4, matplotlib, numpy, pandas, pillow, platformdirs, pyarrow, pydantic, ruamel-yaml, safetensors, scipy]
+        - pins.yaml: [beautifulsoup4, matplotlib, numpy, pandas, pillow, platformdirs, pyarrow, pydantic, pyyaml, ruamel-yaml, safetensors, scipy, tqdm]
       outs:
         - figures/${key}/concepts: {cache: false}
       deps:
@@ -1473,6 +1733,7 @@ stages:
         - src/visaudit/pipeline/stages/plot.py
         - src/visaudit/pipeline/study.py
         - src/visaudit/plotting
+        - src/visaudit/progress.py
         - src/visaudit/settings.py
         - src/visaudit/stats/__init__.py
         - src/visaudit/stats/inference.py
@@ -1481,6 +1742,7 @@ stages:
         - src/visaudit/store/cache.py
         - src/visaudit/store/files.py
         - src/visaudit/store/formats.py
+        - src/visaudit/store/ownership.py
         - src/visaudit/studies/__init__.py
         - src/visaudit/studies/concepts/__init__.py
         - src/visaudit/studies/concepts/figures
@@ -1499,7 +1761,7 @@ stages:
       params:
         - profiles.${key}.seed
         - profiles.${key}.shortcuts.pairs
-        - pins.yaml: [beautifulsoup4, numpy, pandas, pillow, platformdirs, pyarrow, pydantic, pydantic-core, ruamel-yaml, safetensors, scipy, torch, tqdm, transformers]
+        - pins.yaml: [beautifulsoup4, imagecodecs, numpy, pandas, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydantic-core, pydicom, pyyaml, ruamel-yaml, safetensors, scipy, tifffile, torch, tqdm, transformers]
       outs:
         - results/${key}/segment_shortcuts
         - results/${key}/provenance/segment_shortcuts.json
@@ -1509,11 +1771,14 @@ stages:
         - src/visaudit/arrays.py
         - src/visaudit/data/__init__.py
         - src/visaudit/data/datasets/__init__.py
+        - src/visaudit/data/depth.py
+        - src/visaudit/data/dicom.py
         - src/visaudit/data/images.py
         - src/visaudit/data/imageset.py
         - src/visaudit/data/prepared.py
         - src/visaudit/data/regions.py
         - src/visaudit/data/text.py
+        - src/visaudit/data/tiff.py
         - src/visaudit/device.py
         - src/visaudit/edits/__init__.py
         - src/visaudit/edits/composite.py
@@ -1546,6 +1811,7 @@ stages:
         - src/visaudit/store/cache.py
         - src/visaudit/store/files.py
         - src/visaudit/store/formats.py
+        - src/visaudit/store/ownership.py
         - src/visaudit/studies/__init__.py
         - src/visaudit/studies/shortcuts/__init__.py
         - src/visaudit/studies/shortcuts/benchmark/__init__.py
@@ -1564,7 +1830,7 @@ stages:
         - profiles.${key}.shortcuts.cases
         - profiles.${key}.shortcuts.audit
         - profiles.${key}.shortcuts.nulls
-        - pins.yaml: [beautifulsoup4, numpy, pandas, pillow, platformdirs, pyarrow, pydantic, pydantic-core, ruamel-yaml, safetensors, scipy, timm, torch, torchvision, tqdm, transformers]
+        - pins.yaml: [beautifulsoup4, imagecodecs, numpy, onnxruntime, openpyxl, pandas, peft, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydantic-core, pydicom, pyyaml, ruamel-yaml, safetensors, scipy, tifffile, timm, torch, torchvision, tqdm, transformers]
       outs:
         - results/${key}/train_shortcuts
         - results/${key}/provenance/train_shortcuts.json
@@ -1574,12 +1840,20 @@ stages:
         - src/visaudit/__init__.py
         - src/visaudit/arrays.py
         - src/visaudit/data/__init__.py
+        - src/visaudit/data/cells.py
+        - src/visaudit/data/class_lists.py
         - src/visaudit/data/class_names.py
         - src/visaudit/data/datasets/__init__.py
+        - src/visaudit/data/depth.py
+        - src/visaudit/data/dicom.py
+        - src/visaudit/data/file_names.py
         - src/visaudit/data/images.py
         - src/visaudit/data/imageset.py
+        - src/visaudit/data/layouts.py
         - src/visaudit/data/regions.py
+        - src/visaudit/data/tables.py
         - src/visaudit/data/text.py
+        - src/visaudit/data/tiff.py
         - src/visaudit/device.py
         - src/visaudit/edits/__init__.py
         - src/visaudit/edits/composite.py
@@ -1592,16 +1866,23 @@ stages:
         - src/visaudit/errors.py
         - src/visaudit/findings
         - src/visaudit/models/__init__.py
+        - src/visaudit/models/checkpoints.py
+        - src/visaudit/models/class_model.py
         - src/visaudit/models/classifiers.py
+        - src/visaudit/models/fingerprints.py
         - src/visaudit/models/head_search.py
         - src/visaudit/models/inference.py
         - src/visaudit/models/loading.py
+        - src/visaudit/models/output_choice.py
+        - src/visaudit/models/repeats.py
         - src/visaudit/models/runner.py
         - src/visaudit/models/segmenter.py
         - src/visaudit/models/settings.py
         - src/visaudit/models/sources
         - src/visaudit/models/training.py
         - src/visaudit/models/training_state.py
+        - src/visaudit/models/trial_photos.py
+        - src/visaudit/models/weight_sets.py
         - src/visaudit/models/weights.py
         - src/visaudit/pipeline/__init__.py
         - src/visaudit/pipeline/graph.py
@@ -1617,12 +1898,14 @@ stages:
         - src/visaudit/progress.py
         - src/visaudit/settings.py
         - src/visaudit/stats/__init__.py
+        - src/visaudit/stats/agreement.py
         - src/visaudit/stats/regression.py
         - src/visaudit/store/__init__.py
         - src/visaudit/store/atomic.py
         - src/visaudit/store/cache.py
         - src/visaudit/store/files.py
         - src/visaudit/store/formats.py
+        - src/visaudit/store/ownership.py
         - src/visaudit/studies/__init__.py
         - src/visaudit/studies/shortcuts/__init__.py
         - src/visaudit/studies/shortcuts/benchmark/__init__.py
@@ -1648,7 +1931,7 @@ stages:
         - profiles.${key}.shortcuts.audit
         - profiles.${key}.shortcuts.more_photos
         - profiles.${key}.shortcuts.nulls
-        - pins.yaml: [beautifulsoup4, numpy, pandas, pillow, platformdirs, pyarrow, pydantic, pydantic-core, ruamel-yaml, safetensors, scipy, timm, torch, torchvision, tqdm, transformers]
+        - pins.yaml: [beautifulsoup4, imagecodecs, numpy, onnxruntime, openpyxl, pandas, peft, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydantic-core, pydicom, pyyaml, ruamel-yaml, safetensors, scipy, tifffile, timm, torch, torchvision, tqdm, transformers]
       outs:
         - results/${key}/shortcuts
         - results/${key}/provenance/shortcuts.json
@@ -1659,12 +1942,20 @@ stages:
         - src/visaudit/__init__.py
         - src/visaudit/arrays.py
         - src/visaudit/data/__init__.py
+        - src/visaudit/data/cells.py
+        - src/visaudit/data/class_lists.py
         - src/visaudit/data/class_names.py
         - src/visaudit/data/datasets/__init__.py
+        - src/visaudit/data/depth.py
+        - src/visaudit/data/dicom.py
+        - src/visaudit/data/file_names.py
         - src/visaudit/data/images.py
         - src/visaudit/data/imageset.py
+        - src/visaudit/data/layouts.py
         - src/visaudit/data/regions.py
+        - src/visaudit/data/tables.py
         - src/visaudit/data/text.py
+        - src/visaudit/data/tiff.py
         - src/visaudit/device.py
         - src/visaudit/edits/__init__.py
         - src/visaudit/edits/colour.py
@@ -1681,16 +1972,23 @@ stages:
         - src/visaudit/errors.py
         - src/visaudit/findings
         - src/visaudit/models/__init__.py
+        - src/visaudit/models/checkpoints.py
+        - src/visaudit/models/class_model.py
         - src/visaudit/models/classifiers.py
+        - src/visaudit/models/fingerprints.py
         - src/visaudit/models/head_search.py
         - src/visaudit/models/inference.py
         - src/visaudit/models/loading.py
+        - src/visaudit/models/output_choice.py
+        - src/visaudit/models/repeats.py
         - src/visaudit/models/runner.py
         - src/visaudit/models/segmenter.py
         - src/visaudit/models/settings.py
         - src/visaudit/models/sources
         - src/visaudit/models/training.py
         - src/visaudit/models/training_state.py
+        - src/visaudit/models/trial_photos.py
+        - src/visaudit/models/weight_sets.py
         - src/visaudit/models/weights.py
         - src/visaudit/pipeline/__init__.py
         - src/visaudit/pipeline/graph.py
@@ -1706,12 +2004,14 @@ stages:
         - src/visaudit/progress.py
         - src/visaudit/settings.py
         - src/visaudit/stats/__init__.py
+        - src/visaudit/stats/agreement.py
         - src/visaudit/stats/regression.py
         - src/visaudit/store/__init__.py
         - src/visaudit/store/atomic.py
         - src/visaudit/store/cache.py
         - src/visaudit/store/files.py
         - src/visaudit/store/formats.py
+        - src/visaudit/store/ownership.py
         - src/visaudit/studies/__init__.py
         - src/visaudit/studies/result.py
         - src/visaudit/studies/shortcuts/__init__.py
@@ -1754,7 +2054,7 @@ stages:
         - profiles.${key}.shortcuts.audit
         - profiles.${key}.encoder
         - profiles.${key}.shortcuts.baselines
-        - pins.yaml: [anthropic, beautifulsoup4, diffusers, numpy, open-clip-torch, openai, pandas, pillow, platformdirs, pyarrow, pydantic, pydantic-core, ruamel-yaml, safetensors, scipy, timm, torch, torchvision, tqdm, transformers]
+        - pins.yaml: [anthropic, beautifulsoup4, diffusers, imagecodecs, numpy, onnxruntime, open-clip-torch, openai, openpyxl, pandas, peft, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydantic-core, pydicom, pyyaml, ruamel-yaml, safetensors, scipy, tifffile, timm, torch, torchvision, tqdm, transformers]
       outs:
         - results/${key}/shortcuts_baselines
         - results/${key}/provenance/shortcuts_baselines.json
@@ -1768,6 +2068,7 @@ stages:
         - src/visaudit/audit/__init__.py
         - src/visaudit/audit/advice.py
         - src/visaudit/audit/chance.py
+        - src/visaudit/audit/multi_label.py
         - src/visaudit/audit/outputs.py
         - src/visaudit/audit/plan.py
         - src/visaudit/audit/reliance.py
@@ -1776,6 +2077,9 @@ stages:
         - src/visaudit/audit/summary.py
         - src/visaudit/data/__init__.py
         - src/visaudit/data/alignment.py
+        - src/visaudit/data/boxes
+        - src/visaudit/data/cells.py
+        - src/visaudit/data/class_lists.py
         - src/visaudit/data/class_names.py
         - src/visaudit/data/columns.py
         - src/visaudit/data/datasets/__init__.py
@@ -1789,14 +2093,26 @@ stages:
         - src/visaudit/data/datasets/find.py
         - src/visaudit/data/datasets/imagenette.py
         - src/visaudit/data/datasets/rival10.py
+        - src/visaudit/data/depth.py
+        - src/visaudit/data/dicom.py
+        - src/visaudit/data/file_names.py
         - src/visaudit/data/groups.py
+        - src/visaudit/data/held
         - src/visaudit/data/images.py
         - src/visaudit/data/imageset.py
+        - src/visaudit/data/label_cells.py
+        - src/visaudit/data/label_files.py
+        - src/visaudit/data/label_tables.py
         - src/visaudit/data/labelled.py
+        - src/visaudit/data/layouts.py
         - src/visaudit/data/photos.py
+        - src/visaudit/data/reading.py
         - src/visaudit/data/regions.py
+        - src/visaudit/data/settings.py
+        - src/visaudit/data/survey.py
         - src/visaudit/data/tables.py
         - src/visaudit/data/text.py
+        - src/visaudit/data/tiff.py
         - src/visaudit/data/words
         - src/visaudit/device.py
         - src/visaudit/edits/__init__.py
@@ -1814,15 +2130,20 @@ stages:
         - src/visaudit/errors.py
         - src/visaudit/findings
         - src/visaudit/models/__init__.py
+        - src/visaudit/models/checkpoints.py
+        - src/visaudit/models/class_model.py
         - src/visaudit/models/classifiers.py
         - src/visaudit/models/detectors.py
         - src/visaudit/models/diffusion.py
         - src/visaudit/models/encoders.py
+        - src/visaudit/models/fingerprints.py
         - src/visaudit/models/head_search.py
         - src/visaudit/models/inference.py
         - src/visaudit/models/language_models.py
         - src/visaudit/models/lazy_encoder.py
         - src/visaudit/models/loading.py
+        - src/visaudit/models/output_choice.py
+        - src/visaudit/models/repeats.py
         - src/visaudit/models/replay.py
         - src/visaudit/models/runner.py
         - src/visaudit/models/segmenter.py
@@ -1831,6 +2152,8 @@ stages:
         - src/visaudit/models/thumbnails.py
         - src/visaudit/models/training.py
         - src/visaudit/models/training_state.py
+        - src/visaudit/models/trial_photos.py
+        - src/visaudit/models/weight_sets.py
         - src/visaudit/models/weights.py
         - src/visaudit/pipeline/__init__.py
         - src/visaudit/pipeline/graph.py
@@ -1849,6 +2172,7 @@ stages:
         - src/visaudit/progress.py
         - src/visaudit/settings.py
         - src/visaudit/stats/__init__.py
+        - src/visaudit/stats/agreement.py
         - src/visaudit/stats/inference.py
         - src/visaudit/stats/max_t.py
         - src/visaudit/stats/measures.py
@@ -1891,7 +2215,7 @@ stages:
     do:
       cmd: ${pipeline} stage plot_shortcuts ${key}
       params:
-        - pins.yaml: [beautifulsoup4, matplotlib, numpy, pandas, platformdirs, pyarrow, pydantic, ruamel-yaml, safetensors, scipy]
+        - pins.yaml: [beautifulsoup4, matplotlib, numpy, pandas, platformdirs, pyarrow, pydantic, pyyaml, ruamel-yaml, safetensors, scipy, tqdm]
       outs:
         - figures/${key}/shortcuts: {cache: false}
       deps:
@@ -1915,6 +2239,7 @@ stages:
         - src/visaudit/pipeline/stages/plot.py
         - src/visaudit/pipeline/study.py
         - src/visaudit/plotting
+        - src/visaudit/progress.py
         - src/visaudit/settings.py
         - src/visaudit/stats/__init__.py
         - src/visaudit/stats/inference.py
@@ -1923,6 +2248,7 @@ stages:
         - src/visaudit/store/cache.py
         - src/visaudit/store/files.py
         - src/visaudit/store/formats.py
+        - src/visaudit/store/ownership.py
         - src/visaudit/studies/__init__.py
         - src/visaudit/studies/result.py
         - src/visaudit/studies/shortcuts/__init__.py
@@ -1937,7 +2263,7 @@ stages:
     do:
       cmd: ${pipeline} stage figures ${key}
       params:
-        - pins.yaml: [anthropic, beautifulsoup4, matplotlib, numpy, openai, pandas, pillow, platformdirs, pyarrow, pydantic, ruamel-yaml, safetensors, scipy]
+        - pins.yaml: [anthropic, beautifulsoup4, imagecodecs, matplotlib, numpy, openai, pandas, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydicom, pyyaml, ruamel-yaml, safetensors, scipy, tifffile, tqdm]
       outs:
         - figures/${key}/README.md: {cache: false}
         - figures/${key}/claims.csv: {cache: false}
@@ -1957,9 +2283,13 @@ stages:
         - src/visaudit/arrays.py
         - src/visaudit/data/__init__.py
         - src/visaudit/data/datasets/__init__.py
+        - src/visaudit/data/depth.py
+        - src/visaudit/data/dicom.py
         - src/visaudit/data/images.py
         - src/visaudit/data/imageset.py
+        - src/visaudit/data/settings.py
         - src/visaudit/data/text.py
+        - src/visaudit/data/tiff.py
         - src/visaudit/edits/__init__.py
         - src/visaudit/edits/settings.py
         - src/visaudit/errors.py
@@ -1980,6 +2310,7 @@ stages:
         - src/visaudit/pipeline/stages/shortcuts/__init__.py
         - src/visaudit/pipeline/study.py
         - src/visaudit/plotting
+        - src/visaudit/progress.py
         - src/visaudit/settings.py
         - src/visaudit/stats/__init__.py
         - src/visaudit/stats/inference.py
@@ -1988,6 +2319,7 @@ stages:
         - src/visaudit/store/cache.py
         - src/visaudit/store/files.py
         - src/visaudit/store/formats.py
+        - src/visaudit/store/ownership.py
         - src/visaudit/studies/__init__.py
         - src/visaudit/studies/concepts/__init__.py
         - src/visaudit/studies/concepts/claims.py
@@ -2027,7 +2359,7 @@ stages:
       cmd: ${pipeline} stage check ${key}
       params:
         - profiles.${key}.check
-        - pins.yaml: [anthropic, beautifulsoup4, numpy, openai, pandas, pillow, platformdirs, pyarrow, pydantic, pydantic-core, ruamel-yaml, safetensors, scipy]
+        - pins.yaml: [anthropic, beautifulsoup4, imagecodecs, numpy, openai, pandas, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydantic-core, pydicom, pyyaml, ruamel-yaml, safetensors, scipy, tifffile, tqdm]
       outs:
         - results/${key}/check
       deps:
@@ -2049,10 +2381,14 @@ stages:
         - src/visaudit/data/__init__.py
         - src/visaudit/data/alignment.py
         - src/visaudit/data/datasets/__init__.py
+        - src/visaudit/data/depth.py
+        - src/visaudit/data/dicom.py
         - src/visaudit/data/groups.py
         - src/visaudit/data/images.py
         - src/visaudit/data/imageset.py
+        - src/visaudit/data/settings.py
         - src/visaudit/data/text.py
+        - src/visaudit/data/tiff.py
         - src/visaudit/data/words/__init__.py
         - src/visaudit/data/words/artefacts.txt
         - src/visaudit/data/words/phrases.txt
@@ -2084,6 +2420,7 @@ stages:
         - src/visaudit/pipeline/stages/shortcuts/__init__.py
         - src/visaudit/pipeline/stages/shortcuts/check.py
         - src/visaudit/pipeline/study.py
+        - src/visaudit/progress.py
         - src/visaudit/settings.py
         - src/visaudit/stats/__init__.py
         - src/visaudit/stats/inference.py
@@ -2092,6 +2429,7 @@ stages:
         - src/visaudit/store/cache.py
         - src/visaudit/store/files.py
         - src/visaudit/store/formats.py
+        - src/visaudit/store/ownership.py
         - src/visaudit/studies/__init__.py
         - src/visaudit/studies/concepts/__init__.py
         - src/visaudit/studies/concepts/method/__init__.py
