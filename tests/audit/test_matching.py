@@ -135,3 +135,9 @@ def test_two_classes_with_one_name_stay_apart(draw_photos):
     draw(draw_photos, "n02012849", "n03126707")
     result = audit(model(1000, [134], [517]))
     assert {record["title"] for record in result.data["classes"]} == {"crane (134)", "crane (517)"}
+
+
+@pytest.mark.parametrize("text", ["outputs,label\n151-268,dog\n", "label,outputs,notes\ndog,151-268,checked\n"])
+def test_a_label_maps_header_says_which_column_is_which(text, tmp_path):
+    (tmp_path / "map.csv").write_text(text)
+    assert read_label_map(tmp_path / "map.csv") == {"dog": ["151-268"]}

@@ -182,3 +182,34 @@ def test_a_column_that_may_or_may_not_be_a_class_is_asked_about(draw_photos):
     with pytest.raises(visaudit.InputError, match=r"is 'pear' in logits\.csv a class"):
         visaudit.audit("logits.csv", "photos")
     assert visaudit.audit("logits.csv", "photos", classes=["zebra", "apple", "pear"]).data["model"]["classes"] == 3
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_a_detector_is_paired_with_boxes_whose_classes_are_numbers(draw_photos, first):
+    draw_photos(count=8, name=lambda label, number: f"{number}.png")
+    Path("classes.txt").unlink()
+    for number in range(16):
+        box = np.array([[7, 7, 10, 10], [18, 18, 8, 8]][number % 2]) / 24
+        Path(f"photos/{number}.txt").write_text(" ".join(map(str, [first + number % 2, *box])))
+    result = visaudit.audit(detector, "photos", classes=["background", "zebra", "apple"])
+    counts, snowy = result.tables["detections"].set_index("class"), (all_bands()[["zebra", "snow"]] > 0.5).all(axis=1)
+    assert counts["objects"].to_dict() == {"zebra": 8, "apple": 8}
+    assert counts["missed"].to_dict() == {"zebra": snowy.sum(), "apple": 0}
+
+    def in_shares(images):
+        return [{**found, "boxes": found["boxes"] / 24} for found in detector(images)]
+
+    with pytest.raises(visaudit.InputError, match="as shares of the photo"):
+        visaudit.audit(in_shares, "photos", classes=["background", "zebra", "apple"])
+
+
+def test_percentages_and_shuffled_series_are_read_as_they_were_meant(draw_photos):
+    def percentages(images):
+        return 100 * torch.tensor([[3 * band[0] + 6 * band[2], 3 * band[1]] for band in map(bands, images)]).softmax(1)
+
+    draw_photos(count=4)
+    chances = predictions()[1]
+    paths, labels = pd.Series("photos/" + chances.index), pd.Series([name.split("/")[0] for name in chances.index])
+    result = visaudit.audit(percentages, paths[::-1], labels=labels, classes={1: "apple", 0: "zebra"}, swaps=False)
+    np.testing.assert_allclose(result.tables["photos"]["probability"], chances.max(axis=1), atol=1e-5)
+    assert list(result.tables["photos"]["label"]) == list(labels)

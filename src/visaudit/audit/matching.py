@@ -10,7 +10,14 @@ import numpy as np
 from visaudit.arrays import Bools, Floats
 from visaudit.audit.result import SUSPECT_AGREEMENT
 from visaudit.data import wordnet
-from visaudit.data.class_names import Match, class_outputs, distinct_names, explain_matches, imagenet_aliases
+from visaudit.data.class_names import (
+    Match,
+    class_outputs,
+    distinct_names,
+    explain_matches,
+    imagenet_aliases,
+    plain_name,
+)
 from visaudit.data.imageset import ImageSet, Sample
 from visaudit.errors import InputError, unknown_name
 from visaudit.findings import listed
@@ -88,7 +95,9 @@ def match_labels(model: ClassModel, photos: ImageSet, label_map: Mapping[str, Se
         known |= {label: Match(output, how[label]) for label, output in model.label_outputs.items()}
         known = {label: match for label, match in by_name.items() if match.output is not None} | known
     meant = {label: match.output for label, match in (by_name | known).items() if match.output is not None}
-    return Matching(model, known, list(_misfits(model, meant, trial)))
+    misfits = list(_misfits(model, meant, trial))
+    (model := copy(model)).label_outputs = meant  # A detector pairs its detections with the labelled boxes by this.
+    return Matching(model, known, misfits)
 
 
 def _mapped_outputs(
@@ -157,6 +166,8 @@ def _read_numbers(model: ClassModel, labels: Sequence[str], trial: _Trial) -> tu
         "number in text order": sorted(range(count), key=str),
         "number from 1 in text order": sorted(range(1, count + 1), key=str),
     }
+    if named and "background" in map(plain_name, model.aliases[0]):  # YOLO's labels have no number for it.
+        orders["number after the background"] = list(range(-1, count - 1))
     readings: dict[tuple[int, ...], str] = {}
     for how, order in orders.items():
         if set(map(int, labels)) <= set(order):

@@ -127,18 +127,22 @@ def _parquet(path: Path) -> list[dict[str, Any]]:
     features = json.loads((table.schema.metadata or {}).get(b"huggingface", "{}")).get("info", {}).get("features", {})
     records = table.to_pylist()
     for column, feature in features.items():
-        inner = feature[0] if isinstance(feature, list) else feature.get("feature", feature)
-        if isinstance(inner, dict) and inner.get("_type") == "ClassLabel":
-            for record in records:
-                record[column] = named_classes(record[column], inner["names"])
+        for record in records if column in table.column_names else ():
+            record[column] = named_classes(record[column], feature)
     return records
 
 
-def named_classes(numbers: Any, names: Sequence[str]) -> Any:
-    """Return the name of a class, or of each in a list. A negative number stands for no class."""
-    if isinstance(numbers, list):
-        return [named_classes(number, names) for number in numbers]
-    return None if numbers is None or numbers < 0 else names[numbers]
+def named_classes(value: Any, feature: Any) -> Any:
+    """Return a value with its classes by name, as Hugging Face's description of it has them. Below 0 is no class."""
+    while isinstance(feature, list) or (isinstance(feature, dict) and "_type" in feature and "feature" in feature):
+        feature = feature[0] if isinstance(feature, list) else feature["feature"]
+    if value is None or not isinstance(feature, dict) or feature.get("_type") not in (None, "ClassLabel"):
+        return value
+    if isinstance(value, list):
+        return [named_classes(part, feature) for part in value]
+    if isinstance(value, dict):
+        return {key: named_classes(part, feature.get(key)) for key, part in value.items()}
+    return value if "_type" not in feature else None if value < 0 else feature["names"][value]
 
 
 def _json(path: Path) -> Rows:

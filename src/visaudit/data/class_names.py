@@ -35,7 +35,7 @@ def output_aliases(names: Sequence[str], outputs: int) -> list[tuple[str, ...]]:
         raise InputError(
             f"the model has {outputs} outputs and {len(names)} class names. Give a name for each, in order"
         )
-    imagenet = imagenet_aliases()
+    imagenet = imagenet_aliases() if outputs == IMAGENET_CLASSES or any(map(_WORDNET_ID.match, names)) else []
     by_id = {aliases[-1]: aliases for aliases in imagenet}
     same = sum(name.split(", ")[0] == aliases[0] for name, aliases in zip(names, imagenet, strict=False))
     if outputs == IMAGENET_CLASSES and same > 0.9 * outputs:

@@ -9,6 +9,7 @@ from visaudit.data.text import YAML_SUFFIXES, read_json, read_yaml
 from visaudit.errors import InputError
 
 _LABEL_COLUMNS = ("label", "labels", "class", "name", "yourlabel")
+_NOTES = {"note", "notes", "comment", "comments", "remark", "remarks"}
 _NUMBERS = re.compile(r"\[?[0-9]+(\s*[-–]\s*[0-9]+)?([\s,;|]+[0-9]+(\s*[-–]\s*[0-9]+)?)*\]?")
 _ADVICE = "Write each label with its classes, as in dog,151-268"
 
@@ -39,8 +40,11 @@ def _entries(path: Path) -> list[tuple[str, list[str]]]:
     rows = min(readings, key=lambda rows: sum(len(cells[0]) for cells in rows), default=[])
     if rows and not rows[0][0] and len(rows[0]) > 2:  # pandas writes its index first.
         rows = [cells[1:] for cells in rows]
-    if rows and plain(rows[0][0]) in _LABEL_COLUMNS:
-        rows = rows[1:]
+    header = list(map(plain, rows[0])) if rows else []
+    if header[1:] == ["label"]:
+        rows = [cells[::-1] for cells in rows[1:]]
+    elif header and header[0] in _LABEL_COLUMNS:
+        rows = [[cell for at, cell in enumerate(cells) if not {*header[at : at + 1]} & _NOTES] for cells in rows[1:]]
     return [(cells[0], cells[1:]) for cells in rows]
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from visaudit.data.boxes import boxed_photos
 from visaudit.data.boxes.annotation import Annotation, Annotations, box_between, stated_size
+from visaudit.data.boxes.objects import OBJECTS, has_objects, with_objects
 from visaudit.data.columns import unclear_columns
 from visaudit.data.imageset import Sample
 from visaudit.data.label_cells import Labels, class_flags, is_record, listed_labels, marked_labels
@@ -175,7 +176,20 @@ def _listed(names: Sequence[str]) -> str:
     return ", ".join(names[:20]) + ", ..." * (len(names) > 20)
 
 
+def object_reading(
+    table: Table, files: Sequence[Path | bytes], options: PhotoOptions, groups: str | None
+) -> Reading | None:
+    """Return the photos with the boxes in a column of objects, unless there is none or another column has labels."""
+    usual = usual_column(table.path, list(table.columns), "class") if has_objects(table) else None
+    if options.label_column or not has_objects(table) or (usual and set(table.columns[usual]) - {"", "[]"}):
+        return None
+    return with_objects(table, described_samples(table, files, groups, ["file", OBJECTS, usual or OBJECTS]))
+
+
 def _read(table: Table, photos: PhotoFolder, layout: Layout, options: PhotoOptions, groups: str | None) -> Reading:
+    if has_objects(table) and (boxed := object_reading(table, files := table.files("file", photos), options, groups)):
+        named = (replace(s, name=_name(s.name, f, photos.folder)) for s, f in zip(boxed.samples, files, strict=True))
+        return replace(boxed, samples=list(named))
     try:
         found = row_labels(table, options.label_column, groups)
         files = table.files("file", photos, repeats=True)

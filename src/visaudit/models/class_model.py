@@ -36,7 +36,7 @@ class ClassModel(ABC):
         class_names: The names of the classes in output order, or none if they are unknown.
         aliases: For each class, every name that it goes by.
         pools: The outputs that count as one class, by the first of them, which holds that class's score.
-        label_outputs: The output of each label that was given to `with_classes`.
+        label_outputs: The output of each label, once that is settled.
     """
 
     class_names: tuple[str, ...]

@@ -25,6 +25,7 @@ from visaudit.models.trial_photos import made_up_images, trial_photos
 from visaudit.store.cache import VectorCache, content_key
 
 OVERLAP = 0.5  # The intersection over union from which a detection is of a labelled object, as in PASCAL VOC.
+_WIDEST_SHARE = 1.5  # A box in shares can overshoot the photo's edge.
 _KEPT, _FIELDS, _TRIAL_PHOTOS = 100, 6, 2  # A detection is its four sides, its class and its confidence.
 
 
@@ -77,6 +78,9 @@ class UserDetector(ClassModel):
         self.class_names, self.aliases = tuple(names), output_aliases(names, len(names))
         model.network.eval().to(choose_device())
         self._photos = trial_photos(images, _TRIAL_PHOTOS)
+        found = self._batch(self._photos).reshape(-1, _FIELDS)
+        if 0 < found[:, :4].max() < _WIDEST_SHARE:
+            raise InputError(f"{self.name} gives its boxes as shares of the photo. Make it return them in pixels")
         self._unsteady = check_repeats(self.name, self._photos, self._best_confidences, lambda scores: scores)
 
     @property

@@ -109,6 +109,10 @@ def _alike(first: Tensor, second: Tensor) -> bool:
 
 def guess_activation(scores: Tensor) -> str:
     """Return "softmax" or "sigmoid" for scores that look like the probabilities which those give, or else "none"."""
+    if scores.min() >= 0 and scores.shape[1] > 1 and (scores.sum(dim=1) - 100).abs().max() < 1:
+        return (
+            "softmax"  # Percentages differ from probabilities by a factor, which a softmax of their logarithms drops.
+        )
     if scores.min() < 0 or scores.max() > 1 + _ROUNDING:
         return "none"
     return "softmax" if scores.shape[1] > 1 and (scores.sum(dim=1) - 1).abs().max() < 1e-2 else "sigmoid"

@@ -53,7 +53,7 @@ class PredictionTable(ClassModel):
         self._name = str(table.path)
         if not (row_of := {s.name: row for s, row in zip(photos.samples, rows, strict=True) if row is not None}):
             raise InputError(f"{self.name} has no row for any of the photos, such as {photos.samples[0].name}")
-        found = predictions_in(table, read_class_names(options.classes), photos.class_names)
+        found = predictions_in(table, read_class_names(options.classes), photos.class_names, photos.multi_label)
         self._row_of, self._only_top, scores, names = row_of, found.only_top, found.scores, found.class_names
         are_probabilities = scores.min() >= 0 and scores.max() <= 1
         if scores.shape[1] == 1:
@@ -113,8 +113,8 @@ class PredictionTable(ClassModel):
     def warnings(self) -> tuple[str, ...]:
         """Sentences that the reader of any result about this model should see first."""
         warning = (
-            "The table gives only each photo's predicted class, so any other class counts as having a probability of "
-            "0. A column for each class would show smaller effects."
+            "The table scores only each photo's likeliest classes, and all but the first count as having a probability "
+            "of 0. A column for each class would show smaller effects."
         )
         return (warning,) * self._only_top
 

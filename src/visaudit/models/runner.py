@@ -68,9 +68,10 @@ class NetworkRunner:
                 returned = self.model.network(batch)
         except Exception as error:
             height, width = batch.shape[-2:] if isinstance(batch, Tensor) else batch[0].size[::-1]
+            takes = "the model" if isinstance(batch, Tensor) else "that it takes a list of PIL images"
             raise InputError(
                 f"{self.model.name} cannot run on images of {height} × {width} pixels "
-                f"({first_line(error)}). Check the model, or set its size with --image-size"
+                f"({first_line(error)}). Check {takes}, or set its size with --image-size"
             ) from error
         outputs = {
             position: Output(name or str(position), output.float().reshape(len(batch), -1))
@@ -82,7 +83,8 @@ class NetworkRunner:
         }
         if not outputs:
             raise InputError(
-                f"{self.model.name} does not return a row of class scores for each image. Give a classifier"
+                f"{self.model.name} does not return a row of class scores for each image. Give a classifier that "
+                "returns a floating-point number for every class, in a fixed order"
             )
         return outputs
 

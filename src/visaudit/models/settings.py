@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Set
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, field_validator
 
@@ -74,9 +74,19 @@ class ModelOptions(Settings):
     def _in_output_order(cls, names: object) -> object:
         if isinstance(names, Mapping) and set(names.values()) == set(range(len(names))):
             return sorted(names, key=names.__getitem__)
+        if isinstance(names, Mapping) and set(names) == set(range(len(names))):  # As Hugging Face's id2label.
+            return [names[index] for index in range(len(names))]
         if isinstance(names, Set | Mapping):
-            raise ValueError("give a list in the order of the outputs, or a map from names to indices")
+            raise ValueError(
+                "give a list in the order of the outputs, or a map from names to indices that count from 0"
+            )
         return names
+
+    @field_validator("mean", "std", mode="before")
+    @classmethod
+    def _as_numbers(cls, values: Any) -> object:
+        values = values.tolist() if hasattr(values, "tolist") else values
+        return [values] if isinstance(values, int | float) else values
 
     @field_validator("mean", "std")
     @classmethod

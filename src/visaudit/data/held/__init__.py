@@ -10,7 +10,7 @@ from visaudit.data.cells import record_rows
 from visaudit.data.held.pixels import image_source, is_file, is_pixels
 from visaudit.data.held.records import ACCEPTED, Record, label_of, records_of
 from visaudit.data.imageset import Sample
-from visaudit.data.label_tables import NoLabelsError, merge_rows, row_labels, settled
+from visaudit.data.label_tables import NoLabelsError, merge_rows, object_reading, row_labels, settled
 from visaudit.data.labelled import described_samples
 from visaudit.data.layouts import read_layout
 from visaudit.data.reading import Reading
@@ -46,10 +46,12 @@ def read_held(
         table, sources = _rows_of_file(table_file, samples, options, notes)
     else:
         if held.labels is not None:
-            labels = _given_labels(held.labels, samples)
+            labels = _given_labels(_in_order_of(held.images, held.labels), samples)
             records = [{**record, "class": label} for record, label in zip(records, labels, strict=True)]
         rows = record_rows(enumerate({"file": s.name, **cells} for s, cells in zip(samples, records, strict=True)))
         table = table_of_rows(Path(str(held)), rows[0][1], {0: "file"}, rows[1:])
+    if boxed := object_reading(table, sources, options, groups):
+        return settled(replace(boxed, notes=[*dict.fromkeys(notes), *boxed.notes]), table.path.name, groups)
     try:
         found = row_labels(table, options.label_column, groups)
     except NoLabelsError:
@@ -117,7 +119,7 @@ def _plain_value(value: Any) -> Any:
 
 
 def _image_column(held: HeldPhotos, record: Record, wanted: str | None) -> Any:
-    if list(record) in (["image"], ["image", "label"]):
+    if list(record) in (["image"], ["image", "label"], ["image", "objects"]):
         return "image"
     if wanted:
         if not (named := [key for key in record if plain(str(key)) == plain(wanted)]):
@@ -145,6 +147,13 @@ def _common_folder(sources: Sequence[Path | bytes]) -> Path | None:
         return Path(os.path.commonpath(list(folders)))
     except ValueError:  # There are no files, or they are on several drives.
         return None
+
+
+def _in_order_of(images: Any, labels: Any) -> Any:
+    """Pair two pandas objects by their index, as pandas does, where they have the same rows in another order."""
+    if hasattr(images, "reindex") and hasattr(labels, "reindex") and labels.index.is_unique:
+        return labels.reindex(images.index) if set(labels.index) == set(images.index) else labels
+    return labels
 
 
 def _given_labels(labels: Any, samples: Sequence[Sample]) -> list[Any]:

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from os import PathLike
 from typing import Any
 
+from visaudit.data.boxes.objects import OBJECTS
 from visaudit.data.cells import named_classes
 from visaudit.data.held.pixels import is_pixels
 from visaudit.errors import InputError, first_line
@@ -57,8 +58,8 @@ def label_of(target: Any, classes: Sequence[Any] = ()) -> Any:
     """Return a target as a class or a list of classes, by name where the dataset has names."""
     if isinstance(target, Mapping) or is_pixels(target):
         raise InputError(
-            f"the dataset's targets are each a {type(target).__name__}, not a class. Give a class for each photo or, "
-            "for boxes, the folder of photos with its COCO, VOC or YOLO files"
+            f"the dataset's targets are each a {type(target).__name__}, not a class. Give a class for each photo, "
+            "or a record of its 'boxes' and 'labels'"
         )
     target = target.tolist() if hasattr(target, "tolist") else target
     if isinstance(target, list | tuple | set | frozenset):
@@ -83,13 +84,38 @@ def _is(value: object, module: str, *kinds: str) -> bool:
 
 def _record(item: Any, classes: Sequence[Any] = ()) -> Record:
     if isinstance(item, Mapping) and not is_pixels(item):
+        if "boxes" in item and "labels" in item:
+            rest = {key: value for key, value in item.items() if key not in ("boxes", "labels", "area", "iscrowd")}
+            return {**rest, OBJECTS: _objects(item, classes)}
         labelled = {key: label_of(item[key], classes) for key in ("label", "labels", "target") if key in item}
         return {**item, **labelled}
     if not isinstance(item, tuple | list) or not item:
         return {"image": item}
     targets = [part for part in item[1:] if len(item) == 2 or not isinstance(part, str | PathLike)] or item[1:]
+    if targets and (objects := _objects(targets[0], classes)) is not None:
+        return {"image": item[0], OBJECTS: objects}
     # The class comes first, before such things as the photo's index or group.
     return {"image": item[0], "label": label_of(targets[0], classes)} if targets else {"image": item[0]}
+
+
+def _objects(target: Any, classes: Sequence[Any]) -> Any:
+    """Return a detection target as Hugging Face's column of objects holds it, or None if it is not one."""
+    if isinstance(target, list) and target and isinstance(target[0], Mapping) and "bbox" in target[0]:  # COCO's.
+        kept = ("bbox", "iscrowd")
+        return [{"name": label_of(o.get("category_id"), classes), **{k: o[k] for k in kept if k in o}} for o in target]
+    if isinstance(target, Mapping) and isinstance(voc := target.get("annotation"), Mapping):
+        corners = ("xmin", "ymin", "xmax", "ymax")
+        return [
+            {"name": o["name"], "boxes": [o["bndbox"][at] for at in corners], "difficult": o.get("difficult")}
+            for o in voc.get("object", ())
+        ]
+    if not (isinstance(target, Mapping) and "boxes" in target and "labels" in target):
+        return None
+    if (form := getattr(getattr(target["boxes"], "format", None), "name", "XYXY")) != "XYXY":
+        raise InputError(f"the dataset's boxes are in the format {form}. Convert them to XYXY")
+    fields = {key: target[key] for key in ("boxes", "labels", "iscrowd") if key in target}
+    fields = {key: [v.tolist() if hasattr(v, "tolist") else v for v in values] for key, values in fields.items()}
+    return fields | {"labels": [label_of(label, classes) for label in fields["labels"]]}
 
 
 def _sampled(loader: Any) -> list[int] | None:
@@ -118,14 +144,12 @@ def _of_dataset(dataset: Any, rows: Sequence[int] | None, notes: list[str]) -> I
 
 def _of_hugging_face(dataset: Any) -> Iterator[Record]:
     """Yield the stored files and the names of the classes, whatever format or transform the dataset was given."""
-    dataset, names = dataset.with_format(None), {}
+    dataset, described = dataset.with_format(None), dataset.features.to_dict() if dataset.features else {}
     for column, feature in (dataset.features or {}).items():
         if _is(feature, "datasets", "Image"):
             dataset = dataset.cast_column(column, type(feature)(decode=False))
-        elif _is(inner := getattr(feature, "feature", feature), "datasets", "ClassLabel"):
-            names[column] = inner.names
     for record in dataset:
-        yield record | {column: named_classes(record[column], known) for column, known in names.items()}
+        yield named_classes(record, described)
 
 
 def _of_torch(dataset: Any, rows: Sequence[int] | None, notes: list[str]) -> Iterator[Record]:
@@ -163,6 +187,8 @@ def _reads_plain_files(dataset: Any) -> bool:
 def _class_names(dataset: Any) -> Sequence[Any]:
     """Return the names of a dataset's targets. One that transforms its targets has made them mean something else."""
     classes = getattr(dataset, "classes", ())
+    if isinstance(categories := getattr(getattr(dataset, "coco", None), "cats", None), Mapping) and categories:
+        classes = [categories[at]["name"] if at in categories else at for at in range(max(categories) + 1)]
     if getattr(dataset, "target_transform", None) is not None or not isinstance(classes, Iterable):
         return ()
     index = getattr(dataset, "class_to_idx", None)
