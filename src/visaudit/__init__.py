@@ -18,11 +18,13 @@ __all__ = [
     "audit_explanations",
     "audit_leakage",
     "audit_reliance",
+    "compare",
     "interpret",
 ]
 
 if TYPE_CHECKING:
     from visaudit.api.audit import audit
+    from visaudit.api.compare import compare
     from visaudit.api.concepts import audit_concepts
     from visaudit.api.explain import audit_explanations
     from visaudit.api.find import interpret
@@ -37,6 +39,7 @@ _API_MODULES = {
     "audit_explanations": "explain",
     "audit_leakage": "leakage",
     "audit_reliance": "reliance",
+    "compare": "compare",
     "interpret": "find",
 }
 

@@ -79,7 +79,7 @@ class Result:
         return for_terminal(self.summary)
 
     def _repr_html_(self) -> str:
-        if page := self._files.get("report.html"):
+        if page := self._files.get("report.html") or self._files.get("compare.html"):
             # A frame keeps the report's styles and scripts apart from the notebook's.
             style = "width: 100%; height: 720px; border: 0"
             return f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{html.escape(page.decode())}"></iframe>'

@@ -20,7 +20,7 @@ def draw(result: AuditResult) -> Files:
     """Return `report.html`, which holds its styles, script and photos."""
     shown, findings = result.illustrations, finding_cards(result)
     classes = class_cards(result, findings)
-    environment = _environment()
+    environment = page_environment()
     environment.globals |= {
         "report": result,
         "shown": shown,
@@ -38,7 +38,8 @@ def draw(result: AuditResult) -> Files:
     return {"report.html": environment.get_template("templates/page.html").render(data=data).encode()}
 
 
-def _environment() -> Environment:
+def page_environment() -> Environment:
+    """Return the templates and filters of the report, which other pages share."""
     environment = Environment(
         loader=PackageLoader("visaudit.audit.report", "."),
         autoescape=True,
