@@ -54,8 +54,10 @@ MODEL = "timm:resnet18.a1_in1k"
 # The method was developed on the first list alone. The second was fixed beforehand, with its accepted words.
 ATTRIBUTES = {
     "development": {
-        "dogs": ["snow", "grass", "ball", "black", "jumping", "water", "beach", "stick", "brown", "white"],
-        "coco": ["bus", "horse", "umbrella", "kite", "motorcycle", "dog", "frisbee", "street", "beach"],
+        "dogs": "snow grass ball black jumping water beach stick brown white swimming frisbee".split(),
+        "coco": (
+            "bus horse umbrella kite motorcycle dog frisbee street beach table woman food building bicycle hat room"
+        ).split(),
     },
     "test": {
         "dogs": ["running", "person", "golden", "red", "toy", "hurdle"],
@@ -64,6 +66,7 @@ ATTRIBUTES = {
 }
 # The caption pattern and accepted words of those that dogs/attributes.json lacks.
 MORE_OF_DOGS = {
+    "swimming": (r"\bswim", ["swim", "water", "pool"]),
     "running": (r"\brun", ["run"]),
     "person": (
         r"\b(man|woman|person|people|girl|boy)\b",
@@ -77,6 +80,13 @@ MORE_OF_DOGS = {
 COCO_SYNONYMS = {
     "street": ["road"],
     "beach": ["sand", "shore"],
+    "table": ["desk"],
+    "woman": ["lady", "women"],
+    "food": ["eating", "pizza", "cake", "sandwich"],
+    "building": ["skyscraper"],
+    "bicycle": ["bike", "cycling"],
+    "hat": ["cap"],
+    "room": ["kitchen", "indoor"],
     "field": ["grass", "lawn", "meadow"],
     "child": ["children", "kid", "boy", "girl"],
     "water": ["river", "lake", "ocean", "sea"],

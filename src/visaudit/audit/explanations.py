@@ -25,6 +25,7 @@ MIN_PHOTOS = _SETTINGS.min_photos
 class Explainer:
     """The audited model in terms of a few words that its photos show, which are erased to explain its predictions.
 
+    Photos are compared with others of the same label, so that what tells the classes apart does not hide a shortcut.
     Those of `words` that are not built in are the user's own, and so are any in `own_words`.
 
     Raises:
@@ -45,7 +46,7 @@ class Explainer:
         self._classes = np.setdiff1d(likeliest_classes(outputs.features, model.logits), pooled).astype(int)
         logits = outputs.logits(self._classes)
         labels = np.unique([sample.label or "" for sample in outputs.images.samples], return_inverse=True)[1]
-        split = Split.draw(outputs.groups, labels, outputs.predicted, seed)
+        split = Split.draw(outputs.groups, labels, outputs.predicted, seed).within(labels)
         builtin = set(builtin_words())
         candidates = word_candidates(
             encoder.texts,

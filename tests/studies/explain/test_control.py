@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy.stats import fisher_exact
+from scipy.stats import binom, ttest_ind
 
 from visaudit.arrays import unit_rows
 from visaudit.errors import InputError
@@ -37,6 +37,11 @@ def world(seed=0, count=180, snow=4.0):
     score = snow * (shows[:, 0] - 0.5) + rng.normal(0, 0.5, count)
     candidates = Candidates(names, vectors[: len(names)], np.zeros(len(names), bool), vectors)
     return embeddings, np.stack([0 * score, score], axis=1), candidates
+
+
+def embed(texts):
+    vectors = [np.random.default_rng(zlib.crc32(text.encode())).standard_normal(SIDE) for text in texts]
+    return unit_rows(np.array(vectors))
 
 
 def split_of(logits, groups=None):
@@ -112,10 +117,6 @@ def test_images_that_show_no_word_are_refused_unless_the_user_gave_some():
 
 @pytest.mark.parametrize(("tiles", "refused"), [(0.1, False), (0.5, True)])
 def test_everyday_words_do_not_explain_satellite_images_but_the_users_own_do(tiles, refused):
-    def embed(texts):
-        vectors = [np.random.default_rng(zlib.crc32(text.encode())).standard_normal(SIDE) for text in texts]
-        return unit_rows(np.array(vectors))
-
     images = embed(["a satellite image" if number < 100 * tiles else "snow" for number in range(100)])
     names = word_candidates(embed, images, ["Forest"], ["snow", "denim"], ["a field boundary"]).names
     assert names == ("a field boundary", "Forest", *(() if refused else ("snow", "denim")))
@@ -124,17 +125,50 @@ def test_everyday_words_do_not_explain_satellite_images_but_the_users_own_do(til
             word_candidates(embed, images, ["Forest"], ["snow", "denim"], [])
 
 
-def test_the_p_value_is_fishers_against_the_better_draws_unless_one_does_as_well():
-    expected = fisher_exact([[9, 11], [5, 35]], alternative="greater").pvalue
-    assert control_p_value(9, np.array([3, 1, 2]), 20) == pytest.approx(expected)
-    assert control_p_value(9, np.array([9] + [0] * 18), 20) == 1
+def test_an_animal_is_a_candidate_only_if_photos_match_it_better_than_other_animals():
+    dog, crow, horse = embed(["dog", "crow", "horse"])
+    images = unit_rows(np.array([dog] * 60 + [dog + 0.6 * crow] * 30 + [horse] * 10))  # Black dogs are like crows.
+    words = ["dog", "crow", "horse", "snow"]
+    assert word_candidates(embed, images, [], words, []).names == ("dog", "horse", "snow")
+    assert "crow" in word_candidates(embed, images, ["crow"], words, []).names
+    assert "crow" in word_candidates(embed, images, [], words, ["crow"]).names
 
 
-@pytest.mark.parametrize("likeness", [0.5, 2, 1000])
-def test_a_rule_that_is_as_good_as_the_average_draw_passes_at_most_at_the_level(likeness):
-    rng, photos, level = np.random.default_rng(0), 30, 0.01
-    draws = rng.binomial(photos, rng.beta(likeness, 4 * likeness, (2000, 19)))  # A fifth on average, however spread.
-    assert np.mean([control_p_value(rng.binomial(photos, 0.2), hits, photos) <= level for hits in draws]) <= level
+def test_within_labels_a_word_gets_no_credit_for_the_class_that_it_comes_with():
+    embeddings, logits, candidates = world(snow=2.0)
+    labels = (embeddings[:, THINGS.index("hat")] > 0.5).astype(int)
+    logits[:, 1] += 8 * labels
+    split = split_of(logits)
+    across, within = (
+        photo_vocabulary(embeddings, logits, candidates, s, 24, 0, 0).words for s in (split, split.within(labels))
+    )
+    assert (across.names[0], within.names[0]) == ("hat", "snow")
+    assert within.fitted.weight[1, 0] == pytest.approx(2, abs=0.5)
+    assert split.within(np.array([0] * 6 + [1, 2])).strata.tolist() == [0] * 6 + [-1, -1]
+
+
+def test_the_p_value_is_the_t_tests_against_the_draws_unless_one_does_as_well_or_photos_are_few():
+    draws = np.array([0.1, 0.3, 0.2, 0.0])
+    expected = ttest_ind(np.arctanh([0.7]), np.arctanh(draws), alternative="greater").pvalue
+    assert control_p_value(0.7, draws, 500) == pytest.approx(expected)
+    assert control_p_value(0.7, np.array([0.7] + [0] * 18), 500) == control_p_value(0.7, draws, 2) == 1
+
+
+@pytest.mark.parametrize(("usual", "spread", "photos"), [(0.3, 0.15, 400), (0.3, 0, 50), (0, 0.1, 12)])
+def test_one_more_draw_passes_at_most_at_the_level(usual, spread, photos):
+    rng, runs, level = np.random.default_rng(0), 3000, 0.01
+    margins = unit_rows(rng.standard_normal((1, photos)))[0]
+    correlations = unit_rows(rng.standard_normal((500, photos))) @ margins
+    draws = np.tanh(rng.normal(usual, spread, (runs, 20)) + np.arctanh(rng.choice(correlations, (runs, 20))))
+    passed = sum(control_p_value(draw[0], draw[1:], photos) <= level for draw in draws)
+    assert passed <= binom.ppf(0.999, runs, level)
+
+
+def test_draws_that_find_no_rule_do_not_let_a_chance_correlation_pass():
+    rng = np.random.default_rng(0)
+    chance = [np.corrcoef(rng.standard_normal((2, 20)))[0, 1] for _ in range(2000)]
+    passed = sum(control_p_value(correlation, np.zeros(19), 19) <= 0.01 for correlation in chance)
+    assert 0 < passed <= binom.ppf(0.999, 2000, 0.01)
 
 
 @pytest.fixture

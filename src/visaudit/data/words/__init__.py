@@ -68,13 +68,21 @@ def surroundings() -> tuple[str, ...]:
     return tuple(word.text for word in builtin_words() if word.frame.startswith(frames))
 
 
-def _read(name: str) -> tuple[Word, ...]:
+@cache
+def animals() -> tuple[str, ...]:
+    """Return the built-in animals."""
+    return tuple(word.text for word in _read("words.txt", section="Animals"))
+
+
+def _read(name: str, section: str | None = None) -> tuple[Word, ...]:
     words: list[Word] = []
-    frame = ""
+    frame = heading = ""
     for line in files(__package__).joinpath(name).read_text(encoding="utf-8").splitlines():
         if line.startswith("["):
             frame = line.strip("[]")
-        elif not line.startswith("#"):
+        elif line.startswith("#"):
+            heading = line.strip("# ")
+        elif section in (None, heading):
             words += (Word(text.strip(), frame) for text in line.split(",") if text.strip())
     return tuple(words)
 

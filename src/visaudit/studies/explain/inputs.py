@@ -8,15 +8,16 @@ from numpy.typing import NDArray
 
 from visaudit.arrays import Floats
 from visaudit.data.imageset import ImageSet
-from visaudit.data.words import builtin_words
+from visaudit.data.words import animals, builtin_words
 from visaudit.data.words.suitability import UNUSUAL_KINDS, unusual_kind
 from visaudit.errors import InputError
 from visaudit.models.classifiers import Classifier
 from visaudit.models.encoders import Encoder
 from visaudit.store.cache import VectorCache
-from visaudit.studies.explain.method.presence import Candidates
+from visaudit.studies.explain.method.presence import Candidates, enough_photos
 
 _IMAGES_TO_JUDGE = 2000
+_LEAST_LEAD = 0.5  # In standard deviations of a photo's cosines with the built-in words.
 
 
 def classifier_arrays(classifier: Classifier, images: ImageSet) -> dict[str, NDArray[Any]]:
@@ -48,6 +49,7 @@ def word_candidates(
 
     The class names take part so that a sound model is explained by its classes, and not by words that resemble them.
     The built-in words do not, if the images in `embeddings` are of a kind that they do not describe.
+    Nor does a built-in animal that the images do not show.
     """
     builtin = [word.text for word in builtin_words()]
     reference, sample = embed(builtin), embeddings[:: len(embeddings) // _IMAGES_TO_JUDGE + 1]
@@ -58,8 +60,19 @@ def word_candidates(
                 f"the built-in words do not suit these images, which look like {kind}, and no others were given "
                 "with --words. List what can be seen in them"
             )
-    spellings: dict[str, str] = {}
-    for word in (*given, *class_names, *words):
+    absent, spellings = _absent_animals(embed, sample, reference), dict[str, str]()
+    for word in (*given, *class_names, *(word for word in words if word not in absent)):
         spellings.setdefault(word.casefold(), word)
     names = tuple(spellings.values())
     return Candidates(names, embed(names), np.isin(names, given), reference)
+
+
+def _absent_animals(embed: Callable[[Sequence[str]], Floats], embeddings: Floats, reference: Floats) -> set[str]:
+    """Return the animals that too few photos match clearly better than they match every other animal.
+
+    A black dog differs from the average dog in the direction of "crow", and yet it matches "dog" better.
+    """
+    cosines = embeddings @ embed(animals()).T
+    leads = np.diff(np.sort(cosines, axis=1)[:, -2:])[:, 0] / (embeddings @ reference.T).std(axis=1).clip(1e-9)
+    wins = np.bincount(cosines.argmax(axis=1)[leads >= _LEAST_LEAD], minlength=len(animals()))
+    return {animal for animal, count in zip(animals(), wins, strict=True) if count < enough_photos(len(embeddings))}

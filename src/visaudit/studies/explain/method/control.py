@@ -1,20 +1,28 @@
-"""The test of a behaviour's rules on held-out photos, against several draws of random directions."""
+"""The test of a behaviour's rules on held-out photos, against several draws of random directions.
+
+A rule must fire at least as often as that of every draw. That alone is weak evidence, because any direction changes the
+predictions that lie near a boundary. So the p-value comes from how closely its words follow the model's *margin*: the
+lead of the behaviour's class over the best other class, in the held-out photos where it comes first or second.
+"""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import hypergeom
+from scipy.special import ndtr, stdtr
 
-from visaudit.arrays import Bools, Ints
+from visaudit.arrays import Bools, Floats, Ints
 from visaudit.studies.explain.method.explanations import KINDS, Kind
 from visaudit.studies.explain.method.incidence import Incidence, SignedSet
-from visaudit.studies.explain.method.problem import ProblemOf
+from visaudit.studies.explain.method.problem import Problem, ProblemOf
 from visaudit.studies.explain.method.rules import where_rules_fire
 from visaudit.studies.explain.method.search import short_explanations
 from visaudit.studies.explain.method.split import Split
 from visaudit.studies.explain.settings import ControlSettings, EraserName
+
+_MOST_TO_CORRELATE, _ROWS_AT_ONCE = 600, 2000
 
 
 class ChosenRule(NamedTuple):
@@ -36,16 +44,17 @@ class TestedRule(NamedTuple):
     p_value: float  # Not yet corrected for the command's other kinds, erasers and behaviours.
 
 
-def control_p_value(hits: int, control_hits: Ints, photos: int) -> float:
-    """Return the p-value of Fisher's one-sided test against the better draws, pooled, or 1 if any draw does as well.
+def control_p_value(correlation: float, control_correlations: Floats, degrees_of_freedom: int) -> float:
+    """Return the chance that one more draw would correlate as well, or 1 if any draw does.
 
-    The test takes the draws for equally good, whereas some lie near a direction that matters. Leaving out the worst
-    third makes up for that: with all of them, one more random draw passed at over twice the level.
+    It is read from the t prediction interval of the draws' Fisher z. The correlation must also be above zero by its own
+    sampling error, since draws that find no rule have no spread. The p-value is the larger of the two.
     """
-    if hits <= control_hits.max():
+    if correlation <= control_correlations.max() or degrees_of_freedom < 3:
         return 1.0
-    better = np.sort(control_hits)[len(control_hits) // 3 :]
-    return float(hypergeom.sf(hits - 1, photos * (len(better) + 1), hits + better.sum(), photos))
+    z, draws = np.arctanh(min(correlation, 0.999)), np.arctanh(control_correlations.clip(-0.999, 0.999))
+    spread = max(float(draws.std(ddof=1)) * np.sqrt(1 + 1 / len(draws)), 1e-9)
+    return float(max(stdtr(len(draws) - 1, (draws.mean() - z) / spread), ndtr(-z * np.sqrt(degrees_of_freedom - 2))))
 
 
 @dataclass(frozen=True)
@@ -81,14 +90,47 @@ class RuleTest:
             return [ChosenRule(*rule, fires) for rule, fires in zip(best, firing.fires, strict=True)]
 
         worded, names = choose(self.words, rules), self.words(held_out[:1]).concept_names
-        draws = [choose(control, 1) for control in self.controls] if worded else []
-        tested = []
-        for kind in KINDS:
-            control_hits = np.array([sum(rule.fires.sum() for rule in draw if rule.kind == kind) for draw in draws])
-            p_value = 0.0
-            for rank, chosen in enumerate((rule for rule in worded if rule.kind == kind), start=1):
-                shown = not any(names[concept] in self.absent for concept in chosen.rule.concepts)
-                fires = chosen.fires & shown
-                p_value = max(p_value, control_p_value(int(fires.sum()), control_hits, len(held_out)))
-                tested.append(TestedRule(chosen._replace(fires=fires), rank, held_out, control_hits, p_value))
+        if not worded:
+            return []
+        rows, margins = self._margins(choosing)
+        freedom = len(rows) - len(np.unique(self.split.strata[rows]))
+
+        def correlation(rule: SignedSet, problem: Problem) -> float:
+            strengths = self.split.centred(problem.embeddings @ (rule.signs @ problem.concepts[rule.concepts]), rows)
+            return float(margins @ strengths / (np.linalg.norm(margins) * np.linalg.norm(strengths)).clip(1e-9))
+
+        # A draw that has no rule of a kind fires nowhere, and correlates with nothing.
+        hits = {kind: np.zeros(len(self.controls), dtype=np.int64) for kind in KINDS}
+        correlations = {kind: np.zeros(len(self.controls)) for kind in KINDS}
+        for number, control in enumerate(self.controls):
+            for kind, rule, _, fires in choose(control, 1):
+                hits[kind][number], correlations[kind][number] = fires.sum(), correlation(rule, control(rows))
+
+        tested: list[TestedRule] = []
+        for chosen in worded:
+            kind, earlier = chosen.kind, [before.p_value for before in tested if before.chosen.kind == chosen.kind]
+            fires = chosen.fires & (not any(names[concept] in self.absent for concept in chosen.rule.concepts))
+            p_value = 1.0
+            if fires.sum() >= hits[kind].max() and fires.sum() > hits[kind].mean():
+                p_value = control_p_value(correlation(chosen.rule, self.words(rows)), correlations[kind], freedom)
+            p_value = max([*earlier, p_value])
+            tested.append(TestedRule(chosen._replace(fires=fires), len(earlier) + 1, held_out, hits[kind], p_value))
         return tested
+
+    def _margins(self, behaviour: Ints) -> tuple[Ints, Floats]:
+        """Return the held-out photos that contend for a behaviour's commonest prediction, and their centred margins."""
+        (best_two, leads), rows = self._contests, self.split.sides(np.ones_like(self.split.choosing))[1]
+        output = np.bincount(best_two[behaviour, 0]).argmax()
+        rows = rows[(best_two[rows] == output).any(axis=1)][:_MOST_TO_CORRELATE]
+        return rows, self.split.centred(np.where(best_two[rows, 0] == output, leads[rows], -leads[rows]), rows)
+
+    @cached_property
+    def _contests(self) -> tuple[Ints, Floats]:
+        """Each photo's two likeliest classes, and the lead of the first over the second in logits."""
+        best_two, leads, photos = [], [], len(self.split.order)
+        for rows in np.array_split(np.arange(photos), photos // _ROWS_AT_ONCE + 1):
+            problem = self.words(rows)
+            logits = problem.head(problem.embeddings)
+            best_two.append(np.argsort(-logits, axis=1, kind="stable")[:, :2].copy())
+            leads.append(np.take_along_axis(logits, best_two[-1], axis=1) @ [1, -1])
+        return np.vstack(best_two), np.concatenate(leads)

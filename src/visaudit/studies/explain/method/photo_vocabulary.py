@@ -1,7 +1,7 @@
 """A small vocabulary that the photos show, and what erasing each of its words does to a model's logits.
 
 The logits are regressed on the words' presence. Erasing a word takes away its term and keeps the rest, the residual
-included, so with nothing erased the logits are the model's own.
+included, so with nothing erased the logits are the model's own. Words are chosen and fitted within the split's strata.
 """
 
 from collections.abc import Callable, Sequence
@@ -38,9 +38,11 @@ class WordRegression:
     fit_rows: Ints
 
     @classmethod
-    def fit(cls, names: Sequence[str], presence: Floats, logits: Floats, rows: Ints) -> Self:
+    def fit(cls, names: Sequence[str], presence: Floats, logits: Floats, split: Split, rows: Ints) -> Self:
         """Fit the regression on some rows."""
-        return cls(tuple(names), presence, fit_affine(presence[rows], logits[rows], _RIDGE), logits, rows)
+        weight = fit_affine(split.centred(presence[rows], rows), logits[rows], _RIDGE).weight
+        bias = logits[rows].mean(axis=0, dtype=np.float64) - weight @ presence[rows].mean(axis=0)
+        return cls(tuple(names), presence, AffineMap(weight, bias), logits, rows)
 
     def strengths(self, rows: Ints) -> Floats:
         """Return what erasure takes from each word's presence.
@@ -70,8 +72,9 @@ class WordRegression:
         )
 
     def quality(self, part: str, rows: Ints) -> RoundTrip:
-        """Return how well the words alone give these photos' logits and predictions."""
-        rebuilt, logits = self.fitted(self.presence[rows]), self.logits[rows]
+        """Return how well the words alone give these photos' logits and predictions, when fitted across all strata."""
+        across = fit_affine(self.presence[self.fit_rows], self.logits[self.fit_rows], _RIDGE)
+        rebuilt, logits = across(self.presence[rows]), self.logits[rows]
         kept = float((rebuilt.argmax(axis=1) == logits.argmax(axis=1)).mean())
         return RoundTrip(part, len(rows), float(np.square(rebuilt - logits).mean()), r_squared(rebuilt, logits), kept)
 
@@ -96,9 +99,9 @@ def photo_vocabulary(
     eligible = np.flatnonzero(words.shown | candidates.given)
     rows = split.order[split.choosing[split.order]][:_MOST_TO_FIT]
     most = min(most, MOST_WORDS, max(2, len(rows) // _PHOTOS_PER_WORD))
-    targets = _contenders(logits[rows])
+    targets = split.centred(_contenders(logits[rows]), rows)
     presence, contrast = words.presence(embeddings[rows], eligible), words.contrast(embeddings[rows], eligible)
-    chosen = eligible[select_words(presence, targets, most, contrast, last=~words.shown[eligible])]
+    chosen = eligible[select_words(split.centred(presence, rows), targets, most, contrast, last=~words.shown[eligible])]
     if not len(chosen):
         raise InputError(
             "no words suit these images, and you can give your own with --words. Name what tells them apart"
@@ -111,11 +114,12 @@ def photo_vocabulary(
         directions = rng.standard_normal((embeddings.shape[1], len(eligible)))
         projections = embeddings[rows] @ directions
         ranks = projections.argsort(axis=0).argsort(axis=0)
-        picked = select_words(np.take_along_axis(levels, ranks, axis=0), targets, most)
+        picked = select_words(split.centred(np.take_along_axis(levels, ranks, axis=0), rows), targets, most)
         columns = [np.interp(embeddings @ directions[:, j], np.sort(projections[:, j]), levels[:, j]) for j in picked]
-        controls.append(WordRegression.fit([f"random {j}" for j in picked], np.stack(columns, axis=1), logits, rows))
+        numbered = [f"random {j}" for j in picked]
+        controls.append(WordRegression.fit(numbered, np.stack(columns, axis=1), logits, split, rows))
     absent = frozenset(candidates.names[word] for word in chosen if not words.shown[word])
-    return PhotoVocabulary(WordRegression.fit(names, everywhere, logits, rows), controls, absent)
+    return PhotoVocabulary(WordRegression.fit(names, everywhere, logits, split, rows), controls, absent)
 
 
 def likeliest_classes(features: Floats, head: Callable[[Floats], Floats]) -> Ints:

@@ -51,7 +51,7 @@ class WordPresence(NamedTuple):
         both = salience + contrast
         best = both >= np.sort(both, axis=1)[:, -_BEST_WORDS:][:, :1]
         shows = best & (salience >= _LEAST_SALIENCE) & (contrast >= _LEAST_CONTRAST)
-        enough = max(_FEWEST_PHOTOS, _LEAST_SHARE * count)
+        enough = enough_photos(count)
         often = np.flatnonzero(shows.sum(axis=0) >= enough)
         together = shows[:, often].T @ both
         shown = candidates.given & ((contrast >= _LEAST_CONTRAST_ALONE).sum(axis=0) >= enough)
@@ -68,6 +68,11 @@ class WordPresence(NamedTuple):
         """Return their presence, which runs from 0 to 1."""
         position = (self.contrast(embeddings, words) - self.low[words]) / (self.high - self.low)[words].clip(1e-9)
         return np.clip(position, 0, 1).astype(np.float64)
+
+
+def enough_photos(count: int) -> float:
+    """Return how many of so many photos must show a word."""
+    return max(_FEWEST_PHOTOS, _LEAST_SHARE * count)
 
 
 def _standard_scores(embeddings: Floats, word_vectors: Floats, reference: Floats) -> Floats:

@@ -6,7 +6,7 @@ from visaudit.arrays import Bools, Floats, Ints
 
 _LEAST_NEW = 0.7  # The share of a word's variance that the earlier words must leave unexplained.
 _DAMPING = 0.5  # In photos. It keeps a word that one photo shows from being chosen for that photo's logits.
-_SYNONYM_CORRELATION, _SYNONYM_GAIN = 0.7, 0.6
+_SYNONYM_CORRELATION, _SYNONYM_GAIN = 0.7, 0.85
 
 
 def select_words(
