@@ -26,6 +26,8 @@ def labelled(*arguments):
         {"train/train/1.png": "train", "train/bus/1.png": "bus"},
         {"images/cat/1.png": "cat", "images/dog/1.png": "dog", "preview.png": None},
         {"images/1.png": None},
+        {"fold_0/cat/1.png": "cat", "fold_0/dog/1.png": "dog", "fold_1/cat/1.png": "cat"},
+        {"scottish fold/1.png": "scottish fold", "banana split/1.png": "banana split"},
         {"train/cat/1.png": "cat", "train/dog/1.png": "dog", "holdout/cat/1.png": "cat"},
         {"Training/cat/1.png": "cat", "Training/dog/1.png": "dog", "Testing/cat/1.png": "cat"},
         {"train/cat/1.png": "cat", "train/dog/1.png": "dog", "site B/cat/1.png": "cat", "site B/dog/1.png": "dog"},

@@ -79,6 +79,7 @@ def test_percentages_need_not_sum_to_a_hundred(read):
     [
         ({"index": INDEX, "prob": BEST}, NAMES, "which class does 'prob'"),
         ({"label": ["cat", "dog"] * 6, "score": 0.5 + OTHER / 2}, ["cat", "dog"], "which class does 'score'"),
+        ({"scores": np.sort(CHANCES)[:, ::-1].tolist()}, NAMES, "no columns that plainly hold predictions"),
         ({"quality_score": OTHER}, NAMES, "which class does 'quality_score'"),
         ({"predicted": ["cat|dog", "owl"] * 6}, NAMES, "lists several classes"),
         ((CHANCES / 2).assign(fox=OTHER), NAMES, "is 'fox'"),

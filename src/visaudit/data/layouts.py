@@ -9,8 +9,8 @@ from typing import NamedTuple
 from visaudit.data.imageset import Sample
 
 _SPLIT = re.compile(
-    r"(^|[\W_])((?P<train>train(ing)?)|val(id(ation)?)?|test(ing)?|eval(uation)?|dev|pred|h[eo]ld[\W_]?out|trainval)"
-    r"(set)?($|[\W_0-9])",
+    r"(^|[\W_])((?P<train>train(ing)?)|val(id(ation)?)?|test(ing)?|eval(uation)?|dev|pred|h[eo]ld[\W_]?out|trainval"
+    r"|(fold|split)(?=[\W_]?[0-9]+$))(set)?($|[\W_0-9])",
     re.IGNORECASE,
 )
 CONTAINERS = {"images", "image", "imgs", "img", "jpegimages", "photos", "pictures", "data"}

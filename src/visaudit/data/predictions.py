@@ -103,7 +103,7 @@ def predictions_in(table: Table, classes: Sequence[str], labels: Sequence[str], 
 
 def _with_plain_numbers(table: Table) -> Table:
     """Turn 93% into 0.93, and give each score of a list or a map in one cell a column of its own."""
-    columns = {}
+    columns: dict[str, list[str]] = {}
     titles = dict(table.titles)
     for column, cells in table.columns.items():
         if spread := _CONFIDENCE.fullmatch(plain(column)) and _spread(cells):
@@ -121,7 +121,9 @@ def _spread(cells: Sequence[str]) -> dict[str, list[str]]:
     with suppress(ValueError, TypeError):
         rows = [json.loads(cell) for cell in cells]
         maps = [row if isinstance(row, dict) else dict(enumerate(row)) for row in rows]
-        if all(row.keys() == maps[0].keys() for row in maps):
+        # Lists that all fall are each photo's best scores, whose classes differ from row to row.
+        ranked = all(isinstance(row, list) and len(row) > 1 and row == sorted(row, reverse=True) for row in rows)
+        if not ranked and all(row.keys() == maps[0].keys() for row in maps):
             return {str(name): [str(float(row[name])) for row in maps] for name in maps[0]}
     return {}
 

@@ -11,6 +11,7 @@ from typing import Any
 from torch import nn
 
 from visaudit.data.imageset import ImageSet
+from visaudit.data.predictions import is_table
 from visaudit.errors import InputError, first_line
 from visaudit.models.checkpoints import Checkpoint, read_checkpoint
 from visaudit.models.loading import loading
@@ -111,6 +112,8 @@ def _not_a_model(spec: str) -> InputError:
         )
     if spec.endswith(".py"):
         return InputError(f"name the function in {spec} too: --model {spec}:FUNCTION")
+    if is_table(spec):
+        return InputError(f"{spec} is a table, and this command runs the model. Give predictions to visaudit audit")
     if path.is_file():
         read_checkpoint(path)  # This refuses a program as what it is.
     if path.is_file() or spec.lower().endswith(_CHECKPOINT_SUFFIXES):
