@@ -158,13 +158,16 @@ stages:
         - src/visaudit/data/cells.py
         - src/visaudit/data/class_lists.py
         - src/visaudit/data/class_names.py
+        - src/visaudit/data/columns.py
         - src/visaudit/data/datasets/__init__.py
         - src/visaudit/data/depth.py
         - src/visaudit/data/dicom.py
         - src/visaudit/data/file_names.py
         - src/visaudit/data/images.py
         - src/visaudit/data/imageset.py
+        - src/visaudit/data/labelled.py
         - src/visaudit/data/layouts.py
+        - src/visaudit/data/predictions.py
         - src/visaudit/data/prepared.py
         - src/visaudit/data/tables.py
         - src/visaudit/data/text.py
@@ -244,6 +247,7 @@ stages:
         - src/visaudit/data/cells.py
         - src/visaudit/data/class_lists.py
         - src/visaudit/data/class_names.py
+        - src/visaudit/data/columns.py
         - src/visaudit/data/datasets/__init__.py
         - src/visaudit/data/depth.py
         - src/visaudit/data/dicom.py
@@ -251,7 +255,9 @@ stages:
         - src/visaudit/data/groups.py
         - src/visaudit/data/images.py
         - src/visaudit/data/imageset.py
+        - src/visaudit/data/labelled.py
         - src/visaudit/data/layouts.py
+        - src/visaudit/data/predictions.py
         - src/visaudit/data/prepared.py
         - src/visaudit/data/tables.py
         - src/visaudit/data/text.py
@@ -378,6 +384,7 @@ stages:
         - src/visaudit/data/labelled.py
         - src/visaudit/data/layouts.py
         - src/visaudit/data/photos.py
+        - src/visaudit/data/predictions.py
         - src/visaudit/data/prepared.py
         - src/visaudit/data/reading.py
         - src/visaudit/data/regions.py
@@ -516,6 +523,7 @@ stages:
         - src/visaudit/data/labelled.py
         - src/visaudit/data/layouts.py
         - src/visaudit/data/photos.py
+        - src/visaudit/data/predictions.py
         - src/visaudit/data/prepared.py
         - src/visaudit/data/reading.py
         - src/visaudit/data/regions.py
@@ -691,13 +699,16 @@ stages:
         - src/visaudit/data/cells.py
         - src/visaudit/data/class_lists.py
         - src/visaudit/data/class_names.py
+        - src/visaudit/data/columns.py
         - src/visaudit/data/datasets/__init__.py
         - src/visaudit/data/depth.py
         - src/visaudit/data/dicom.py
         - src/visaudit/data/file_names.py
         - src/visaudit/data/images.py
         - src/visaudit/data/imageset.py
+        - src/visaudit/data/labelled.py
         - src/visaudit/data/layouts.py
+        - src/visaudit/data/predictions.py
         - src/visaudit/data/prepared.py
         - src/visaudit/data/settings.py
         - src/visaudit/data/tables.py
@@ -772,13 +783,16 @@ stages:
         - src/visaudit/data/cells.py
         - src/visaudit/data/class_lists.py
         - src/visaudit/data/class_names.py
+        - src/visaudit/data/columns.py
         - src/visaudit/data/datasets/__init__.py
         - src/visaudit/data/depth.py
         - src/visaudit/data/dicom.py
         - src/visaudit/data/file_names.py
         - src/visaudit/data/images.py
         - src/visaudit/data/imageset.py
+        - src/visaudit/data/labelled.py
         - src/visaudit/data/layouts.py
+        - src/visaudit/data/predictions.py
         - src/visaudit/data/prepared.py
         - src/visaudit/data/settings.py
         - src/visaudit/data/tables.py
@@ -970,13 +984,16 @@ stages:
         - src/visaudit/data/cells.py
         - src/visaudit/data/class_lists.py
         - src/visaudit/data/class_names.py
+        - src/visaudit/data/columns.py
         - src/visaudit/data/datasets/__init__.py
         - src/visaudit/data/depth.py
         - src/visaudit/data/dicom.py
         - src/visaudit/data/file_names.py
         - src/visaudit/data/images.py
         - src/visaudit/data/imageset.py
+        - src/visaudit/data/labelled.py
         - src/visaudit/data/layouts.py
+        - src/visaudit/data/predictions.py
         - src/visaudit/data/prepared.py
         - src/visaudit/data/tables.py
         - src/visaudit/data/text.py
@@ -1053,13 +1070,16 @@ stages:
         - src/visaudit/data/cells.py
         - src/visaudit/data/class_lists.py
         - src/visaudit/data/class_names.py
+        - src/visaudit/data/columns.py
         - src/visaudit/data/datasets/__init__.py
         - src/visaudit/data/depth.py
         - src/visaudit/data/dicom.py
         - src/visaudit/data/file_names.py
         - src/visaudit/data/images.py
         - src/visaudit/data/imageset.py
+        - src/visaudit/data/labelled.py
         - src/visaudit/data/layouts.py
+        - src/visaudit/data/predictions.py
         - src/visaudit/data/prepared.py
         - src/visaudit/data/tables.py
         - src/visaudit/data/text.py
@@ -1261,6 +1281,7 @@ stages:
         - src/visaudit/data/layouts.py
         - src/visaudit/data/npz.py
         - src/visaudit/data/photos.py
+        - src/visaudit/data/predictions.py
         - src/visaudit/data/prepared.py
         - src/visaudit/data/reading.py
         - src/visaudit/data/regions.py
@@ -1531,13 +1552,16 @@ stages:
         - src/visaudit/data/cells.py
         - src/visaudit/data/class_lists.py
         - src/visaudit/data/class_names.py
+        - src/visaudit/data/columns.py
         - src/visaudit/data/datasets/__init__.py
         - src/visaudit/data/depth.py
         - src/visaudit/data/dicom.py
         - src/visaudit/data/file_names.py
         - src/visaudit/data/images.py
         - src/visaudit/data/imageset.py
+        - src/visaudit/data/labelled.py
         - src/visaudit/data/layouts.py
+        - src/visaudit/data/predictions.py
         - src/visaudit/data/prepared.py
         - src/visaudit/data/tables.py
         - src/visaudit/data/text.py
@@ -1635,6 +1659,7 @@ stages:
         - src/visaudit/data/layouts.py
         - src/visaudit/data/npz.py
         - src/visaudit/data/photos.py
+        - src/visaudit/data/predictions.py
         - src/visaudit/data/prepared.py
         - src/visaudit/data/probe_sets.py
         - src/visaudit/data/reading.py
@@ -1843,13 +1868,16 @@ stages:
         - src/visaudit/data/cells.py
         - src/visaudit/data/class_lists.py
         - src/visaudit/data/class_names.py
+        - src/visaudit/data/columns.py
         - src/visaudit/data/datasets/__init__.py
         - src/visaudit/data/depth.py
         - src/visaudit/data/dicom.py
         - src/visaudit/data/file_names.py
         - src/visaudit/data/images.py
         - src/visaudit/data/imageset.py
+        - src/visaudit/data/labelled.py
         - src/visaudit/data/layouts.py
+        - src/visaudit/data/predictions.py
         - src/visaudit/data/regions.py
         - src/visaudit/data/tables.py
         - src/visaudit/data/text.py
@@ -1945,13 +1973,16 @@ stages:
         - src/visaudit/data/cells.py
         - src/visaudit/data/class_lists.py
         - src/visaudit/data/class_names.py
+        - src/visaudit/data/columns.py
         - src/visaudit/data/datasets/__init__.py
         - src/visaudit/data/depth.py
         - src/visaudit/data/dicom.py
         - src/visaudit/data/file_names.py
         - src/visaudit/data/images.py
         - src/visaudit/data/imageset.py
+        - src/visaudit/data/labelled.py
         - src/visaudit/data/layouts.py
+        - src/visaudit/data/predictions.py
         - src/visaudit/data/regions.py
         - src/visaudit/data/tables.py
         - src/visaudit/data/text.py
@@ -2106,6 +2137,7 @@ stages:
         - src/visaudit/data/labelled.py
         - src/visaudit/data/layouts.py
         - src/visaudit/data/photos.py
+        - src/visaudit/data/predictions.py
         - src/visaudit/data/reading.py
         - src/visaudit/data/regions.py
         - src/visaudit/data/settings.py
