@@ -26,12 +26,10 @@ _RELATED = 0.3  # From this correlation across the photos, two attributes are ri
 # A measurement or a column is preferred to a word if it explains this share as much, and to no name at all from this.
 _AS_MUCH, _BETTER_THAN_NO_NAME = 0.95, 0.5
 _CLEARLY_MORE = 1.3  # Beyond this, the word is not worth a mention.
-# A word's correlation with the scores must be this share of a rival's that uses no word.
-_LEAST_RATIO = 0.7
-# A word's merit is its lead over its rivals, plus part of the logarithm of its effect's strength. Half of a pair needs
-# less, since both halves must pass.
-_MERIT, _MERIT_IN_A_PAIR, _PER_STRENGTH = -0.05, -0.35, 0.8
-_MOST_LEAD, _MOST_STRENGTH = 0.5, 1.5
+# A word's merit is its correlation with the scores over a rival's that uses no word, plus parts of its lead over the
+# rival words and of the logarithm of its strength. Half of a pair needs less, since both halves must pass.
+_MERIT, _MERIT_IN_A_PAIR, _PER_LEAD, _PER_STRENGTH = 0.93, 0.83, 0.6, 0.45
+_LEAST_RATIO, _MOST_RATIO, _MOST_LEAD, _MOST_STRENGTH = 0.7, 1.1, 0.4, 1.3
 _STRONG_Z, _STRONG_CORRELATION = 10.0, 0.65  # Either gives a strength of 1. Few photos cannot reach that z-score.
 _CLEAREST, _FEWEST_CLEAREST = 0.2, 10
 _COMPONENTS, _RIDGE = 200, 3.0
@@ -103,30 +101,24 @@ class Namer:
             self._shown(effect)[word]
             and _wins_held_out(comparison, self._synonyms(word), self._rivals(word), self._rng)
             and self._merit(effect) >= (_MERIT_IN_A_PAIR if in_a_pair else _MERIT)
-            and self._share_of_free_rival(effect) >= _LEAST_RATIO
             and (self._table.is_own[word] or self.words_suit)
         )
 
     def _merit(self, effect: Effect) -> float:
-        """Return how far a regression of the scores on the embeddings points to a word, and not to its rivals.
-
-        The regression discounts what merely comes with the cause. A weak effect blurs it, so that asks for more.
-        """
-        (word, _, _, z), rows = effect.division, effect.comparison.rows
-        direction = _ridge_weights(self._embeddings[rows], np.sign(z) * effect.comparison.test.residuals)
-        alignment = self._scorer.word_directions @ direction
-        lead = alignment[word] / alignment[self._rivals(word)[: len(alignment)]].max(initial=1e-9) - 1
-        strength = abs(z) * max(1 / _STRONG_Z, 1 / (_STRONG_CORRELATION * np.sqrt(len(rows))))
-        return float(np.clip(lead, -_MOST_LEAD, _MOST_LEAD) + _PER_STRENGTH * np.log(min(strength, _MOST_STRENGTH)))
-
-    def _share_of_free_rival(self, effect: Effect) -> float:
-        """Return a word's correlation with the scores, over that of the best group that needs no word."""
+        """Return how far a word is ahead of its rivals. A weak effect makes weak rivals, so it asks for more."""
         (word, _, present, z), comparison = effect.division, effect.comparison
         rows, scores = comparison.rows, np.sign(z) * comparison.test.residuals
         values, present = self._table.attributes[word].values[rows], present[rows]
         rival = _free_rival(self._embeddings[rows], values, present > 0.5, scores)
         ours, theirs = correlations(np.column_stack([present, rival]), scores)
-        return float(ours / max(theirs, 1e-9))
+        weighted = comparison.strengths * self._table.weights
+        lead = weighted[word] / weighted[self._rivals(word)].max(initial=1e-9) - 1
+        strength = abs(z) * max(1 / _STRONG_Z, 1 / (_STRONG_CORRELATION * np.sqrt(len(rows))))
+        if (ratio := min(ours / max(theirs, 1e-9), _MOST_RATIO)) < _LEAST_RATIO:
+            return 0.0
+        return float(
+            ratio + _PER_LEAD * np.clip(lead, 0, _MOST_LEAD) + _PER_STRENGTH * np.log(min(strength, _MOST_STRENGTH))
+        )
 
     def _with_other_words(self, effect: Effect) -> Naming:
         word, strengths = effect.division.attribute, effect.comparison.strengths
@@ -193,14 +185,6 @@ def _chosen_without(held_out: Ints, comparison: Comparison, candidates: Ints) ->
     merits = (residuals @ predictors - products) / lengths * weights
     best = int(np.abs(merits).argmax())
     return float(abs(merits[best])), float(np.sign(merits[best]) * products[best] * weights[best])
-
-
-def _ridge_weights(embeddings: Floats, scores: Floats) -> Floats:
-    """Return the weights of a ridge regression, whose penalty is relative to a photo's mean squared length."""
-    centred = embeddings - embeddings.mean(axis=0)
-    gram = centred.T @ centred
-    gram[np.diag_indices_from(gram)] += _RIDGE * np.trace(gram) / len(centred) + 1e-12
-    return np.linalg.solve(gram, centred.T @ scores)
 
 
 def _free_rival(embeddings: Floats, values: Floats, inside: Bools, scores: Floats) -> Floats:
