@@ -30,7 +30,7 @@ def main(folder: Path) -> None:
         if first or any(others):
             table[fields[0]] = [wordnet.as_ranges(outputs) for outputs in (first, *filter(None, others))]
     lines = (f"{json.dumps(word)}: {json.dumps(senses)}" for word, senses in table.items())
-    wordnet.TABLE.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+    Path(str(wordnet.TABLE)).write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
 
 def _entries(path: Path) -> Iterator[list[str]]:

@@ -85,6 +85,8 @@ def test_every_packaged_data_file_and_every_dependency_is_watched():
     for file in (file.relative_to(package) for file in package.rglob("*.*")):
         if file.parent.name == "watermark":  # Only a stage that draws the watermark needs its font.
             assert depending_on(file) == depending_on(file.with_name("overlay.py")), file
+        elif file.parent.name == "wordnet":  # Likewise, only a stage that looks up nouns needs their table.
+            assert depending_on(file) == depending_on(file.with_name("__init__.py")), file
         elif file.suffix not in (".py", ".pyc", ".typed") and not {"audit", "__pycache__"} & set(file.parts):
             assert depending_on(file) or file.suffix == ".html", file  # A page may be a command's alone.
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]

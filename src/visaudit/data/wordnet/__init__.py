@@ -4,12 +4,12 @@ import json
 import re
 from collections.abc import Sequence
 from functools import cache
+from importlib.resources import files
 from itertools import groupby
-from pathlib import Path
 
 from visaudit.data.class_names import plain_name, spoken
 
-TABLE = Path(__file__).with_name("imagenet_classes.json")
+TABLE = files(__name__) / "imagenet_classes.json"
 # The word itself, its singulars, and last its plural: the ox is under "cows", and not under "cow".
 _FORMS = (("", ""), ("s$", ""), ("es$", ""), ("ies$", "y"), ("ves$", "f"), ("ves$", "fe"), ("$", "s"))
 

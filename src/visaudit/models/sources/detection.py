@@ -15,7 +15,7 @@ from torchvision.transforms.v2 import functional
 from visaudit.device import choose_device
 from visaudit.errors import InputError, first_line
 from visaudit.models.settings import ModelOptions
-from visaudit.models.sources.hugging_face import label_names, load_network
+from visaudit.models.sources.hub_networks import label_names, load_network
 from visaudit.models.sources.loaded import LoadedModel
 from visaudit.models.sources.preprocessing import describe_channels, describe_preprocessing, photo_changes
 from visaudit.models.sources.processors import load_processor

@@ -9,6 +9,7 @@ from typing import Any
 
 from visaudit.errors import InputError
 from visaudit.models.settings import ModelOptions
+from visaudit.models.sources.hub_networks import label_names, load_network
 from visaudit.models.sources.loaded import LoadedModel
 from visaudit.models.sources.processors import load_processor, with_processor
 
@@ -52,20 +53,3 @@ def as_classifier(network: Any, config: Any, places: list[str], options: ModelOp
     )
     independent = config.problem_type == "multi_label_classification"
     return replace(loaded, class_names=label_names(config), independent=independent)
-
-
-def load_network(family: str, name: str, **changes: Any) -> tuple[Any, set[str]]:
-    """Return the network that one of transformers' Auto classes loads, and the weights that its files lack."""
-    import torch
-    import transformers
-
-    network, report = getattr(transformers, family).from_pretrained(
-        name, dtype=torch.float32, trust_remote_code=False, output_loading_info=True, **changes
-    )
-    return network, {*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])}
-
-
-def label_names(config: Any) -> tuple[str, ...]:
-    """Return the names of a model's outputs, or none if its config only numbers them."""
-    labels = tuple(config.id2label.get(index, f"LABEL_{index}") for index in range(max(config.id2label) + 1))
-    return labels if any(label != f"LABEL_{index}" for index, label in enumerate(labels)) else ()
