@@ -7,7 +7,7 @@ import transformers
 
 from visaudit.errors import InputError, missing_extra
 from visaudit.models.checkpoints import State
-from visaudit.models.sources.hugging_face import load_network
+from visaudit.models.sources.hub_networks import load_network
 from visaudit.models.weight_sets import saved_by_transformers
 
 _PREFIX = "base_model.model."
