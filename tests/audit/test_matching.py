@@ -102,7 +102,7 @@ def test_the_answers_decide_what_numbers_mean(draw_photos, outputs, how):
 
 def test_numbers_are_indices_of_named_classes_only_if_most_labels_bear_that_out(draw_photos):
     draw(draw_photos, "0", "497")
-    given = model(1000, [0], [497, 663])
+    given = model(1000, [0], [497, 442, 663])  # 442 is where 497 falls in text order.
     given[0][1].weight.data[663, 1] = 10  # The church always comes second.
     assert matches(audit(given)) == {"0": ([0], "number"), "497": ([497], "number")}
     Path("photos/497").rename("photos/1")

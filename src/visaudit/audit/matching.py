@@ -178,7 +178,8 @@ def _read_numbers(model: ClassModel, labels: Sequence[str], trial: _Trial) -> tu
         for outputs in readings
     }
     favoured = [outputs for outputs in readings if trial.favours(model, dict(zip(labels, outputs, strict=True)))]
-    winner = clear_winner(hits) or (favoured[0] if len(favoured) == 1 else None)
+    # Beside named classes a plain index is by far the likeliest, though another reading can hit a related class.
+    winner = clear_winner(hits) or (favoured[0] if favoured and (named or len(favoured) == 1) else None)
     if winner is None and not named and "number" in readings.values():
         place = next(place for place, meant in enumerate(zip(*readings, strict=True)) if len(set(meant)) > 1)
         choices = " or ".join(map(str, sorted({outputs[place] for outputs in readings})))
