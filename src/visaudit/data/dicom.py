@@ -58,8 +58,8 @@ def _frames(dataset: "Dataset") -> int:
 
 def _rescaling(dataset: "Dataset", frame: int) -> "Dataset":
     """Return the part of a file that gives a frame's slope and intercept. An enhanced file keeps them in groups."""
-    own = dataset.get("PerFrameFunctionalGroupsSequence", [])[frame : frame + 1]
-    for group in (*own, *dataset.get("SharedFunctionalGroupsSequence", [])):
+    frame_groups = dataset.get("PerFrameFunctionalGroupsSequence", [])[frame : frame + 1]
+    for group in (*frame_groups, *dataset.get("SharedFunctionalGroupsSequence", [])):
         if group.get("PixelValueTransformationSequence"):
             return group.PixelValueTransformationSequence[0]
     return dataset

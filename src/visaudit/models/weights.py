@@ -119,18 +119,18 @@ def _moved_head(network: nn.Module, last: str, weights: WeightSet, misfit: str) 
     It may have been given dropout, as in Sequential(Dropout, Linear), or have been put beside the backbone.
     """
     state, wanted = weights.state, network.state_dict()
-    own = network.get_submodule(last).get_parameter("weight")
+    last_weight = network.get_submodule(last).get_parameter("weight")
     strays = {
         name.removesuffix(".weight"): tensor
         for name, tensor in state.items()
         if name.endswith(".weight") and name not in wanted and not _FOR_TRAINING.search(name)
     }
-    heads = [name for name, tensor in strays.items() if tensor.shape[1:] == own.shape[1:]]
+    heads = [name for name, tensor in strays.items() if tensor.shape[1:] == last_weight.shape[1:]]
     if (stored := state.get(f"{last}.weight".lstrip("."))) is not None:
         # A backbone that kept its original head may feed a new one, or be bypassed for it.
         for name, tensor in strays.items():
-            reads_backbone = name in heads or tensor.shape[1:] == own.shape[:1]
-            if f"{name}.weight" in weights.beside and reads_backbone and stored.shape == own.shape:
+            reads_backbone = name in heads or tensor.shape[1:] == last_weight.shape[:1]
+            if f"{name}.weight" in weights.beside and reads_backbone and stored.shape == last_weight.shape:
                 raise InputError(f"{misfit}: it has a second head, '{name}', beside '{last}'. {_FACTORY}")
         return None
     others = {name for name in wanted if not name.startswith(f"{last}.") and not name.endswith("_tracked")}

@@ -34,7 +34,7 @@ def make_room(folder: Path, new: Mapping[str, Path], outdates: Iterable[str]) ->
     lines = listing.read_text(encoding="utf-8", errors="replace").splitlines() if listing.is_file() else []
     hashes = {name: digest for digest, _, name in (line.partition("  ") for line in lines)}
     present = [name for name in dict.fromkeys([*new, *outdates]) if os.path.lexists(folder / name)]
-    own = {
+    written = {
         name
         for name in present
         if (path := folder / name).is_file()
@@ -44,14 +44,14 @@ def make_room(folder: Path, new: Mapping[str, Path], outdates: Iterable[str]) ->
             or (name in new and filecmp.cmp(path, new[name], shallow=False))
         )
     }
-    if not lines and (older := _written_with_results(folder, present, own)):
+    if not lines and (older := _written_with_results(folder, present, written)):
         announce(f"Replacing what an earlier version of visaudit wrote in {folder}: {_listed(older)}.")
-        own.update(older)
+        written.update(older)
 
-    set_aside(folder / name for name in present if name in new and name not in own)
-    for name in own - new.keys():
+    set_aside(folder / name for name in present if name in new and name not in written)
+    for name in written - new.keys():
         (folder / name).unlink()
-    if left := [name for name in present if name not in new and name not in own]:
+    if left := [name for name in present if name not in new and name not in written]:
         announce(f"Left in {folder}, and no part of these results: {_listed(left)}.")
     hashes = {name: digest for name, digest in hashes.items() if (folder / name).is_file()}
     hashes |= {name: file_hash(path) for name, path in new.items() if not is_stamped(path)}
@@ -84,13 +84,13 @@ def file_hash(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _written_with_results(folder: Path, names: Sequence[str], own: set[str]) -> list[str]:
+def _written_with_results(folder: Path, names: Sequence[str], written: set[str]) -> list[str]:
     """Return the files that a version without listings wrote: they look like its own, and are as old as its results."""
-    times = [(folder / name).stat().st_mtime for name in own if is_stamped(folder / name)]
+    times = [(folder / name).stat().st_mtime for name in written if is_stamped(folder / name)]
     return [
         name
         for name in names
-        if name not in own
+        if name not in written
         and (path := folder / name).is_file()
         and any(abs(path.stat().st_mtime - time) <= _SAME_RUN_SECONDS for time in times)
         and _holds(path, _MARKS.get(path.suffix, b""))

@@ -194,4 +194,7 @@ def _by_folders(samples: list[Sample], root: Path | None, notes: list[str]) -> l
     if any(found.label for found in laid_out.values()):
         notes.append("No labels were given, so the classes are the folders that the photos lie in.")
     found = (laid_out.get(sample.name, sample) for sample in samples)
-    return [replace(sample, label=own.label, train=own.train) for sample, own in zip(samples, found, strict=True)]
+    return [
+        replace(sample, label=in_folder.label, train=in_folder.train)
+        for sample, in_folder in zip(samples, found, strict=True)
+    ]
