@@ -1,8 +1,7 @@
 """Checks that the encoder's short cuts recover as many planted reliances in the dog photos as full precision does.
 
 Both get the same trials. The scores are ResNet-18's probability of any dog, since the study's own detector would take
-longer than all the rest. The photos are small, so reduced decoding is tried apart, on mosaics of them. A processor
-without bfloat16 imitates its rounding, which shows what that costs in recovery but not what it saves in time.
+longer than all the rest. The photos are small, so reduced decoding is tried apart, on mosaics of them.
 """
 
 import argparse
@@ -10,10 +9,8 @@ import io
 import time
 from collections import Counter
 from pathlib import Path
-from unittest import mock
 
 import numpy as np
-import torch
 from PIL import Image
 
 from visaudit.arrays import unit_rows
@@ -22,8 +19,8 @@ from visaudit.data.datasets.coco import load_coco
 from visaudit.data.images import natural_order
 from visaudit.data.imageset import ImageSet, Sample
 from visaudit.models.classifiers import Classifier
-from visaudit.models.half_precision import can_halve_precision
 from visaudit.models.lazy_encoder import LazyEncoder
+from visaudit.models.quantisation import can_quantise
 from visaudit.models.settings import DEFAULT_ENCODER
 from visaudit.store.cache import VectorCache
 from visaudit.studies.reliance.inputs import RunSetup
@@ -44,19 +41,6 @@ def mosaic(samples: tuple[Sample, ...]) -> Sample:
     pixels += np.random.default_rng(0).integers(17, size=(3000, 4000, 1), dtype=np.uint8)
     Image.fromarray(pixels).save(buffer := io.BytesIO(), "JPEG", quality=90)
     return Sample("mosaic", buffer.getvalue())
-
-
-class RoundedLinear(torch.nn.Module):
-    """A linear layer whose inputs, weights and outputs are rounded to bfloat16, and whose sums are not."""
-
-    def __init__(self, layer: torch.nn.Linear, into_gelu: bool = False) -> None:
-        super().__init__()
-        self.weight, self.bias = (values.detach().bfloat16().float() for values in (layer.weight, layer.bias))
-        self.into_gelu = into_gelu
-
-    def forward(self, values: torch.Tensor) -> torch.Tensor:
-        output = torch.nn.functional.linear(values.bfloat16().float(), self.weight, self.bias)
-        return (torch.nn.functional.gelu(output, approximate="tanh") if self.into_gelu else output).bfloat16().float()
 
 
 def cosines(first: np.ndarray, second: np.ndarray) -> str:
@@ -84,10 +68,7 @@ def main() -> None:
     trials = list(enumerate(planted_trials(scores, attributes, planted, np.random.default_rng(0))))
     large = [mosaic(samples[4 * number : 4 * number + 4]) for number in range(MOSAICS)]
 
-    print(f"{count} photos. The short cuts {'use' if can_halve_precision() else 'imitate'} bfloat16 here.")
-    if not can_halve_precision():
-        mock.patch("visaudit.models.encoders.can_halve_precision", lambda: True).start()
-        mock.patch("visaudit.models.half_precision._HalfLinear", RoundedLinear).start()
+    print(f"{count} photos. The short cuts {'use' if can_quantise() else 'do not use'} 8-bit integers here.")
     pools, outcomes, mosaics = [], [], []
     for name, quick in ("Full precision", False), ("Short cuts", True):
         encoder = LazyEncoder(DEFAULT_ENCODER, None, quick=quick)

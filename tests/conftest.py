@@ -7,7 +7,8 @@ from hypothesis import settings
 _FROM_MAKE = [f"VISAUDIT_{name}" for name in ("DATA", "RAY", "REMOTE", "FIGURE", "BASE_IMAGE")]
 
 # Before any library is imported: tests reach no server and send no telemetry.
-os.environ.update(HF_HUB_OFFLINE="1", HF_HUB_DISABLE_TELEMETRY="1", DVC_NO_ANALYTICS="1", VISAUDIT_DEVICE="cpu")
+os.environ.update(HF_HUB_OFFLINE="1", HF_HUB_DISABLE_TELEMETRY="1", DVC_NO_ANALYTICS="1")
+os.environ["VISAUDIT_DEVICE"] = os.environ.get("VISAUDIT_TEST_DEVICE", "cpu")
 os.environ.update(AWS_EC2_METADATA_DISABLED="true", RAY_USAGE_STATS_ENABLED="0")
 os.environ["VISAUDIT_MIRROR"] = "none://datasets"  # No client speaks it, so a stray download fails at once.
 for variable in list(os.environ):

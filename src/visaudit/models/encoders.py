@@ -15,14 +15,15 @@ from visaudit.data.images import image_storage
 from visaudit.data.imageset import ImageSet, Sample
 from visaudit.device import choose_device, fastest_dtype
 from visaudit.models.downloaded import downloaded_folder, folder_stamp
-from visaudit.models.half_precision import can_halve_precision, halve_precision
 from visaudit.models.inference import CachedPass, speed_up_linear_layers
 from visaudit.models.loading import loading, split_model_name, weights_key
+from visaudit.models.quantisation import can_quantise, quantise
 from visaudit.models.towers import LOADERS, Towers
 from visaudit.models.vocabulary_vectors import shipped_vectors
 from visaudit.store.cache import VectorCache, content_key
 
 _USUAL_SIDE = 224
+_QUANTISED_AT_ONCE = 4  # With more images, allocating memory takes much of the time that is gained.
 
 
 class _Identity(NamedTuple):
@@ -41,14 +42,14 @@ class Encoder:
     `reduced`, which computes in bfloat16 where the device is faster at that.
 
     `quick` is for a model like the default one, and changes only the images' vectors. It decodes large JPEG files at a
-    reduced size, and multiplies in bfloat16 on a CPU that is faster at that. Those vectors are cached apart.
+    reduced size, and multiplies in 8-bit integers on an x86 CPU. Those vectors are cached apart.
     """
 
     def __init__(
         self, spec: str, cache: VectorCache, image_size: int | None = None, reduced: bool = False, quick: bool = False
     ) -> None:
         self._spec, self._cache, self._image_size = spec, cache, image_size
-        self._quick, self._halved = quick, quick and can_halve_precision()
+        self._quick, self._quantised = quick, quick and can_quantise()
         self._library, self._name = split_model_name(spec, LOADERS)
         self._device, self._dtype = choose_device(), fastest_dtype() if reduced else torch.float32
         folder, self._stamp = self._files()
@@ -80,12 +81,14 @@ class Encoder:
             return self._towers.pixels([sample.open(self._decoded_side(sample))])
 
         def compute(batch: list[torch.Tensor]) -> torch.Tensor:
-            return self._towers.encode_pixels(torch.cat(batch).to(self._device, self._dtype))
+            pixels = torch.cat(batch).to(self._device, self._dtype)
+            parts = pixels.split(_QUANTISED_AT_ONCE) if self._quantised else [pixels]
+            return torch.cat([self._towers.encode_pixels(part) for part in parts])
 
         def item_key(sample: Sample) -> str:
             return f"{sample.key()} from {side} pixels" if (side := self._decoded_side(sample)) else sample.key()
 
-        precision = ["linear layers in bfloat16"] * self._halved
+        precision = ["linear layers in int8"] * self._quantised
         key = content_key("image", self._identity.weights, self._identity.preprocessing, *precision)
         large = self._image_size is None or self._image_size > 128
         return CachedPass(
@@ -163,6 +166,6 @@ class Encoder:
             sigmoid = None if bias is None else (network.get_parameter("logit_scale").exp().item(), bias.item())
             identity = _Identity(weights_key(network), towers.preprocessing, sigmoid)
             speed_up_linear_layers(network.eval().to(self._device))
-            if self._halved:
-                halve_precision(network.get_submodule("vision_model.encoder"))
+            if self._quantised:
+                quantise(network.get_submodule("vision_model.encoder"))
         return towers, identity
