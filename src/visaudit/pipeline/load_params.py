@@ -20,7 +20,7 @@ def load_profile(path: Path, name: str) -> Profile:
     """Validate the whole file, and return one profile."""
     try:
         # DVC's parser, so that both read the same values. It also refuses a key that is given twice.
-        content = YAML(typ="safe", pure=True).load(read_text(path))
+        content = YAML(typ="safe").load(read_text(path))
     except YAMLError as error:
         raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())[:300]}") from error
     try:

@@ -3,7 +3,8 @@
 import logging
 import os
 import sqlite3
-from collections.abc import Iterator
+import time
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -14,6 +15,7 @@ from visaudit.store.atomic import remove_scratch
 
 Repository = Any
 _CHATTER = ("didn't change, skipping", "git add", "core.autostage", "' is empty.")
+_SECONDS_BETWEEN_RECORDS = 600
 
 
 @contextmanager
@@ -39,6 +41,35 @@ def open_repository(run: Run) -> Iterator[Repository]:
         cause = error.__cause__ or error
         advice = ". Check the free space, and run this again" if isinstance(cause, OSError | sqlite3.Error) else ""
         raise InputError(f"DVC stopped: {first_line(cause)}{advice}") from error
+
+
+def reproduce_stages(repo: Repository, targets: Sequence[str]) -> list[object]:
+    """Do what `dvc repro` does, and return the stages that ran, but record them in `dvc.lock` only now and then.
+
+    DVC rewrites that file after each stage, which takes longer than many stages do. After a kill, the stages that were
+    not recorded come back from DVC's run cache.
+    """
+    unrecorded: list[Any] = []
+    recorded_at = time.monotonic()
+
+    def record() -> None:
+        nonlocal recorded_at
+        if unrecorded:
+            unrecorded[0].dvcfile.dump_stages(unrecorded, update_pipeline=False)
+        unrecorded.clear()
+        recorded_at = time.monotonic()
+
+    def reproduce(stage: Any, **options: Any) -> object:
+        if time.monotonic() > recorded_at + _SECONDS_BETWEEN_RECORDS:
+            record()
+        if ran := stage.reproduce(**options):
+            unrecorded.append(stage)
+        return ran
+
+    try:
+        return repo.reproduce(targets, repro_fn=reproduce)
+    finally:
+        record()
 
 
 def _require_whole_lock_file(run: Run, repo: Repository) -> None:

@@ -8,7 +8,7 @@ from visaudit.pipeline.definition import stage_definitions
 from visaudit.pipeline.graph import Graph
 from visaudit.pipeline.guard import holding_checkout
 from visaudit.pipeline.objects import drop_damaged, locked_objects, refill
-from visaudit.pipeline.repository import Repository, open_repository
+from visaudit.pipeline.repository import Repository, open_repository, reproduce_stages
 from visaudit.pipeline.run import Run
 from visaudit.pipeline.scenes import scenes_are_pinned
 from visaudit.pipeline.sources import Sources
@@ -47,7 +47,7 @@ def reproduce(run: Run, stages: Sequence[str]) -> int:
             _mend_cache(repo, _targets(run, graph.experiments(*stages)))
         try:
             ran = _prepare_data(run, repo, sources) if prepares else []
-            ran += repo.reproduce(_targets(run, stages))
+            ran += reproduce_stages(repo, _targets(run, stages))
         except ReproductionError as error:
             if not isinstance(error.__cause__, StageCmdFailedError):
                 raise
