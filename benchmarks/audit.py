@@ -27,23 +27,28 @@ SAME_WORK = ("--no-swaps", "--no-views")
 
 
 class Case(NamedTuple):
-    """An audit that starts from the cache which the case `after` left. The release runs those without `added` tests."""
+    """An audit that starts from the cache which the case `after` left. The release runs those without `added` tests.
+
+    With `in_place`, it also finds that case's report in its output folder.
+    """
 
     title: str
     after: str | None
     arguments: tuple[str, ...] = ("--images", "photos")
     aim: int | None = None
     added: str | None = None
+    in_place: bool = False
 
 
 CASES = {
     "first": Case("A first audit of 100 photos", None, aim=4),
-    "repeat": Case("A repeat", "first", aim=4),
+    "repeat": Case("The same command again", "first", aim=4, in_place=True),
+    "elsewhere": Case("A repeat into another folder", "first"),
     "retrained": Case("A retrained model", "first", ("--images", "photos", "--weights", "retrained.safetensors")),
     "new": Case("New photos", "first", ("--images", "new"), aim=2),
-    "views": Case("The repeat, with views", "first", added="--no-views"),
+    "views": Case("A repeat with views", "first", added="--no-views"),
     "views-repeat": Case("A repeat of that", "views", added="--no-views"),
-    "swaps": Case("The repeat, with swap tests", "first", added="--no-swaps"),
+    "swaps": Case("A repeat with swap tests", "first", added="--no-swaps"),
     "swaps-repeat": Case("A repeat of that", "swaps", added="--no-swaps"),
 }
 
@@ -83,12 +88,15 @@ def run_case(folder: Path, side: str, name: str) -> Timing:
     case, out = CASES[name], folder / side / name
     if not (out / "timing.json").exists():
         shutil.rmtree(out, ignore_errors=True)
+        place = folder / side / case.after if case.after and case.in_place else out
         if case.after:
             run_case(folder, side, case.after)
             shutil.copytree(folder / side / case.after / "cache", out / "cache")
         source = ROOT / "src" if side == "today" else folder / "src"
         flags = [flag for flag in SAME_WORK if side == "today" and flag != case.added]
-        timing = timed(source, folder, out, "--model", f"timm:{MODEL}", *case.arguments, *flags)
+        timing = timed(source, folder, place, "--model", f"timm:{MODEL}", *case.arguments, *flags)
+        if case.in_place:
+            shutil.copy(place / "report.json", out)
         (out / "timing.json").write_text(json.dumps(timing))
     return Timing(*read(out / "timing.json"))
 

@@ -24,9 +24,11 @@ from visaudit.cli.options import (
 )
 from visaudit.edits.settings import Segmenter
 from visaudit.errors import InputError
-from visaudit.store.atomic import require_writable_folder, write_files
+from visaudit.progress import announce
+from visaudit.store.atomic import Files, require_writable_folder, write_files
 
 if TYPE_CHECKING:
+    from visaudit.audit.inputs import AuditInputs
     from visaudit.audit.result import AuditResult
 
 _COMMAND_ONLY = ("out", "device", "fail_on_finding", "fail_on_inconclusive")
@@ -78,8 +80,21 @@ def _audit(options: argparse.Namespace) -> Outcome:
     if table.resolve() in (path.resolve() for path in (options.images, options.labels) if path):
         raise InputError(f"the audit writes {table}, which would replace your table of labels. Choose another --out")
     from visaudit.audit.inputs import read_inputs
+    from visaudit.audit.up_to_date import EarlierAudit
 
     inputs = read_inputs(options.model, options.images, model, settings)
+    command = {name: value for name, value in vars(options).items() if name not in ("run", "out")}
+    earlier = EarlierAudit.of(inputs, command, options.out)
+    if known := earlier.outcome():
+        announce(f"Nothing has changed since the report in {options.out} was written. To audit again, delete it.")
+        return Outcome(*known)
+    outcome, files = _write_report(inputs, options)
+    earlier.record(*outcome, files)
+    return outcome
+
+
+def _write_report(inputs: "AuditInputs", options: argparse.Namespace) -> tuple[Outcome, Files]:
+    """Run the audit, and return its outcome with the files that it wrote."""
     with _without_collecting_garbage():
         from visaudit.audit.report.page import draw
         from visaudit.audit.run import run
@@ -93,7 +108,7 @@ def _audit(options: argparse.Namespace) -> Outcome:
             result = run(inputs, flags, executor)
     else:
         result = run(inputs, flags)
-    write_files(options.out, result.files() | draw(result), [VIEWS_FILE])
+    write_files(options.out, files := result.files() | draw(result), [VIEWS_FILE])
     page = options.out / "report.html"
     if options.fail_on_finding and (reason := result.why_gate_cannot_pass()):
         raise InputError(f"the gate cannot pass: {reason}. See {page}")
@@ -101,7 +116,7 @@ def _audit(options: argparse.Namespace) -> Outcome:
     report = (options.out / "report.json").resolve()
     if result.new_findings and options.accept and options.accept.resolve() in (report, report.parent):
         lines.append("Warning: this report replaced the one given to --accept, so the next run will accept all of it.")
-    return Outcome("\n".join([*lines, f"Open {page}"]), _status(result, options))
+    return Outcome("\n".join([*lines, f"Open {page}"]), _status(result, options)), files
 
 
 @contextmanager
