@@ -2,7 +2,7 @@ PROFILE ?= demo
 PYTHON ?= python3
 VENV ?= .venv
 
-passed_on := DATA RAY REMOTE FIGURE BASE_IMAGE
+passed_on := DATA JOBS RAY REMOTE FIGURE BASE_IMAGE
 known_variables := PROFILE $(passed_on) PYTHON VENV
 given_variables := $(foreach name,$(.VARIABLES),$(if $(filter command line,$(origin $(name))),$(name)))
 unknown_variables := $(filter-out $(known_variables),$(given_variables))
@@ -32,7 +32,7 @@ docker_targets := docker-build docker-reproduce docker-shell
 .PHONY: test test-slow faults notebook lint bench lock stages vocabulary pin-scenes
 
 help: ## List the targets
-	@echo 'make TARGET [PROFILE=demo|cpu|paper] [DATA=DIR] [RAY=ADDRESS]'
+	@echo 'make TARGET [PROFILE=demo|cpu|paper] [DATA=DIR] [JOBS=N] [RAY=ADDRESS]'
 	@{ sed '/^figures:/,$$d' Makefile; \
 		for study in $(studies); do echo "$$study: ## Run the $$study study and draw its figures"; done; \
 		sed -n '/^figures:/,$$p' Makefile; \

@@ -45,7 +45,7 @@ stages:
         - profiles.${key}.labels.planted_in
         - profiles.${key}.labels.policies
         - profiles.${key}.hive.datasets
-        - pins.yaml: [anthropic, beautifulsoup4, datasets, filelock, imagecodecs, numpy, openai, openpyxl, pandas, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydicom, pyyaml, requests, ruamel-yaml, safetensors, tifffile, tqdm]
+        - pins.yaml: [anthropic, beautifulsoup4, datasets, filelock, imagecodecs, numpy, openai, openpyxl, pandas, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydicom, pyyaml, requests, ruamel-yaml, ruamel-yaml-clib, safetensors, tifffile, tqdm]
       outs:
         - results/${key}/data/reliance
         - results/${key}/data/explain
@@ -182,7 +182,7 @@ stages:
       params:
         - profiles.${key}.seed
         - profiles.${key}.reliance.classifiers
-        - pins.yaml: [anthropic, beautifulsoup4, imagecodecs, numpy, onnxruntime, openai, openpyxl, pandas, peft, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydantic-core, pydicom, pyyaml, ruamel-yaml, safetensors, scipy, tifffile, timm, torch, torchvision, tqdm, transformers]
+        - pins.yaml: [anthropic, beautifulsoup4, imagecodecs, numpy, onnxruntime, openai, openpyxl, pandas, peft, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydantic-core, pydicom, pyyaml, ruamel-yaml, ruamel-yaml-clib, safetensors, scipy, tifffile, timm, torch, torchvision, tqdm, transformers]
       outs:
         - results/${key}/train_reliance
         - results/${key}/provenance/train_reliance.json
@@ -271,7 +271,7 @@ stages:
         - profiles.${key}.reliance.concept
         - profiles.${key}.reliance.audits
         - profiles.${key}.reliance.planted_in
-        - pins.yaml: [anthropic, beautifulsoup4, diffusers, huggingface-hub, imagecodecs, numpy, onnxruntime, open-clip-torch, openai, openpyxl, pandas, peft, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydicom, pyyaml, ruamel-yaml, safetensors, scipy, tifffile, timm, torch, torchvision, tqdm, transformers]
+        - pins.yaml: [anthropic, beautifulsoup4, diffusers, huggingface-hub, imagecodecs, numpy, onnxruntime, open-clip-torch, openai, openpyxl, pandas, peft, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydicom, pyyaml, ruamel-yaml, ruamel-yaml-clib, safetensors, scipy, tifffile, timm, torch, torchvision, tqdm, transformers]
       outs:
         - results/${key}/embed_reliance
         - results/${key}/provenance/embed_reliance.json
@@ -357,13 +357,13 @@ stages:
         - src/visaudit/models/downloaded.py
         - src/visaudit/models/encoders.py
         - src/visaudit/models/fingerprints.py
-        - src/visaudit/models/half_precision.py
         - src/visaudit/models/head_search.py
         - src/visaudit/models/inference.py
         - src/visaudit/models/language_models.py
         - src/visaudit/models/lazy_encoder.py
         - src/visaudit/models/loading.py
         - src/visaudit/models/output_choice.py
+        - src/visaudit/models/quantisation.py
         - src/visaudit/models/read_ahead.py
         - src/visaudit/models/repeats.py
         - src/visaudit/models/replay.py
@@ -458,7 +458,7 @@ stages:
         - profiles.${key}.reliance.planted_in
         - profiles.${key}.reliance.planted
         - profiles.${key}.reliance.objects
-        - pins.yaml: [anthropic, beautifulsoup4, diffusers, huggingface-hub, imagecodecs, jinja2, numpy, onnxruntime, open-clip-torch, openai, openpyxl, pandas, peft, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydantic-core, pydicom, pyyaml, ruamel-yaml, safetensors, scipy, tifffile, timm, torch, torchvision, tqdm, transformers]
+        - pins.yaml: [anthropic, beautifulsoup4, diffusers, huggingface-hub, imagecodecs, jinja2, numpy, onnxruntime, open-clip-torch, openai, openpyxl, pandas, peft, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydantic-core, pydicom, pyyaml, ruamel-yaml, ruamel-yaml-clib, safetensors, scipy, tifffile, timm, torch, torchvision, tqdm, transformers]
       outs:
         - results/${key}/reliance
         - results/${key}/provenance/reliance.json
@@ -547,13 +547,13 @@ stages:
         - src/visaudit/models/downloaded.py
         - src/visaudit/models/encoders.py
         - src/visaudit/models/fingerprints.py
-        - src/visaudit/models/half_precision.py
         - src/visaudit/models/head_search.py
         - src/visaudit/models/inference.py
         - src/visaudit/models/language_models.py
         - src/visaudit/models/lazy_encoder.py
         - src/visaudit/models/loading.py
         - src/visaudit/models/output_choice.py
+        - src/visaudit/models/quantisation.py
         - src/visaudit/models/read_ahead.py
         - src/visaudit/models/repeats.py
         - src/visaudit/models/replay.py
@@ -655,7 +655,7 @@ stages:
         - profiles.${key}.encoder
         - profiles.${key}.reliance.segmenter
         - profiles.${key}.reliance.systems
-        - pins.yaml: [anthropic, beautifulsoup4, diffusers, huggingface-hub, imagecodecs, jinja2, numpy, onnxruntime, open-clip-torch, openai, openpyxl, pandas, peft, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydantic-core, pydicom, pyyaml, ruamel-yaml, safetensors, scipy, tifffile, timm, torch, torchvision, tqdm, transformers]
+        - pins.yaml: [anthropic, beautifulsoup4, diffusers, huggingface-hub, imagecodecs, jinja2, numpy, onnxruntime, open-clip-torch, openai, openpyxl, pandas, peft, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydantic-core, pydicom, pyyaml, ruamel-yaml, ruamel-yaml-clib, safetensors, scipy, tifffile, timm, torch, torchvision, tqdm, transformers]
       outs:
         - results/${key}/reliance_systems
         - results/${key}/provenance/reliance_systems.json
@@ -741,13 +741,13 @@ stages:
         - src/visaudit/models/downloaded.py
         - src/visaudit/models/encoders.py
         - src/visaudit/models/fingerprints.py
-        - src/visaudit/models/half_precision.py
         - src/visaudit/models/head_search.py
         - src/visaudit/models/inference.py
         - src/visaudit/models/language_models.py
         - src/visaudit/models/lazy_encoder.py
         - src/visaudit/models/loading.py
         - src/visaudit/models/output_choice.py
+        - src/visaudit/models/quantisation.py
         - src/visaudit/models/read_ahead.py
         - src/visaudit/models/repeats.py
         - src/visaudit/models/replay.py
@@ -849,7 +849,7 @@ stages:
         - profiles.${key}.reliance.concept
         - profiles.${key}.reliance.segmenter
         - profiles.${key}.reliance.personas
-        - pins.yaml: [anthropic, beautifulsoup4, diffusers, huggingface-hub, imagecodecs, numpy, onnxruntime, open-clip-torch, openai, openpyxl, pandas, peft, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydicom, pyyaml, ruamel-yaml, safetensors, scipy, tifffile, timm, torch, torchvision, tqdm, transformers]
+        - pins.yaml: [anthropic, beautifulsoup4, diffusers, huggingface-hub, imagecodecs, numpy, onnxruntime, open-clip-torch, openai, openpyxl, pandas, peft, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydicom, pyyaml, ruamel-yaml, ruamel-yaml-clib, safetensors, scipy, tifffile, timm, torch, torchvision, tqdm, transformers]
       outs:
         - results/${key}/reliance_personas
         - results/${key}/provenance/reliance_personas.json
@@ -935,13 +935,13 @@ stages:
         - src/visaudit/models/downloaded.py
         - src/visaudit/models/encoders.py
         - src/visaudit/models/fingerprints.py
-        - src/visaudit/models/half_precision.py
         - src/visaudit/models/head_search.py
         - src/visaudit/models/inference.py
         - src/visaudit/models/language_models.py
         - src/visaudit/models/lazy_encoder.py
         - src/visaudit/models/loading.py
         - src/visaudit/models/output_choice.py
+        - src/visaudit/models/quantisation.py
         - src/visaudit/models/read_ahead.py
         - src/visaudit/models/repeats.py
         - src/visaudit/models/replay.py
@@ -1001,7 +1001,7 @@ stages:
     do:
       cmd: ${pipeline} stage plot_reliance ${key}
       params:
-        - pins.yaml: [beautifulsoup4, imagecodecs, jinja2, matplotlib, numpy, pandas, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydicom, pyyaml, ruamel-yaml, safetensors, scipy, tifffile, tqdm]
+        - pins.yaml: [beautifulsoup4, imagecodecs, jinja2, matplotlib, numpy, pandas, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydicom, pyyaml, ruamel-yaml, ruamel-yaml-clib, safetensors, scipy, tifffile, tqdm]
       outs:
         - figures/${key}/reliance: {cache: false}
       deps:
@@ -1075,7 +1075,7 @@ stages:
       params:
         - profiles.${key}.seed
         - profiles.${key}.explain.classifiers
-        - pins.yaml: [beautifulsoup4, imagecodecs, numpy, onnxruntime, openpyxl, pandas, peft, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydantic-core, pydicom, pyyaml, ruamel-yaml, safetensors, scipy, tifffile, timm, torch, torchvision, tqdm, transformers]
+        - pins.yaml: [beautifulsoup4, imagecodecs, numpy, onnxruntime, openpyxl, pandas, peft, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydantic-core, pydicom, pyyaml, ruamel-yaml, ruamel-yaml-clib, safetensors, scipy, tifffile, timm, torch, torchvision, tqdm, transformers]
       outs:
         - results/${key}/train_explain
         - results/${key}/provenance/train_explain.json
@@ -1160,7 +1160,7 @@ stages:
         - profiles.${key}.explain.vocabulary_kind
         - profiles.${key}.explain.templates
         - profiles.${key}.explain.cases
-        - pins.yaml: [beautifulsoup4, huggingface-hub, imagecodecs, numpy, onnxruntime, open-clip-torch, openpyxl, pandas, peft, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydicom, pyyaml, ruamel-yaml, safetensors, scipy, tifffile, timm, torch, torchvision, tqdm, transformers]
+        - pins.yaml: [beautifulsoup4, huggingface-hub, imagecodecs, numpy, onnxruntime, open-clip-torch, openpyxl, pandas, peft, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydicom, pyyaml, ruamel-yaml, ruamel-yaml-clib, safetensors, scipy, tifffile, timm, torch, torchvision, tqdm, transformers]
       outs:
         - results/${key}/embed_explain
         - results/${key}/provenance/embed_explain.json
@@ -1204,11 +1204,11 @@ stages:
         - src/visaudit/models/downloaded.py
         - src/visaudit/models/encoders.py
         - src/visaudit/models/fingerprints.py
-        - src/visaudit/models/half_precision.py
         - src/visaudit/models/head_search.py
         - src/visaudit/models/inference.py
         - src/visaudit/models/loading.py
         - src/visaudit/models/output_choice.py
+        - src/visaudit/models/quantisation.py
         - src/visaudit/models/read_ahead.py
         - src/visaudit/models/repeats.py
         - src/visaudit/models/runner.py
@@ -1257,7 +1257,7 @@ stages:
         - profiles.${key}.explain.vocabulary_kind
         - profiles.${key}.explain.cases
         - profiles.${key}.explain.study
-        - pins.yaml: [anthropic, beautifulsoup4, imagecodecs, numba, numpy, openai, pandas, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydantic-core, pydicom, python-sat, pyyaml, ruamel-yaml, safetensors, scipy, tifffile, tqdm]
+        - pins.yaml: [anthropic, beautifulsoup4, imagecodecs, numba, numpy, openai, pandas, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydantic-core, pydicom, python-sat, pyyaml, ruamel-yaml, ruamel-yaml-clib, safetensors, scipy, tifffile, tqdm]
       outs:
         - results/${key}/explain
         - results/${key}/provenance/explain.json
@@ -1317,7 +1317,7 @@ stages:
     do:
       cmd: ${pipeline} stage plot_explain ${key}
       params:
-        - pins.yaml: [beautifulsoup4, matplotlib, numpy, pandas, platformdirs, pyarrow, pydantic, pyyaml, ruamel-yaml, safetensors, scipy, tqdm]
+        - pins.yaml: [beautifulsoup4, matplotlib, numpy, pandas, platformdirs, pyarrow, pydantic, pyyaml, ruamel-yaml, ruamel-yaml-clib, safetensors, scipy, tqdm]
       outs:
         - figures/${key}/explain: {cache: false}
       deps:
@@ -1370,7 +1370,7 @@ stages:
       params:
         - profiles.${key}.seed
         - profiles.${key}.leakage.bottleneck
-        - pins.yaml: [beautifulsoup4, imagecodecs, numpy, onnxruntime, openpyxl, pandas, peft, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydantic-core, pydicom, pyyaml, ruamel-yaml, safetensors, scipy, tifffile, timm, torch, torchvision, tqdm, transformers]
+        - pins.yaml: [beautifulsoup4, imagecodecs, numpy, onnxruntime, openpyxl, pandas, peft, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydantic-core, pydicom, pyyaml, ruamel-yaml, ruamel-yaml-clib, safetensors, scipy, tifffile, timm, torch, torchvision, tqdm, transformers]
       outs:
         - results/${key}/train_leakage
         - results/${key}/provenance/train_leakage.json
@@ -1456,7 +1456,7 @@ stages:
       cmd: ${pipeline} stage embed_leakage ${key}
       params:
         - profiles.${key}.seed
-        - pins.yaml: [beautifulsoup4, imagecodecs, numpy, onnxruntime, openpyxl, pandas, peft, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydantic-core, pydicom, pyyaml, ruamel-yaml, safetensors, scipy, tifffile, timm, torch, torchvision, tqdm, transformers]
+        - pins.yaml: [beautifulsoup4, imagecodecs, numpy, onnxruntime, openpyxl, pandas, peft, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydantic-core, pydicom, pyyaml, ruamel-yaml, ruamel-yaml-clib, safetensors, scipy, tifffile, timm, torch, torchvision, tqdm, transformers]
       outs:
         - results/${key}/embed_leakage
         - results/${key}/provenance/embed_leakage.json
@@ -1546,7 +1546,7 @@ stages:
         - profiles.${key}.seed
         - profiles.${key}.leakage.study
         - profiles.${key}.leakage.validation
-        - pins.yaml: [beautifulsoup4, imagecodecs, numpy, openpyxl, pandas, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydantic-core, pydicom, pyyaml, ruamel-yaml, safetensors, scipy, tifffile, torch, tqdm]
+        - pins.yaml: [beautifulsoup4, imagecodecs, numpy, openpyxl, pandas, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydantic-core, pydicom, pyyaml, ruamel-yaml, ruamel-yaml-clib, safetensors, scipy, tifffile, torch, tqdm]
       outs:
         - results/${key}/leakage
         - results/${key}/provenance/leakage.json
@@ -1646,7 +1646,7 @@ stages:
         - profiles.${key}.leakage.bottleneck
         - profiles.${key}.leakage.study
         - profiles.${key}.leakage.variants
-        - pins.yaml: [beautifulsoup4, imagecodecs, numpy, onnxruntime, openpyxl, pandas, peft, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydantic-core, pydicom, pyyaml, ruamel-yaml, safetensors, scipy, tifffile, timm, torch, torchvision, tqdm, transformers]
+        - pins.yaml: [beautifulsoup4, imagecodecs, numpy, onnxruntime, openpyxl, pandas, peft, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydantic-core, pydicom, pyyaml, ruamel-yaml, ruamel-yaml-clib, safetensors, scipy, tifffile, timm, torch, torchvision, tqdm, transformers]
       outs:
         - results/${key}/leakage_variants
         - results/${key}/provenance/leakage_variants.json
@@ -1777,7 +1777,7 @@ stages:
     do:
       cmd: ${pipeline} stage plot_leakage ${key}
       params:
-        - pins.yaml: [beautifulsoup4, matplotlib, numpy, pandas, pillow, platformdirs, pyarrow, pydantic, pydantic-core, pyyaml, ruamel-yaml, safetensors, scipy, tqdm]
+        - pins.yaml: [beautifulsoup4, matplotlib, numpy, pandas, pillow, platformdirs, pyarrow, pydantic, pydantic-core, pyyaml, ruamel-yaml, ruamel-yaml-clib, safetensors, scipy, tqdm]
       outs:
         - figures/${key}/leakage: {cache: false}
       deps:
@@ -1829,7 +1829,7 @@ stages:
       params:
         - profiles.${key}.seed
         - profiles.${key}.find.parts
-        - pins.yaml: [anthropic, beautifulsoup4, imagecodecs, numba, numpy, openai, pandas, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydantic-core, pydicom, pyyaml, ruamel-yaml, safetensors, scipy, tifffile, torch, tqdm, transformers]
+        - pins.yaml: [anthropic, beautifulsoup4, imagecodecs, numba, numpy, openai, pandas, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydantic-core, pydicom, pyyaml, ruamel-yaml, ruamel-yaml-clib, safetensors, scipy, tifffile, torch, tqdm, transformers]
       outs:
         - results/${key}/find
         - results/${key}/provenance/find.json
@@ -1896,7 +1896,7 @@ stages:
     do:
       cmd: ${pipeline} stage plot_find ${key}
       params:
-        - pins.yaml: [anthropic, beautifulsoup4, imagecodecs, matplotlib, numpy, openai, pandas, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydicom, pyyaml, ruamel-yaml, safetensors, scipy, tifffile, tqdm]
+        - pins.yaml: [anthropic, beautifulsoup4, imagecodecs, matplotlib, numpy, openai, pandas, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydicom, pyyaml, ruamel-yaml, ruamel-yaml-clib, safetensors, scipy, tifffile, tqdm]
       outs:
         - figures/${key}/find: {cache: false}
       deps:
@@ -1956,7 +1956,7 @@ stages:
       params:
         - profiles.${key}.seed
         - profiles.${key}.concepts.classifiers
-        - pins.yaml: [beautifulsoup4, imagecodecs, numpy, onnxruntime, openpyxl, pandas, peft, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydantic-core, pydicom, pyyaml, ruamel-yaml, safetensors, scipy, tifffile, timm, torch, torchvision, tqdm, transformers]
+        - pins.yaml: [beautifulsoup4, imagecodecs, numpy, onnxruntime, openpyxl, pandas, peft, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydantic-core, pydicom, pyyaml, ruamel-yaml, ruamel-yaml-clib, safetensors, scipy, tifffile, timm, torch, torchvision, tqdm, transformers]
       outs:
         - results/${key}/train_concepts
         - results/${key}/provenance/train_concepts.json
@@ -2037,7 +2037,7 @@ stages:
         - profiles.${key}.seed
         - profiles.${key}.encoder
         - profiles.${key}.concepts.cases
-        - pins.yaml: [beautifulsoup4, huggingface-hub, imagecodecs, numpy, onnxruntime, open-clip-torch, openpyxl, pandas, peft, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydantic-core, pydicom, pyyaml, ruamel-yaml, safetensors, scipy, tifffile, timm, torch, torchvision, tqdm, transformers]
+        - pins.yaml: [beautifulsoup4, huggingface-hub, imagecodecs, numpy, onnxruntime, open-clip-torch, openpyxl, pandas, peft, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydantic-core, pydicom, pyyaml, ruamel-yaml, ruamel-yaml-clib, safetensors, scipy, tifffile, timm, torch, torchvision, tqdm, transformers]
       outs:
         - results/${key}/concepts
         - results/${key}/provenance/concepts.json
@@ -2104,12 +2104,12 @@ stages:
         - src/visaudit/models/feature_maps.py
         - src/visaudit/models/field_of_view.py
         - src/visaudit/models/fingerprints.py
-        - src/visaudit/models/half_precision.py
         - src/visaudit/models/head_search.py
         - src/visaudit/models/inference.py
         - src/visaudit/models/lazy_encoder.py
         - src/visaudit/models/loading.py
         - src/visaudit/models/output_choice.py
+        - src/visaudit/models/quantisation.py
         - src/visaudit/models/read_ahead.py
         - src/visaudit/models/repeats.py
         - src/visaudit/models/replay.py
@@ -2162,7 +2162,7 @@ stages:
     do:
       cmd: ${pipeline} stage plot_concepts ${key}
       params:
-        - pins.yaml: [beautifulsoup4, matplotlib, numpy, pandas, pillow, platformdirs, pyarrow, pydantic, pyyaml, ruamel-yaml, safetensors, scipy, tqdm]
+        - pins.yaml: [beautifulsoup4, matplotlib, numpy, pandas, pillow, platformdirs, pyarrow, pydantic, pyyaml, ruamel-yaml, ruamel-yaml-clib, safetensors, scipy, tqdm]
       outs:
         - figures/${key}/concepts: {cache: false}
       deps:
@@ -2212,7 +2212,7 @@ stages:
       params:
         - profiles.${key}.seed
         - profiles.${key}.shortcuts.pairs
-        - pins.yaml: [beautifulsoup4, imagecodecs, numpy, pandas, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydantic-core, pydicom, pyyaml, ruamel-yaml, safetensors, scipy, tifffile, torch, tqdm, transformers]
+        - pins.yaml: [beautifulsoup4, imagecodecs, numpy, pandas, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydantic-core, pydicom, pyyaml, ruamel-yaml, ruamel-yaml-clib, safetensors, scipy, tifffile, torch, tqdm, transformers]
       outs:
         - results/${key}/segment_shortcuts
         - results/${key}/provenance/segment_shortcuts.json
@@ -2286,7 +2286,7 @@ stages:
         - profiles.${key}.shortcuts.cases
         - profiles.${key}.shortcuts.audit
         - profiles.${key}.shortcuts.nulls
-        - pins.yaml: [beautifulsoup4, imagecodecs, numpy, onnxruntime, openpyxl, pandas, peft, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydantic-core, pydicom, pyyaml, ruamel-yaml, safetensors, scipy, tifffile, timm, torch, torchvision, tqdm, transformers]
+        - pins.yaml: [beautifulsoup4, imagecodecs, numpy, onnxruntime, openpyxl, pandas, peft, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydantic-core, pydicom, pyyaml, ruamel-yaml, ruamel-yaml-clib, safetensors, scipy, tifffile, timm, torch, torchvision, tqdm, transformers]
       outs:
         - results/${key}/train_shortcuts
         - results/${key}/provenance/train_shortcuts.json
@@ -2395,7 +2395,7 @@ stages:
         - profiles.${key}.shortcuts.audit
         - profiles.${key}.shortcuts.more_photos
         - profiles.${key}.shortcuts.nulls
-        - pins.yaml: [beautifulsoup4, imagecodecs, numpy, onnxruntime, openpyxl, pandas, peft, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydantic-core, pydicom, pyyaml, ruamel-yaml, safetensors, scipy, tifffile, timm, torch, torchvision, tqdm, transformers]
+        - pins.yaml: [beautifulsoup4, imagecodecs, numpy, onnxruntime, openpyxl, pandas, peft, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydantic-core, pydicom, pyyaml, ruamel-yaml, ruamel-yaml-clib, safetensors, scipy, tifffile, timm, torch, torchvision, tqdm, transformers]
       outs:
         - results/${key}/shortcuts
         - results/${key}/provenance/shortcuts.json
@@ -2528,7 +2528,7 @@ stages:
         - profiles.${key}.shortcuts.audit
         - profiles.${key}.encoder
         - profiles.${key}.shortcuts.baselines
-        - pins.yaml: [anthropic, beautifulsoup4, diffusers, huggingface-hub, imagecodecs, numpy, onnxruntime, open-clip-torch, openai, openpyxl, pandas, peft, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydantic-core, pydicom, pyyaml, ruamel-yaml, safetensors, scipy, tifffile, timm, torch, torchvision, tqdm, transformers]
+        - pins.yaml: [anthropic, beautifulsoup4, diffusers, huggingface-hub, imagecodecs, numpy, onnxruntime, open-clip-torch, openai, openpyxl, pandas, peft, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydantic-core, pydicom, pyyaml, ruamel-yaml, ruamel-yaml-clib, safetensors, scipy, tifffile, timm, torch, torchvision, tqdm, transformers]
       outs:
         - results/${key}/shortcuts_baselines
         - results/${key}/provenance/shortcuts_baselines.json
@@ -2628,13 +2628,13 @@ stages:
         - src/visaudit/models/downloaded.py
         - src/visaudit/models/encoders.py
         - src/visaudit/models/fingerprints.py
-        - src/visaudit/models/half_precision.py
         - src/visaudit/models/head_search.py
         - src/visaudit/models/inference.py
         - src/visaudit/models/language_models.py
         - src/visaudit/models/lazy_encoder.py
         - src/visaudit/models/loading.py
         - src/visaudit/models/output_choice.py
+        - src/visaudit/models/quantisation.py
         - src/visaudit/models/read_ahead.py
         - src/visaudit/models/repeats.py
         - src/visaudit/models/replay.py
@@ -2753,7 +2753,7 @@ stages:
       params:
         - profiles.${key}.seed
         - profiles.${key}.shortcuts.shape_bias
-        - pins.yaml: [beautifulsoup4, imagecodecs, numpy, onnxruntime, openpyxl, pandas, peft, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydantic-core, pydicom, pyyaml, ruamel-yaml, safetensors, scipy, tifffile, timm, torch, torchvision, tqdm, transformers]
+        - pins.yaml: [beautifulsoup4, imagecodecs, numpy, onnxruntime, openpyxl, pandas, peft, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydantic-core, pydicom, pyyaml, ruamel-yaml, ruamel-yaml-clib, safetensors, scipy, tifffile, timm, torch, torchvision, tqdm, transformers]
       outs:
         - results/${key}/shortcuts_shape_bias
         - results/${key}/provenance/shortcuts_shape_bias.json
@@ -2864,7 +2864,7 @@ stages:
     do:
       cmd: ${pipeline} stage plot_shortcuts ${key}
       params:
-        - pins.yaml: [beautifulsoup4, matplotlib, numpy, pandas, pillow, platformdirs, pyarrow, pydantic, pyyaml, ruamel-yaml, safetensors, scipy, tqdm]
+        - pins.yaml: [beautifulsoup4, matplotlib, numpy, pandas, pillow, platformdirs, pyarrow, pydantic, pyyaml, ruamel-yaml, ruamel-yaml-clib, safetensors, scipy, tqdm]
       outs:
         - figures/${key}/shortcuts: {cache: false}
       deps:
@@ -2922,7 +2922,7 @@ stages:
         - profiles.${key}.views.object_box
         - profiles.${key}.views.correspondence
         - profiles.${key}.views.heatmaps
-        - pins.yaml: [beautifulsoup4, imagecodecs, numpy, onnxruntime, openpyxl, pandas, peft, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydicom, pyyaml, ruamel-yaml, safetensors, scipy, tifffile, timm, torch, torchvision, tqdm, transformers]
+        - pins.yaml: [beautifulsoup4, imagecodecs, numpy, onnxruntime, openpyxl, pandas, peft, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydicom, pyyaml, ruamel-yaml, ruamel-yaml-clib, safetensors, scipy, tifffile, timm, torch, torchvision, tqdm, transformers]
       outs:
         - results/${key}/views
         - results/${key}/provenance/views.json
@@ -3023,7 +3023,7 @@ stages:
     do:
       cmd: ${pipeline} stage plot_views ${key}
       params:
-        - pins.yaml: [beautifulsoup4, matplotlib, numpy, pandas, platformdirs, pyarrow, pydantic, pyyaml, ruamel-yaml, safetensors, scipy, tqdm]
+        - pins.yaml: [beautifulsoup4, matplotlib, numpy, pandas, platformdirs, pyarrow, pydantic, pyyaml, ruamel-yaml, ruamel-yaml-clib, safetensors, scipy, tqdm]
       outs:
         - figures/${key}/views: {cache: false}
       deps:
@@ -3076,7 +3076,7 @@ stages:
         - profiles.${key}.shortcuts.training
         - profiles.${key}.shortcuts.cases
         - profiles.${key}.shortcuts.audit
-        - pins.yaml: [beautifulsoup4, imagecodecs, numpy, onnxruntime, openpyxl, pandas, peft, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydantic-core, pydicom, pyyaml, ruamel-yaml, safetensors, scipy, tifffile, timm, torch, torchvision, tqdm, transformers]
+        - pins.yaml: [beautifulsoup4, imagecodecs, numpy, onnxruntime, openpyxl, pandas, peft, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydantic-core, pydicom, pyyaml, ruamel-yaml, ruamel-yaml-clib, safetensors, scipy, tifffile, timm, torch, torchvision, tqdm, transformers]
       outs:
         - results/${key}/repair_benchmark
         - results/${key}/provenance/repair_benchmark.json
@@ -3233,7 +3233,7 @@ stages:
         - profiles.${key}.seed
         - profiles.${key}.encoder
         - profiles.${key}.repair.waterbirds
-        - pins.yaml: [beautifulsoup4, huggingface-hub, imagecodecs, numpy, onnxruntime, open-clip-torch, openpyxl, pandas, peft, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydantic-core, pydicom, pyyaml, ruamel-yaml, safetensors, scipy, tifffile, timm, torch, torchvision, tqdm, transformers]
+        - pins.yaml: [beautifulsoup4, huggingface-hub, imagecodecs, numpy, onnxruntime, open-clip-torch, openpyxl, pandas, peft, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydantic-core, pydicom, pyyaml, ruamel-yaml, ruamel-yaml-clib, safetensors, scipy, tifffile, timm, torch, torchvision, tqdm, transformers]
       outs:
         - results/${key}/repair_waterbirds
         - results/${key}/provenance/repair_waterbirds.json
@@ -3295,12 +3295,12 @@ stages:
         - src/visaudit/models/downloaded.py
         - src/visaudit/models/encoders.py
         - src/visaudit/models/fingerprints.py
-        - src/visaudit/models/half_precision.py
         - src/visaudit/models/head_search.py
         - src/visaudit/models/inference.py
         - src/visaudit/models/lazy_encoder.py
         - src/visaudit/models/loading.py
         - src/visaudit/models/output_choice.py
+        - src/visaudit/models/quantisation.py
         - src/visaudit/models/read_ahead.py
         - src/visaudit/models/repeats.py
         - src/visaudit/models/replay.py
@@ -3390,7 +3390,7 @@ stages:
       params:
         - profiles.${key}.seed
         - profiles.${key}.repair.context
-        - pins.yaml: [beautifulsoup4, imagecodecs, numpy, onnxruntime, openpyxl, pandas, peft, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydantic-core, pydicom, pyyaml, ruamel-yaml, safetensors, scipy, tifffile, timm, torch, torchvision, tqdm, transformers]
+        - pins.yaml: [beautifulsoup4, imagecodecs, numpy, onnxruntime, openpyxl, pandas, peft, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydantic-core, pydicom, pyyaml, ruamel-yaml, ruamel-yaml-clib, safetensors, scipy, tifffile, timm, torch, torchvision, tqdm, transformers]
       outs:
         - results/${key}/repair_context
         - results/${key}/provenance/repair_context.json
@@ -3491,7 +3491,7 @@ stages:
       params:
         - profiles.${key}.seed
         - profiles.${key}.repair.latent
-        - pins.yaml: [beautifulsoup4, imagecodecs, numpy, onnxruntime, openpyxl, pandas, peft, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydantic-core, pydicom, pyyaml, ruamel-yaml, safetensors, scipy, tifffile, timm, torch, torchvision, tqdm, transformers]
+        - pins.yaml: [beautifulsoup4, imagecodecs, numpy, onnxruntime, openpyxl, pandas, peft, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydantic-core, pydicom, pyyaml, ruamel-yaml, ruamel-yaml-clib, safetensors, scipy, tifffile, timm, torch, torchvision, tqdm, transformers]
       outs:
         - results/${key}/repair_latent
         - results/${key}/provenance/repair_latent.json
@@ -3593,7 +3593,7 @@ stages:
     do:
       cmd: ${pipeline} stage plot_repair ${key}
       params:
-        - pins.yaml: [beautifulsoup4, matplotlib, numpy, pandas, pillow, platformdirs, pyarrow, pydantic, pyyaml, ruamel-yaml, safetensors, scipy, tqdm]
+        - pins.yaml: [beautifulsoup4, matplotlib, numpy, pandas, pillow, platformdirs, pyarrow, pydantic, pyyaml, ruamel-yaml, ruamel-yaml-clib, safetensors, scipy, tqdm]
       outs:
         - figures/${key}/repair: {cache: false}
       deps:
@@ -3658,7 +3658,7 @@ stages:
       params:
         - profiles.${key}.seed
         - profiles.${key}.labels.planted_in
-        - pins.yaml: [beautifulsoup4, imagecodecs, numpy, openpyxl, pandas, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydicom, pyyaml, ruamel-yaml, safetensors, scipy, tifffile, timm, tqdm]
+        - pins.yaml: [beautifulsoup4, imagecodecs, numpy, openpyxl, pandas, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydicom, pyyaml, ruamel-yaml, ruamel-yaml-clib, safetensors, scipy, tifffile, timm, tqdm]
       outs:
         - results/${key}/labels_relations
         - results/${key}/provenance/labels_relations.json
@@ -3750,7 +3750,7 @@ stages:
         - profiles.${key}.seed
         - profiles.${key}.encoder
         - profiles.${key}.labels.policies
-        - pins.yaml: [beautifulsoup4, huggingface-hub, imagecodecs, numpy, open-clip-torch, openpyxl, pandas, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydicom, pyyaml, ruamel-yaml, safetensors, scipy, tifffile, torch, torchvision, tqdm, transformers]
+        - pins.yaml: [beautifulsoup4, huggingface-hub, imagecodecs, numpy, open-clip-torch, openpyxl, pandas, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydicom, pyyaml, ruamel-yaml, ruamel-yaml-clib, safetensors, scipy, tifffile, torch, torchvision, tqdm, transformers]
       outs:
         - results/${key}/labels
         - results/${key}/provenance/labels.json
@@ -3785,11 +3785,11 @@ stages:
         - src/visaudit/models/detectors.py
         - src/visaudit/models/downloaded.py
         - src/visaudit/models/encoders.py
-        - src/visaudit/models/half_precision.py
         - src/visaudit/models/inference.py
         - src/visaudit/models/language_models.py
         - src/visaudit/models/lazy_encoder.py
         - src/visaudit/models/loading.py
+        - src/visaudit/models/quantisation.py
         - src/visaudit/models/read_ahead.py
         - src/visaudit/models/replay.py
         - src/visaudit/models/settings.py
@@ -3840,7 +3840,7 @@ stages:
     do:
       cmd: ${pipeline} stage plot_labels ${key}
       params:
-        - pins.yaml: [beautifulsoup4, matplotlib, numpy, pandas, platformdirs, pyarrow, pydantic, pyyaml, ruamel-yaml, safetensors, scipy, tqdm]
+        - pins.yaml: [beautifulsoup4, matplotlib, numpy, pandas, platformdirs, pyarrow, pydantic, pyyaml, ruamel-yaml, ruamel-yaml-clib, safetensors, scipy, tqdm]
       outs:
         - figures/${key}/labels: {cache: false}
       deps:
@@ -3898,7 +3898,7 @@ stages:
         - profiles.${key}.hive.explained
         - profiles.${key}.hive.study
         - profiles.${key}.hive.rehearsal
-        - pins.yaml: [beautifulsoup4, imagecodecs, jinja2, numpy, onnxruntime, openpyxl, pandas, peft, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydicom, pyyaml, ruamel-yaml, safetensors, scipy, tifffile, timm, torch, torchvision, tqdm, transformers]
+        - pins.yaml: [beautifulsoup4, imagecodecs, jinja2, numpy, onnxruntime, openpyxl, pandas, peft, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydicom, pyyaml, ruamel-yaml, ruamel-yaml-clib, safetensors, scipy, tifffile, timm, torch, torchvision, tqdm, transformers]
       outs:
         - results/${key}/hive
         - results/${key}/provenance/hive.json
@@ -4004,7 +4004,7 @@ stages:
     do:
       cmd: ${pipeline} stage plot_hive ${key}
       params:
-        - pins.yaml: [beautifulsoup4, matplotlib, numpy, pandas, platformdirs, pyarrow, pydantic, pyyaml, ruamel-yaml, safetensors, scipy, tqdm]
+        - pins.yaml: [beautifulsoup4, matplotlib, numpy, pandas, platformdirs, pyarrow, pydantic, pyyaml, ruamel-yaml, ruamel-yaml-clib, safetensors, scipy, tqdm]
       outs:
         - figures/${key}/hive: {cache: false}
       deps:
@@ -4051,7 +4051,7 @@ stages:
     do:
       cmd: ${pipeline} stage figures ${key}
       params:
-        - pins.yaml: [anthropic, beautifulsoup4, imagecodecs, jinja2, matplotlib, numpy, openai, pandas, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydicom, pyyaml, ruamel-yaml, safetensors, scipy, tifffile, tqdm]
+        - pins.yaml: [anthropic, beautifulsoup4, imagecodecs, jinja2, matplotlib, numpy, openai, pandas, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydicom, pyyaml, ruamel-yaml, ruamel-yaml-clib, safetensors, scipy, tifffile, tqdm]
       outs:
         - figures/${key}/README.md: {cache: false}
         - figures/${key}/claims.csv: {cache: false}
@@ -4213,7 +4213,7 @@ stages:
       cmd: ${pipeline} stage check ${key}
       params:
         - profiles.${key}.check
-        - pins.yaml: [anthropic, beautifulsoup4, imagecodecs, numpy, openai, pandas, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydantic-core, pydicom, pyyaml, ruamel-yaml, safetensors, scipy, tifffile, tqdm]
+        - pins.yaml: [anthropic, beautifulsoup4, imagecodecs, numpy, openai, pandas, pillow, pillow-heif, platformdirs, pyarrow, pydantic, pydantic-core, pydicom, pyyaml, ruamel-yaml, ruamel-yaml-clib, safetensors, scipy, tifffile, tqdm]
       outs:
         - results/${key}/check
       deps:

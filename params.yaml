@@ -1,6 +1,7 @@
 # Profiles differ in these values only. docs/pipeline.md describes each parameter.
 profiles:
   demo:
+    jobs: 4
     seed: 0
     encoder: {model: "hf:google/siglip-base-patch16-224", image_size: 128}
     explain:
@@ -220,6 +221,7 @@ profiles:
       max_false_alarms: 0.06
 
   cpu:
+    jobs: 4
     seed: 0
     encoder: {model: "hf:google/siglip-base-patch16-224"}
     explain:

@@ -28,6 +28,7 @@ python-sat: python-sat==1.9.dev27 and 1 more, 8cf531ec44dc
 pyyaml: pyyaml==6.0.5
 requests: requests==2.34.2 and 4 more, 42d7dfe0b745
 ruamel-yaml: ruamel-yaml==0.19.1
+ruamel-yaml-clib: ruamel-yaml-clib==0.2.15
 safetensors: safetensors==0.8.0
 scipy: scipy==1.17.1 and 1 more, c1ff354a434f
 tifffile: tifffile==2026.3.3 tifffile==2026.12.12 and 1 more, c1ff354a434f

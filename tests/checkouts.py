@@ -10,6 +10,7 @@ from pathlib import Path
 import pandas as pd
 from ruamel.yaml import YAML
 
+from visaudit.pipeline.graph import read_stages
 from visaudit.pipeline.guard import NAMED_PROFILE
 
 ROOT = Path(__file__).parents[1]
@@ -55,6 +56,16 @@ class Checkout:
         params = YAML(typ="safe").load(self.root / "params.yaml")
         change(params["profiles"])
         YAML().dump(params, self.root / "params.yaml")
+
+    def stub_stages(self, **first):
+        """Leaves the demo alone, with stages that write a constant into each output, after any command in `first`."""
+        definition = (self.root / "dvc.yaml").read_text()
+        for name, stage in read_stages(self.root, "demo").items():
+            writes = (f"mkdir -p {out.parent} && echo 1 > {out}" for out in stage.outputs)
+            command = " && ".join([first.get(name, "true"), *writes])
+            definition = definition.replace(f"${{pipeline}} stage {name} ${{key}}", command)
+        (self.root / "dvc.yaml").write_text(definition)
+        self.edit_params(lambda profiles: [profiles.pop(name) for name in ("cpu", "paper")])
 
     def start(self, *command, output=subprocess.PIPE, **environment):
         environment = os.environ | {"PATH": _PATH} | {name: str(value) for name, value in environment.items()}

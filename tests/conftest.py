@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-_FROM_MAKE = [f"VISAUDIT_{name}" for name in ("DATA", "RAY", "REMOTE", "FIGURE", "BASE_IMAGE")]
+_FROM_MAKE = [f"VISAUDIT_{name}" for name in ("DATA", "JOBS", "RAY", "REMOTE", "FIGURE", "BASE_IMAGE")]
 
 # Before any library is imported: tests reach no server and send no telemetry.
 os.environ.update(HF_HUB_OFFLINE="1", HF_HUB_DISABLE_TELEMETRY="1", DVC_NO_ANALYTICS="1")

@@ -59,7 +59,7 @@ def finished(tmp_path_factory, tiny_encoder):
     checkout.edit_params(change)
     with pytest.MonkeyPatch.context() as patch, loopback.files(archives(folder / "published"), patch):
         patch.setenv("VISAUDIT_CACHE", str(folder / "cache"))
-        checkout.first = checkout.run(sys.executable, "-c", WITHOUT_CHECKSUMS, OMP_NUM_THREADS=1)
+        checkout.first = checkout.run(sys.executable, "-c", WITHOUT_CHECKSUMS, OMP_NUM_THREADS=1, VISAUDIT_JOBS=2)
     assert stages_run(checkout.first)
     checkout.first_tables = checkout.tables("cpu")
     return checkout

@@ -162,12 +162,7 @@ def test_a_default_changes_the_keys_of_its_own_studys_tasks(checkout):
 
 def test_dvc_reruns_only_what_a_pin_or_the_data_stage_changes(tmp_path, monkeypatch):
     """The real dependencies, under real DVC, with commands that only write a constant into each output."""
-    checkout, definition = Checkout(tmp_path), (ROOT / "dvc.yaml").read_text()
-    for name, stage in STAGES.items():
-        writes = (f"mkdir -p {out.parent} && echo 1 > {out}" for out in stage.outputs)
-        definition = definition.replace(f"${{pipeline}} stage {name} ${{key}}", " && ".join(writes))
-    (tmp_path / "dvc.yaml").write_text(definition)
-    checkout.edit_params(lambda profiles: [profiles.pop(name) for name in ("cpu", "paper")])
+    (checkout := Checkout(tmp_path)).stub_stages()
     activate(monkeypatch)
     monkeypatch.chdir(tmp_path)
 

@@ -1,5 +1,6 @@
 """`make faults`: a copy of the real demo is harmed again and again, and must end with the unharmed one's tables."""
 
+import json
 import os
 import shutil
 import signal
@@ -46,6 +47,11 @@ def finished_tasks(checkout):
     return {file: file.stat().st_mtime_ns for file in checkout.root.glob("results/demo/cells/*/[!.]*/.cell.json")}
 
 
+def demo_threads():
+    """The unharmed demo's number, since another would round differently."""
+    return json.loads((ROOT / "results/demo/provenance/train_leakage.json").read_text())["machine"]["threads"]
+
+
 def refusal(result):
     assert result.returncode == 2 and "Traceback" not in result.stderr, result.stderr[-3000:]
     print(message := result.stderr.splitlines()[-1])
@@ -59,6 +65,8 @@ def test_no_fault_changes_the_tables_or_loses_a_finished_task(tmp_path, monkeypa
     cache.parent.mkdir()
     shutil.copy(WARM_CACHE, cache)
     monkeypatch.setenv("VISAUDIT_CACHE", str(cache.parent))
+    monkeypatch.setenv("OMP_NUM_THREADS", str(demo_threads()))
+    monkeypatch.setenv("VISAUDIT_JOBS", "1")  # Beside another, a stage could finish before its turn to be killed.
     with closing(sqlite3.connect(cache)) as database, database:
         assert database.execute("UPDATE vectors SET data = zeroblob(length(data)) WHERE rowid % 500 = 0").rowcount
 

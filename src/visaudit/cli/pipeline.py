@@ -3,12 +3,13 @@
 import importlib.util
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from visaudit.cli.exits import Parser, run_command
+from visaudit.cli.exits import BAD_INPUT, Parser, run_command
 from visaudit.errors import InputError, missing_extra
 
 if TYPE_CHECKING:
@@ -26,7 +27,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _dispatch(arguments: Sequence[str] | None) -> int | None:
     if not all(map(importlib.util.find_spec, ("dvc", "psutil", "ruamel"))):
         raise missing_extra("the pipeline", "pipeline", "dvc psutil ruamel.yaml")
-    from visaudit.pipeline import definition, runner
+    from visaudit.pipeline import definition, jobs, runner
+    from visaudit.pipeline.reproduction import StageError
     from visaudit.pipeline.run import Run, find_checkout
 
     parser = Parser(prog="visaudit-pipeline", description="Internal: use the make targets or dvc repro.")
@@ -38,11 +40,21 @@ def _dispatch(arguments: Sequence[str] | None) -> int | None:
         subparser.add_argument("profile")
     for command in ("stages", "pins", "refuse"):
         commands.add_parser(command)
+    job = commands.add_parser("job")
+    for name, kind in ("number", int), ("claims", Path), ("profile", str):
+        job.add_argument(name, type=kind)
     options = parser.parse_args(arguments)
 
     match options.command:
         case "make":
-            return _make(Run.open(Path.cwd(), options.profile), options.name)
+            with suppress(StageError):
+                return _make(Run.open(Path.cwd(), options.profile), options.name)
+            return BAD_INPUT
+        case "job":
+            with suppress(StageError):
+                jobs.work_as_job(Run.open(Path.cwd(), options.profile), options.number, options.claims)
+                return None
+            return BAD_INPUT
         case "stage":
             _stage(Run.open(Path.cwd(), options.profile), options.name)
         case "stages":
@@ -93,5 +105,5 @@ def _make(run: "Run", target: str) -> int | None:
             else:
                 return (container.reproduce if target == "docker-reproduce" else container.shell)(run)
         case _:
-            return runner.reproduce(run, runner.final_stages()[target])
+            runner.reproduce(run, runner.final_stages()[target])
     return None

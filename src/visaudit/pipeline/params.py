@@ -149,6 +149,7 @@ class Profile(Settings):
     """The parameters of one profile. `load_profile` adds a field for each study."""
 
     only_by_name: bool = False
+    jobs: PositiveInt = 1
     needs: Needs | None = None
     seed: NonNegativeInt
     encoder: EncoderParams

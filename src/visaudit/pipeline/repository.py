@@ -3,8 +3,7 @@
 import logging
 import os
 import sqlite3
-import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -15,12 +14,21 @@ from visaudit.store.atomic import remove_scratch
 
 Repository = Any
 _CHATTER = ("didn't change, skipping", "git add", "core.autostage", "' is empty.")
-_SECONDS_BETWEEN_RECORDS = 600
 
 
 @contextmanager
 def open_repository(run: Run) -> Iterator[Repository]:
     """Lock the checkout, clear what killed runs left behind, and yield DVC's repository."""
+    with holding_checkout(run.root), connect(run) as repo:
+        _require_whole_lock_file(run, repo)
+        for folder in (run.results, run.figures):
+            remove_scratch(folder)
+        yield repo
+
+
+@contextmanager
+def connect(run: Run, wait: bool = False) -> Iterator[Repository]:
+    """Yield DVC's repository. With `wait`, it waits for as long as another process holds DVC's lock."""
     os.environ.update({"DVC_NO_ANALYTICS": "1", NAMED_PROFILE: run.profile})
     # An S3 client with no key would otherwise ask the cloud's metadata server for one.
     os.environ.setdefault("AWS_EC2_METADATA_DISABLED", "true")
@@ -32,10 +40,7 @@ def open_repository(run: Run) -> Iterator[Repository]:
     # An unpacked archive or a container image has no git repository.
     config = {"core": {"no_scm": not (run.root / ".git").exists()}}
     try:
-        with holding_checkout(run.root), Repo(str(run.root), config=config) as repo:
-            _require_whole_lock_file(run, repo)
-            for folder in (run.results, run.figures):
-                remove_scratch(folder)
+        with Repo(str(run.root), config=config, _wait_for_lock=wait) as repo:
             yield repo
     except (DvcException, sqlite3.Error) as error:
         cause = error.__cause__ or error
@@ -43,37 +48,8 @@ def open_repository(run: Run) -> Iterator[Repository]:
         raise InputError(f"DVC stopped: {first_line(cause)}{advice}") from error
 
 
-def reproduce_stages(repo: Repository, targets: Sequence[str]) -> list[object]:
-    """Do what `dvc repro` does, and return the stages that ran, but record them in `dvc.lock` only now and then.
-
-    DVC rewrites that file after each stage, which takes longer than many stages do. After a kill, the stages that were
-    not recorded come back from DVC's run cache.
-    """
-    unrecorded: list[Any] = []
-    recorded_at = time.monotonic()
-
-    def record() -> None:
-        nonlocal recorded_at
-        if unrecorded:
-            unrecorded[0].dvcfile.dump_stages(unrecorded, update_pipeline=False)
-        unrecorded.clear()
-        recorded_at = time.monotonic()
-
-    def reproduce(stage: Any, **options: Any) -> object:
-        if time.monotonic() > recorded_at + _SECONDS_BETWEEN_RECORDS:
-            record()
-        if ran := stage.reproduce(**options):
-            unrecorded.append(stage)
-        return ran
-
-    try:
-        return repo.reproduce(targets, repro_fn=reproduce)
-    finally:
-        record()
-
-
 def _require_whole_lock_file(run: Run, repo: Repository) -> None:
-    """Refuse a damaged `dvc.lock`. DVC rewrites it in place, so a kill or a full disk can cut it short."""
+    """Refuse a damaged `dvc.lock`. `dvc repro` rewrites it in place, so a kill or a full disk can cut it short."""
     from dvc.dvcfile import Lockfile
     from dvc.exceptions import DvcException
 
