@@ -1271,6 +1271,7 @@ stages:
         - src/visaudit/agents/providers.py
         - src/visaudit/agents/replay.py
         - src/visaudit/arrays.py
+        - src/visaudit/cores.py
         - src/visaudit/data/__init__.py
         - src/visaudit/data/datasets/__init__.py
         - src/visaudit/data/depth.py
@@ -1845,6 +1846,7 @@ stages:
         - src/visaudit/agents/replay.py
         - src/visaudit/agents/tools.py
         - src/visaudit/arrays.py
+        - src/visaudit/cores.py
         - src/visaudit/data/__init__.py
         - src/visaudit/data/datasets/__init__.py
         - src/visaudit/data/depth.py

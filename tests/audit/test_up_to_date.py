@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
@@ -79,6 +80,23 @@ def test_any_change_is_audited(audits_again, monkeypatch):
         change()
         assert audits_again(), name
         main(COMMAND)
+
+
+def test_linked_masks_and_piped_lists_are_not_taken_for_unchanged(audits_again):
+    for folder in "elsewhere", "masks":
+        Path(folder).mkdir()
+    Path("masks/apple").symlink_to("../elsewhere")
+    Image.new("L", (24, 24)).save("elsewhere/1.png")
+    main([*COMMAND, "--masks", "masks"])
+    assert not audits_again("--masks", "masks")
+    Image.new("L", (24, 24), 255).save("elsewhere/1.png")
+    assert audits_again("--masks", "masks")
+
+    os.mkfifo("words")
+    threading.Thread(target=Path("words").write_text, args=["snow\n"], daemon=True).start()
+    assert main([*COMMAND, "--words", "words"]) == 4
+    threading.Thread(target=Path("words").write_text, args=["grass\n"], daemon=True).start()
+    assert audits_again("--words", "words")
 
 
 def test_a_users_code_is_always_run(draw_photos, capsys):

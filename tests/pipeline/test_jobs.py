@@ -37,7 +37,7 @@ def test_no_stage_reads_the_output_of_another_group():
     ],
 )
 def test_the_jobs_fit_the_machine(monkeypatch, profile, cores, gigabytes, variables, expected):
-    monkeypatch.setattr(jobs, "_cores", lambda: cores)
+    monkeypatch.setattr(jobs, "cores", lambda: cores)
     monkeypatch.setattr(jobs.psutil, "virtual_memory", lambda: SimpleNamespace(available=gigabytes * 1e9))
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     for name, value in variables.items():

@@ -11,6 +11,7 @@ from typing import Self
 
 import visaudit
 from visaudit.audit.inputs import AuditInputs
+from visaudit.data.images import image_files
 from visaudit.models.settings import DEFAULT_ENCODER
 from visaudit.store.cache import VectorCache, content_key
 from visaudit.store.files import file_hash
@@ -18,8 +19,8 @@ from visaudit.store.files import file_hash
 # Any other model can change unseen: it is the user's code, or it has files that no option names.
 _FIXED_MODEL = re.compile(r"(timm|torchvision):[\w.]+")
 _VARIABLES = ("VISAUDIT_", "HF_", "TORCH_", "CUDA_", "OMP_", "MKL_")
-# What a report says when a download or the views failed, which may go better the next time.
-_MISHAPS = (b"could not be loaded", b"The views of photos were left out")
+# What a report says when a download, the views or the cache failed, which may go better the next time.
+_MISHAPS = (b"could not be loaded", b"The views of photos were left out", b"cannot use the cache")
 
 
 @dataclass(frozen=True)
@@ -34,9 +35,12 @@ class EarlierAudit:
         """Identify an audit by its inputs as they are now. `command` holds every option but the output `folder`."""
         settings = inputs.settings
         fixed = _FIXED_MODEL.fullmatch(str(inputs.model)) and settings.encoder == DEFAULT_ENCODER
-        if not fixed or settings.probes or settings.bottleneck:
-            return cls(folder, None)
         named = [value for value in command.values() if isinstance(value, Path)]
+        piped = not all(path.is_file() or path.is_dir() for path in named)
+        if not fixed or piped or settings.probes or settings.bottleneck:
+            return cls(folder, None)
+        if settings.masks and settings.masks.is_dir():  # They can lie in linked folders.
+            named += image_files(settings.masks)
         photos = [sample.source for sample in inputs.photos.samples if isinstance(sample.source, Path)]
         variables = sorted(item for item in os.environ.items() if item[0].startswith(_VARIABLES))
         given = ascii((sorted(command.items()), folder, Path.cwd(), variables))

@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 
 import psutil
 
+from visaudit.cores import cores
 from visaudit.errors import InputError
 from visaudit.pipeline.graph import Graph
 from visaudit.pipeline.guard import holding
@@ -30,7 +31,7 @@ def job_count(run: Run) -> int:
     if os.environ.get("VISAUDIT_RAY"):
         return 1
     threads = os.environ.get("OMP_NUM_THREADS", "")
-    by_cores = _cores() // max(1, int(threads) if threads.isdecimal() else 1)
+    by_cores = cores() // max(1, int(threads) if threads.isdecimal() else 1)
     return max(1, min(run.params.jobs, by_cores, int(psutil.virtual_memory().available / _BYTES_FOR_A_JOB)))
 
 
@@ -50,12 +51,18 @@ def run_jobs(graph: Graph, stale: Collection[str], jobs: int) -> bool:
     jobs = min(jobs, len({groups[stage] for stage in stale if stage in groups}))
     if jobs < 2:
         return False
-    environment = {"OMP_NUM_THREADS": str(max(1, _cores() // jobs))} | os.environ
+    environment = {"OMP_NUM_THREADS": str(max(1, cores() // jobs))} | os.environ
     with TemporaryDirectory() as claims, ExitStack() as started:
         Path(claims, _GO_ON).touch()
         commands = (["visaudit-pipeline", "job", str(number), claims, run.profile] for number in range(jobs))
         processes = [started.enter_context(subprocess.Popen(c, cwd=run.root, env=environment)) for c in commands]
-        statuses = [process.wait() for process in processes]
+        try:
+            statuses = [process.wait() for process in processes]
+        except KeyboardInterrupt:  # The jobs got it too, and still have to record the stages that they finished.
+            Path(claims, _GO_ON).unlink(missing_ok=True)
+            for process in processes:
+                process.wait()
+            raise
     if min(statuses) < 0:
         raise InputError("a job was killed, perhaps for want of memory. Finished work is kept; go on with JOBS=1")
     if any(statuses):
@@ -64,11 +71,11 @@ def run_jobs(graph: Graph, stale: Collection[str], jobs: int) -> bool:
 
 
 def work_as_job(run: Run, number: int, claims: Path) -> None:
-    """Reproduce each group of stages that no other job has claimed in this folder, until one of the jobs fails."""
-    groups, mine = independent_groups(Graph.of(run)), set[str]()
+    """Reproduce each group of stages that no other job has claimed in this folder, until a job fails or make ends."""
+    parent, groups, mine = os.getppid(), independent_groups(Graph.of(run)), set[str]()
 
     def wanted(stage: str) -> bool:
-        if stage not in groups or not (claims / _GO_ON).exists():
+        if stage not in groups or not (claims / _GO_ON).exists() or os.getppid() != parent:
             return False
         # DVC asks while it holds the repository's lock, so no two jobs claim one group.
         if not (claim := claims / groups[stage]).exists():
@@ -82,7 +89,3 @@ def work_as_job(run: Run, number: int, claims: Path) -> None:
     except BaseException:
         (claims / _GO_ON).unlink(missing_ok=True)
         raise
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -56,7 +56,7 @@ def reproduce_stages(
             raise StageError from error
         raise InputError(
             f"{error}: it was killed (status {status}), perhaps for want of memory. "
-            "Finished work is kept; run the command again to go on"
+            "Finished work is kept; run the command again to go on, with JOBS=1 if memory is short"
         ) from error
     finally:
         if unrecorded:

@@ -54,22 +54,18 @@ class CooperativeThreads:
             self._turn.acquire()
 
 
-def cores() -> int:
-    """Return the number of cores that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 @contextmanager
 def processes(count: int) -> Iterator[ProcessPoolExecutor]:
     """Yield a pool of processes, each limited to one thread through the environment that it starts with."""
-    unset = [name for name in _THREAD_LIMITS if name not in os.environ]
-    os.environ.update(dict.fromkeys(unset, "1"))
+    before = {name: os.environ[name] for name in _THREAD_LIMITS if name in os.environ}
+    os.environ.update(dict.fromkeys(_THREAD_LIMITS, "1"))
     try:
         with ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _follow_parent) as pool:
             yield pool
     finally:
-        for name in unset:
+        for name in _THREAD_LIMITS:
             del os.environ[name]
+        os.environ.update(before)
 
 
 def _follow_parent() -> None:

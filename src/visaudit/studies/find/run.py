@@ -10,11 +10,12 @@ from typing import Any
 from visaudit.agents.connection import is_hosted
 from visaudit.agents.providers import HostedChat, full_name
 from visaudit.agents.replay import RecordedChat
+from visaudit.cores import cores
 from visaudit.errors import InputError
 from visaudit.store.files import tree_hash
 from visaudit.store.journal import Journal
 from visaudit.studies.find.backends import Backends, hosted_chat
-from visaudit.studies.find.concurrency import CooperativeThreads, cores, processes
+from visaudit.studies.find.concurrency import CooperativeThreads, processes
 from visaudit.studies.find.method.attempts import Attempt, summarise
 from visaudit.studies.find.method.benchmark import evaluate, generate
 from visaudit.studies.find.method.functions import Function

@@ -1,6 +1,5 @@
 """The search of a problem's images, with one eraser and one algorithm."""
 
-import os
 import time
 from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -10,6 +9,7 @@ from functools import cache
 import numpy as np
 
 from visaudit.arrays import Ints
+from visaudit.cores import cores
 from visaudit.errors import InputError
 from visaudit.progress import progress_bar
 from visaudit.stats.regression import AffineMap
@@ -158,7 +158,7 @@ def _for_each_image(
 
     results: dict[int, list[ImageExplanations]] = {}
     total = 0
-    threads = ThreadPoolExecutor(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count())
+    threads = ThreadPoolExecutor(cores())
     try:
         with progress_bar(description, len(images), "images") as bar:
             for image, result in zip(images, threads.map(in_time, images), strict=True):
