@@ -31,7 +31,8 @@ def draw_page(ledger: pd.DataFrame, questions: Mapping[str, str], profile: str) 
     for study, part in shown[tested & ~aims].groupby("study", sort=False):
         blocks += [f"### {markdown_text(questions.get(str(study), str(study)))}", _table(part)]
     if aims.any():
-        blocks += ["## Our own aims", "Nobody published these. We set them for our methods, and one holds only if our whole interval meets it.", _table(shown[aims])]
+        about = "Nobody published these. We set them for our methods. One holds only if our whole interval meets it."
+        blocks += ["## Our own aims", about, _table(shown[aims])]
     blocks += ["## How a verdict is reached", RULE, "## Claims that were not tested"]
     for study, part in shown[~tested & ~aims].groupby("study", sort=False):
         blocks += [f"### {study}", _table(part)]
