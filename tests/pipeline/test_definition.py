@@ -36,7 +36,7 @@ def test_a_mistake_in_the_parameters_is_named(tmp_path, old, new, message):
 
 @pytest.mark.parametrize("profile", ["demo", "cpu", "paper"])
 def test_every_parameter_is_watched_by_a_stage_of_its_own_study(profile):
-    params = load_profile(ROOT / "params.yaml", profile).model_dump(exclude={"only_by_name", "needs"})
+    params = load_profile(ROOT / "params.yaml", profile).model_dump(exclude={"only_by_name", "needs", "jobs"})
     names = {name for name in params if name not in studies()} | {
         f"{s}.{name}" for s in studies() for name in params[s]
     }
