@@ -64,7 +64,7 @@ $(pipeline_targets) $(docker_targets): setup
 buildah: setup ## Build the image with no Docker engine, and run the demo in it (needs root)
 	@docker/check_with_buildah.sh
 
-test: setup ## Run the tests
+test: setup ## Run the quick tests
 	@$(pytest) --dist worksteal
 
 test-slow: setup ## Run the slow tests, such as each profile's whole pipeline with tiny models

@@ -104,6 +104,7 @@ def test_another_server_is_asked_through_chat_completions_until_it_asks_for_resp
     assert len(service.turned_away) == 1
 
 
+@pytest.mark.slow
 def test_thinking_goes_back_unchanged_and_in_its_place_also_from_a_log(monkeypatch, tmp_path):
     blank = {"type": "text", "text": ""}
     body = {"content": [*INTERLEAVED, blank], "stop_reason": "tool_use", "usage": {"output_tokens": 9}}

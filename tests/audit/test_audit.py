@@ -21,6 +21,7 @@ def audit(flags="", model="shortcut", images="photos", status=0):
     return json.loads(Path("out/report.json").read_text()) if status in (0, 3) else None
 
 
+@pytest.mark.slow
 def test_a_planted_shortcut_is_the_first_finding_and_fails_the_gate(draw_photos, capsys):
     draw_photos()
     report = audit("--fail-on-finding", status=3)
@@ -50,6 +51,7 @@ def test_a_planted_shortcut_is_the_first_finding_and_fails_the_gate(draw_photos,
     assert first["sentence"] in printed.out and printed.err.startswith("Auditing 240 photos. The networks need")
 
 
+@pytest.mark.slow
 def test_an_honest_black_box_passes_the_gate_and_the_report_says_what_was_left_out(draw_photos):
     draw_photos()
     report = audit("--fail-on-finding", model="honest")
@@ -100,6 +102,7 @@ def test_messy_files_give_the_clean_ones_findings_and_broken_ones_are_listed(dra
     assert all(name in Path("out/report.html").read_text() for name in broken)
 
 
+@pytest.mark.slow
 def test_an_interrupted_audit_repeats_no_finished_batch(draw_photos, band_encoder, monkeypatch):
     draw_photos()
     with monkeypatch.context() as patch:
@@ -109,6 +112,7 @@ def test_an_interrupted_audit_repeats_no_finished_batch(draw_photos, band_encode
     assert audit()["findings"] and band_encoder.embedded == 240
 
 
+@pytest.mark.slow
 def test_a_leaking_bottleneck_is_a_finding(draw_photos):
     draw_photos(count=30)
     np.savez("cbm.npz", **leakage_arrays(0, leak=2.0))
@@ -152,6 +156,7 @@ def test_the_plan_ranks_by_mistakes_and_groups_what_has_no_class_by_prediction()
     ]
 
 
+@pytest.mark.slow
 def test_the_api_gives_the_commands_result_as_frames(draw_photos):
     draw_photos()
     result = visaudit.audit(runpy.run_path("mine.py")["shortcut"](), "photos", classes=["zebra", "apple"], swaps=False)
@@ -165,6 +170,7 @@ def test_the_api_gives_the_commands_result_as_frames(draw_photos):
         visaudit.audit("mine.py:shortcut", "photos", max_classes=0)
 
 
+@pytest.mark.slow
 def test_a_dataset_or_a_list_of_images_is_audited_as_its_folder_is(draw_photos):
     draw_photos()
     model, dataset = runpy.run_path("mine.py")["shortcut"](), ImageFolder("photos")

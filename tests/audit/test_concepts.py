@@ -23,6 +23,7 @@ def label_photos(draw_photos, nasty):
     return files[0]
 
 
+@pytest.mark.slow
 def test_concept_labels_add_a_section_that_flags_lists_and_keeps_names_as_text(label_photos, nasty):
     result = visaudit.audit(
         "mine.py:shortcut", "photos", classes=["zebra", "apple"], probes="concepts.csv", swaps=False

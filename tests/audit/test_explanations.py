@@ -2,6 +2,8 @@
 
 import shutil
 
+import pytest
+
 import visaudit
 from visaudit.audit.explanations import Explainer
 
@@ -26,6 +28,7 @@ def test_eighty_photos_name_the_shortcut_and_the_switches_are_the_same_few_words
     assert len(switches[-1].concept_names) == report["alignment"]["concepts"] <= 80 / 3 / 5
 
 
+@pytest.mark.slow
 def test_copies_of_photos_add_no_held_out_photos(draw_photos, tmp_path):
     draw_photos(count=40)
     once = confusion_rule(audit())["held_out"]

@@ -25,6 +25,7 @@ from visaudit.models.settings import ModelOptions
 OPTIONS = {"classes": "classes.txt", "swaps": False, "only": ["apple"]}
 
 
+@pytest.mark.slow
 def test_photos_outside_the_tested_class_are_scored_but_mostly_not_embedded(
     draw_photos, band_encoder, monkeypatch, with_views
 ):

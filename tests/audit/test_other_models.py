@@ -54,6 +54,7 @@ def test_a_multi_label_model_is_audited_by_its_misses_and_false_alarms(draw_phot
     assert all(finding["cost"]["worse"] < 0.2 < 0.9 < finding["cost"]["better"] for finding in result.data["findings"])
 
 
+@pytest.mark.slow
 def test_swaps_take_only_the_photos_with_one_label(draw_photos):
     draw_photos(count=24)
     truth = all_bands()[["zebra", "apple", "hat"]] > 0.5
@@ -84,6 +85,7 @@ def test_recall_by_chance_is_that_of_shuffled_answers():
     assert not recall_against_chance(np.ones((40, 1), bool), given[:40, 1:2])["at_chance"]
 
 
+@pytest.mark.slow
 def test_a_plain_function_gets_the_swaps_and_the_findings_of_its_network(draw_photos):
     def scores(images):
         return [[3 * band[0] + 6 * band[2], 3 * band[1]] for band in map(bands, images)]
@@ -107,6 +109,7 @@ def detector(images):
     return results
 
 
+@pytest.mark.slow
 def test_a_detector_is_audited_by_its_misses(draw_photos):
     draw_photos(count=80)
     truth = all_bands() > 0.5
@@ -143,6 +146,7 @@ def predictions():
     return logits, np.exp(logits).div(np.exp(logits).sum(axis=1), axis=0)
 
 
+@pytest.mark.slow
 def test_a_table_of_predictions_gives_the_findings_of_the_model_that_made_it(draw_photos):
     draw_photos(count=60)
     chances = predictions()[1].add_prefix("prob_").rename_axis("file")

@@ -127,6 +127,7 @@ def test_a_printed_difference_is_that_of_the_printed_shares(page):
         assert numbers(" ".join(re.findall(r"\S+ points", page.inner_text(f"#{test} > p")))) == gaps
 
 
+@pytest.mark.slow
 def test_the_filter_leaves_only_one_class_in_every_part_of_the_page(page):
     show(page)
     page.evaluate(OPEN_DETAILS)
@@ -155,6 +156,7 @@ def test_the_filter_leaves_only_one_class_in_every_part_of_the_page(page):
     assert page.inner_text("body") == whole
 
 
+@pytest.mark.slow
 def test_sorting_reaches_the_header_the_findings_and_the_classes(page):
     show(page, replace(AUDIT, accepted=(), classes=[*AUDIT.classes, untested("ant 10"), untested("ant 9")]))
     orders = {
@@ -172,6 +174,7 @@ def test_sorting_reaches_the_header_the_findings_and_the_classes(page):
         assert texts(page, "#untested td:first-child") == rows
 
 
+@pytest.mark.slow
 def test_the_menus_and_the_page_agree_after_back_forward_and_reload(page):
     visit(page, b"<p>Before</p>", "before.html")
     show(page)
@@ -188,6 +191,7 @@ def test_the_menus_and_the_page_agree_after_back_forward_and_reload(page):
         assert texts(page, ".finding h3") == sentences(CONTRAST, BACKGROUND, UNNAMED)
 
 
+@pytest.mark.slow
 def test_back_closes_the_viewer_and_closing_it_leaves_no_step_behind(page):
     visit(page, b"<p>Before</p>", "before.html")
     show(page)
@@ -208,6 +212,7 @@ def test_back_closes_the_viewer_and_closing_it_leaves_no_step_behind(page):
     assert page.url.endswith("before.html")
 
 
+@pytest.mark.slow
 def test_the_page_works_in_a_notebooks_frame_and_leaves_its_history_alone(page):
     content = html.escape(draw(AUDIT)["report.html"].decode())
     visit(
@@ -253,6 +258,7 @@ def test_the_concepts_on_offer_are_those_that_move_the_probability_most(monkeypa
     assert ablation.packed_ablation(made_up_audit(independent=independent, subjects=[]))["concepts"] == [concept]
 
 
+@pytest.mark.slow
 def test_nothing_is_cut_off_on_a_phone_and_close_stays_in_reach(page):
     cut_off = """(root) => [root, ...root.querySelectorAll(':not(select, option, #viewer-name)')]
         .filter((part) => part.checkVisibility())
@@ -281,6 +287,7 @@ def test_a_thousand_untested_classes_stay_out_of_the_way_and_can_be_found(page):
     assert texts(page, "#untested td:first-child") == ["class 731"]
 
 
+@pytest.mark.slow
 def test_a_real_audit_keeps_names_as_text_and_its_shortcut_can_be_switched_off(page, draw_photos, nasty):
     zebra = f"zebra {nasty}"
     draw_photos(name=lambda label, number: f"{label.replace('zebra', zebra)}/{number} {nasty}.png")
@@ -304,6 +311,7 @@ def test_a_real_audit_keeps_names_as_text_and_its_shortcut_can_be_switched_off(p
     assert page.inner_text("#verdict") == f"Now apple, was {zebra}"
 
 
+@pytest.mark.slow
 def test_the_browsers_vote_is_pythons_for_any_mask_ties_included(page):
     rng, views = np.random.default_rng(0), view_worlds.tied_views([photo.name for photo in AUDIT.illustrations.photos])
     show(page, replace(AUDIT, views=views))
@@ -331,6 +339,7 @@ def test_the_browsers_vote_is_pythons_for_any_mask_ties_included(page):
     assert len(winners) == 4 and any(tie for *_, tie in shown)
 
 
+@pytest.mark.slow
 def test_each_view_of_a_real_audit_has_a_slider_an_overlay_and_counterfactuals(page, with_views, nasty):
     def cells(mark):
         return page.eval_on_selector_all("#cells button", f"(all) => all.map((cell) => cell.matches('{mark}'))")

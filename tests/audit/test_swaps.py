@@ -88,6 +88,7 @@ def test_a_mark_in_every_photo_of_a_class_is_the_first_finding_and_not_its_twins
     assert twin["standard_tests"]["backgrounds"]["gap"]["effect"] == 0
 
 
+@pytest.mark.slow
 def test_a_background_is_named_and_one_class_is_paired_with_its_rival(audit):
     report = audit("background", ("other background", "background"), "--class apple")
     (finding,) = report["findings"]
@@ -101,6 +102,7 @@ def test_a_background_is_named_and_one_class_is_paired_with_its_rival(audit):
     assert len(section("img")) == 12 and "The background gap is +50 points" in section.text
 
 
+@pytest.mark.slow
 def test_a_preprocessing_that_takes_only_the_photos_size_gets_swaps_of_that_size(audit):
     report = audit("fussy", side=96)
     assert [finding["kind"] for finding in report["findings"]] == ["region"] and all(report["standard_tests"].values())
@@ -118,6 +120,7 @@ def test_swaps_can_be_left_out_and_say_when_they_cannot_run(audit):
         visaudit.audit("swapped.py:region", "photos", masks="nowhere")
 
 
+@pytest.mark.slow
 def test_a_model_that_fails_on_a_blacked_out_photo_keeps_the_rest_of_its_audit(audit):
     report = audit("brittle")
     assert "The background gap was left out: swapped.py:brittle gives NaN" in " ".join(report["left_out"])
@@ -134,6 +137,7 @@ def unlabelled_photos(count):
         Image.fromarray(DISC).save(f"masks/{number}.png")
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("audit")
 def test_with_no_labels_the_standard_tests_measure_agreement_in_a_bounded_number_of_passes(monkeypatch, nasty):
     unlabelled_photos(100)

@@ -62,6 +62,7 @@ def retouch():
     os.utime(photo, ns=(before.st_atime_ns, before.st_mtime_ns))
 
 
+@pytest.mark.slow
 def test_any_change_is_audited(audits_again, monkeypatch):
     for options in ("--level", "0.05"), ("--seed", "1"), ("--out", "other"), ("--fail-on-finding",):
         assert audits_again(*options), options

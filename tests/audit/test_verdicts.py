@@ -48,6 +48,7 @@ def test_a_sound_model_with_forty_photos_a_class_passes_both_gates(draw_photos, 
     assert len(result.tables()["phrases"]) == 20
 
 
+@pytest.mark.slow
 def test_only_tested_photos_are_counted_and_an_untested_class_is_inconclusive_unless_left_out(draw_photos, capsys):
     draw_photos(count=29)
     for path in sorted(Path("photos/apple").iterdir())[10:]:
@@ -80,6 +81,7 @@ def test_the_suggested_command_tests_the_classes_beyond_the_limit(draw_photos):
     assert AuditResult.load(Path("out")).images["tested"] == 52
 
 
+@pytest.mark.slow
 def test_a_model_at_chance_is_an_error_at_the_gate_and_never_has_nothing_found(draw_photos):
     # Half of each label's photos are of the other class, so each label agrees with the model too often to look odd.
     draw_photos(count=26, name=lambda _, number: f"{['zebra', 'apple'][number // 2 % 2]}/{number}.png")
@@ -89,6 +91,7 @@ def test_a_model_at_chance_is_an_error_at_the_gate_and_never_has_nothing_found(d
     assert result.why_gate_cannot_pass() and audit("--fail-on-finding", status=2).accuracy["at_chance"]
 
 
+@pytest.mark.slow
 def test_a_finding_has_its_cost_and_photos_and_once_accepted_passes_the_gate(draw_photos, capsys):
     draw_photos(name=lambda label, number: f"{label}/{number:03}.png")
     result = audit("--fail-on-finding", "shortcut", status=3)

@@ -58,6 +58,7 @@ def test_the_stored_views_point_at_the_evidence_and_their_answers_are_the_models
     assert all(len(photo.neighbours.pictures) == 50 for photo in shown) and any("snow" in p.places for p in shown)
 
 
+@pytest.mark.slow
 def test_a_repeat_loads_no_matcher_and_runs_the_model_on_one_photo(tmp_path, monkeypatch):
     view_worlds.write(Path("photos"), photos(60))
     folder, loads, passed, layers = save_dinov2(tmp_path / "dinov2"), [], [], network()

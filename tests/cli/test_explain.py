@@ -86,6 +86,7 @@ def run(tmp_path, scenes, tiny_encoder):
 MODEL = "--model timm:test_resnet --weights weights.pt --image-size 32"
 
 
+@pytest.mark.slow
 def test_explain_run_takes_the_papers_flags_and_its_figures_redraw_from_saved_results(run, tmp_path, capsys):
     flags = "--behavior B1 --class-idx 0 --other-class-idx 1 --experiments-per-behavior 9 --xpenum-iters 20"
     flags += " --search-depth 3 --norm-flag --timeout 600 --device cpu --setup vision_model --results-dir out"
@@ -136,6 +137,7 @@ def test_explain_run_applies_the_size_mean_and_std(run, tmp_path, monkeypatch, t
     torch.testing.assert_close(last_batch("--mean 0.25 --std 0.5"), (pixels - 0.25) / 0.5)
 
 
+@pytest.mark.slow
 def test_the_command_and_the_function_warn_alike_about_guessed_preprocessing(run, tmp_path, tiny_encoder, capsys):
     (tmp_path / "mine.py").write_text(
         "import torch\n\n\ndef net():\n"

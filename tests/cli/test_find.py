@@ -26,6 +26,7 @@ def run(options):
     return json.loads(Path("out", "summary.json" if options.startswith("run") else "interpretation.json").read_text())
 
 
+@pytest.mark.slow
 def test_official_records_give_a_summary_and_figures_and_their_scripts_are_never_run():
     find_records(Path("find"))
     Path("find/numeric/f00000").mkdir()

@@ -40,6 +40,7 @@ def trained(tmp_path_factory):
     return root
 
 
+@pytest.mark.slow
 def test_probe_and_trajectory_draw_all_eight_figures_with_one_protocol(trained, capsys):
     shutil.copytree(trained / "run", "run")
     run(f"probe --data_path {trained} --checkpoint run/best_model.pth")
@@ -75,6 +76,7 @@ def test_a_killed_training_resumes_to_the_same_files(trained, monkeypatch):
     assert again == first
 
 
+@pytest.mark.slow
 def test_class_level_labels_carry_over_to_probing_and_a_hybrids_side_channel_is_tested(trained):
     run(f"train --data {trained} --out run {SMALL} --concept-labels class --variant hybrid --no-standard")
     run(f"probe --data {trained} --checkpoint run --out out")
@@ -120,6 +122,7 @@ def test_a_pickled_checkpoint_is_never_run(trained, refused):
     assert not Path("ran").exists()
 
 
+@pytest.mark.slow
 def test_arrays_writes_the_documented_fields_and_lists_a_constant_concept(capsys):
     arrays = leakage_arrays(0, leak=2.0)
     arrays["concept_labels"][~arrays["train"], 3] = 0

@@ -54,6 +54,7 @@ def test_a_missing_extra_names_its_install_command(monkeypatch, capsys):
         pass
 
 
+@pytest.mark.slow
 def test_the_leakage_function_takes_tensors_and_frames():
     arrays = leakage_arrays(0, leak=2.0)
     result = visaudit.audit_leakage(

@@ -74,6 +74,7 @@ def test_run_refuses_masks_that_it_cannot_use(model, refused):
         visaudit.audit_reliance(len, "photos", "dog", masks="absent")
 
 
+@pytest.mark.slow
 def test_a_function_gives_what_its_table_gives_and_replays_without_it(scores, model):
     command = f"{model} --images photos --scorer mine.py:red --pairs 0"
     first = run(command)
@@ -119,6 +120,7 @@ def test_a_saved_result_loads_as_it_was(scores, capsys):
     assert result.files() == {"findings.json": Path("out/findings.json").read_bytes()}
 
 
+@pytest.mark.slow
 def test_the_api_writes_nothing_until_saved_and_its_log_replays(scores, tiny_encoder, monkeypatch):
     series = pd.read_csv("scores.csv", index_col="file")["score"]
     with monkeypatch.context() as patch:
@@ -144,6 +146,7 @@ def test_a_mapping_of_scores_is_refused_as_its_table_is(given):
     assert messages[0] == messages[1]
 
 
+@pytest.mark.slow
 def test_guessed_preprocessing_is_warned_of_until_it_is_given(model, capsys):
     Path("net.py").write_text(
         "from torch import nn\n"
@@ -170,6 +173,7 @@ def test_a_hub_classifier_scores_as_its_transformers_pipeline_does(tmp_path):
         assert score == pytest.approx(1 - reference["cat"], abs=1e-5)
 
 
+@pytest.mark.slow
 def test_a_detector_is_audited_on_images_from_real_pipelines(model, tmp_path):
     save_detector("OwlViT", tmp_path / "owl")
     save_pipeline("StableDiffusion", tmp_path / "sd")
@@ -191,6 +195,7 @@ def test_the_first_two_beach_systems_are_bench_and_bird(tiny_encoder):
     assert read_result(Path("out/bench_summary"), "skipped").table["object"].tolist() == ["bench", "bird"]
 
 
+@pytest.mark.slow
 def test_bench_takes_the_papers_flags_and_exemplars(tiny_encoder, tmp_path, refused, capsys):
     save_detector("OwlViT", tmp_path / "owl")
     folder = tmp_path / "exemplars/color/red/0.5_discount"

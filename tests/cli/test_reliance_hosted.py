@@ -52,6 +52,7 @@ def service(request, monkeypatch, tiny_encoder):
         yield state
 
 
+@pytest.mark.slow
 def test_a_run_uses_every_tool_reflects_and_replays(service, monkeypatch):
     # Scores that never fall to 0.4 of the best cannot meet the stop rule, so every round is used.
     Path("mine.py").write_text(Path("mine.py").read_text().replace("0.1", "0.6"))
@@ -77,6 +78,7 @@ def test_a_run_uses_every_tool_reflects_and_replays(service, monkeypatch):
     assert (len(service.requests), Path("out/experiments.html").read_text()) == (asked, page)
 
 
+@pytest.mark.slow
 def test_a_killed_run_resumes_without_asking_twice(service, capsys):
     service.script += [auditor({"tools": [], "messages": []}), {"text": "A plain square."}, {"status": 401}]
     service.run(status=2)
@@ -88,6 +90,7 @@ def test_a_killed_run_resumes_without_asking_twice(service, capsys):
     assert service.run("--replay") == resumed
 
 
+@pytest.mark.slow
 def test_rate_limits_overload_and_timeouts_are_retried(service, capsys):
     service.script += [{"status": 429}, {"status": 529}, {"delay": 1.0}, {"calls": [CONCLUDE]}]
     assert len(service.run("--timeout 0.5")["rounds"]) == 1

@@ -38,6 +38,7 @@ def test_a_persona_that_is_unknown_or_could_steer_nothing_is_refused(command, re
     refused(f"{command} --persona parent --max-images 0", "a persona steers a language model or planned edits")
 
 
+@pytest.mark.slow
 def test_a_persona_adds_one_message_to_the_request_and_generated_ones_replay(command, monkeypatch):
     # Scores that never fall to 0.4 of the best cannot meet the stop rule, so every round is used.
     Path("mine.py").write_text(Path("mine.py").read_text().replace("0.1", "0.6"))

@@ -195,6 +195,7 @@ def test_the_word_list_is_long_and_has_no_repeats():
     assert all(word.text in word.phrase("{dog}") and "{dog}" in word.phrase("{dog}") for word in words)
 
 
+@pytest.mark.slow
 def test_real_datasets_load_with_their_documented_counts(outside):
     cub = load_cub(outside("data/cub"))
     assert (cub.train_mask().sum(), len(cub), len(cub.attribute_names)) == (1500, 2889, 312)

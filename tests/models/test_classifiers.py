@@ -68,6 +68,7 @@ def test_the_cache_follows_content_weights_and_preprocessing():
         assert not np.allclose(other.features(noise_set(3), cache), first)
 
 
+@pytest.mark.slow
 def test_fine_tuning_learns_repeats_and_survives_saving(scenes, tmp_path):
     images = load_labelled_folder(scenes / "shortcut")
     for name in ("first", "second"):

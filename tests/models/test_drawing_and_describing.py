@@ -40,6 +40,7 @@ def test_an_edit_follows_its_image_and_instruction_and_keeps_the_size(tmp_path):
         editor.generate("a dog", 0)
 
 
+@pytest.mark.slow
 def test_instruct_pix2pix_edits_with_the_published_guidance_and_steps(tmp_path):
     folder = save_pipeline("StableDiffusionInstructPix2Pix", tmp_path)
     image, pipeline = noise_image(0).resize((16, 16)), diffusers.DiffusionPipeline.from_pretrained(folder)

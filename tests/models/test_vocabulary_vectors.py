@@ -19,6 +19,7 @@ def test_they_are_those_of_todays_words_and_default_encoder():
     assert (DETAILS["encoder"], DETAILS["prompts"]) == expected, "run 'make vocabulary'"
 
 
+@pytest.mark.slow
 def test_they_equal_the_default_encoders_own(tmp_path):
     if not isinstance(huggingface_hub.try_to_load_from_cache(DEFAULT_ENCODER[3:], "model.safetensors"), str):
         pytest.skip("SigLIP is not downloaded; the demo fetches it")

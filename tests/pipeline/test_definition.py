@@ -47,6 +47,7 @@ def test_every_parameter_is_watched_by_a_stage_of_its_own_study(profile):
     assert {(stage, study) for stage, study in borrowed if study not in stage} == {("repair_benchmark", "shortcuts")}
 
 
+@pytest.mark.slow
 def test_bare_dvc_repro_starts_nothing(checkout):
     write_images(checkout.root / "data/scenes", ["scene.png"])
     for arguments in ([], ["--glob", "nothing@*"]):
@@ -57,6 +58,7 @@ def test_bare_dvc_repro_starts_nothing(checkout):
     assert not (checkout.root / "results").exists()
 
 
+@pytest.mark.slow
 def test_the_paper_profile_starts_only_when_named(checkout):
     checkout.edit_params(lambda profiles: profiles.pop("demo"))
     assert "starts only when it is named" in checkout.run("dvc", "repro", "--keep-going", "data").stderr

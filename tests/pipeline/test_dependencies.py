@@ -129,6 +129,7 @@ def test_no_modules_import_each_other_in_a_cycle():
     graphlib.TopologicalSorter(imports).prepare()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("packages", "changed", "unchanged"),
     [
@@ -160,6 +161,7 @@ def test_a_default_changes_the_keys_of_its_own_studys_tasks(checkout):
     assert [stage for stage in before if graph.code_hash(stage) != before[stage]] == ["train_leakage"]
 
 
+@pytest.mark.slow
 def test_dvc_reruns_only_what_a_pin_or_the_data_stage_changes(tmp_path, monkeypatch):
     """The real dependencies, under real DVC, with commands that only write a constant into each output."""
     (checkout := Checkout(tmp_path)).stub_stages()

@@ -24,6 +24,7 @@ def bare_machine(monkeypatch, tmp_path):
     monkeypatch.setattr("visaudit.pipeline.preflight.estimates._operations", lambda *_: 10**9)
 
 
+@pytest.mark.slow
 def test_the_paper_profile_lists_all_that_is_missing_and_its_cost_before_any_work(checkout, in_process, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "dummy-key-123")
     checkout.edit_params(lambda profiles: profiles["paper"]["needs"].update(disk_gigabytes=10**9))

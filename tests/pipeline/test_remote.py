@@ -64,6 +64,7 @@ def stored(text):
     return f"files/md5/{md5[:2]}/{md5[2:]}"
 
 
+@pytest.mark.slow
 def test_one_profile_arrives_whole_or_the_pull_says_what_is_wrong(origin, remote, in_process, tmp_path):
     (settings, files), clone = remote, origin.clone(tmp_path / "clone")
     origin.add_remote(*settings)
@@ -88,6 +89,7 @@ def test_one_profile_arrives_whole_or_the_pull_says_what_is_wrong(origin, remote
     assert (clone.root / "results/demo/work/answer").read_text() == "42\n"
 
 
+@pytest.mark.slow
 def test_no_remote_or_no_run_is_an_error(origin, in_process, tmp_path):
     for target in ("push", "pull"):
         status, _, error = in_process(origin, target)

@@ -2,12 +2,14 @@
 
 import re
 
+import pytest
 from samples import find_records, write_images
 
 from visaudit.pipeline.scenes import scenes_are_pinned
 from visaudit.pipeline.study import studies
 
 
+@pytest.mark.slow
 def test_bad_data_gives_one_message_and_leaves_no_output(checkout, tmp_path):
     def only_eurosat(profiles):
         for study in studies().keys() - {"find"}:

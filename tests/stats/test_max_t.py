@@ -14,6 +14,7 @@ def max_t(predictors, response, covariates=None, strata=None):
     return MaxT(predictors, response, covariates, np.zeros(rows, int) if strata is None else strata, np.ones(count))
 
 
+@pytest.mark.slow
 def test_the_p_value_is_the_share_of_all_orders_whose_best_predictor_does_as_well():
     rng = np.random.default_rng(0)
     predictors = rng.standard_normal((7, 4))

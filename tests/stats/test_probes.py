@@ -28,6 +28,7 @@ def converged(features, targets, c):
     )
 
 
+@pytest.mark.slow
 @given(seeds, widths, penalties)
 def test_concept_probes_agree_with_scikit_learn(seed, width, c):
     rng = np.random.default_rng(seed)

@@ -29,6 +29,7 @@ def compare(arguments, status=0):
     return json.loads(Path("out/compare.json").read_text())
 
 
+@pytest.mark.slow
 def test_a_shortcut_is_gone_from_a_retrained_model_unless_the_photos_were_too_few(draw_photos, capsys):
     draw_photos()
     draw_photos("few", count=10)
@@ -62,6 +63,7 @@ def test_a_shortcut_is_gone_from_a_retrained_model_unless_the_photos_were_too_fe
             visaudit.compare("audits/old", wrong)
 
 
+@pytest.mark.slow
 def test_a_word_is_not_gone_because_the_second_audits_photos_lack_it(draw_photos):
     draw_photos()
     old = visaudit.audit("mine.py:shortcut", "photos", classes="classes.txt", swaps=False)
@@ -149,6 +151,7 @@ def test_bad_input_gets_one_line_and_nothing_is_written(arguments, message, caps
     assert message in line and set(Path().rglob("*")) == before
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("folders")
 def test_a_comparison_needs_no_pytorch_and_a_wrong_path_no_pandas():
     code = """
@@ -160,6 +163,7 @@ assert main("compare old old --out out".split()) == 0 and visaudit.compare and "
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(CHROMIUM is None, reason="needs Chromium on the PATH")
 def test_the_page_fits_a_phone_and_shows_the_users_text_as_text(nasty):
     hostile = within(LONG, nasty, (0.2, 0.7), 0.001, 0.1)

@@ -50,6 +50,7 @@ def test_a_mark_in_every_photo_is_repaired_by_the_suggested_command_and_compare_
     assert second["settings"] == fresh["settings"] | {"view_sample": 0}
 
 
+@pytest.mark.slow
 def test_the_test_photos_have_no_influence_on_the_weights(world):
     world.audit()
     first = world.repair()
@@ -66,6 +67,7 @@ def test_the_test_photos_have_no_influence_on_the_weights(world):
     assert all(torch.equal(tensor, weights[name]) for name, tensor in load_file(WEIGHTS).items())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["one_logit", "no_bias", "sigmoids", "convolution"])
 def test_every_form_of_head_is_repaired_under_its_own_keys(world, model):
     world.audit(model)
@@ -73,6 +75,7 @@ def test_every_form_of_head_is_repaired_under_its_own_keys(world, model):
     assert world.worst_group(world.network(model, WEIGHTS)) >= 0.95
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("with_photos", [True, False])
 def test_other_classes_keep_their_weights_and_their_photos(world, with_photos):
     Path("classes.txt").write_text("zebra\napple\nball")
@@ -88,6 +91,7 @@ def test_other_classes_keep_their_weights_and_their_photos(world, with_photos):
     assert (repair["test"]["other_classes"] or {}).get("after") == (1 if with_photos else None)
 
 
+@pytest.mark.slow
 def test_a_finding_within_a_class_is_repaired_by_balancing_its_groups(draw_photos):
     draw_photos()
     model, prepare = runpy.run_path("mine.py")["shortcut"]()
@@ -108,6 +112,7 @@ def test_a_finding_within_a_class_is_repaired_by_balancing_its_groups(draw_photo
     assert (model(batch)[snowy].argmax(1) == 1).all() and worst["after"] > 0.9
 
 
+@pytest.mark.slow
 def test_a_label_of_several_outputs_moves_them_alike(world):
     Path("classes.txt").write_text("zebra\npear\nquince")
     Path("map.csv").write_text("label,classes\napple,pear\napple,quince")
@@ -117,6 +122,7 @@ def test_a_label_of_several_outputs_moves_them_alike(world):
     assert change[1].abs().max() > 0.5 and torch.allclose(change[1], change[2], atol=1e-5)
 
 
+@pytest.mark.slow
 def test_without_a_gain_there_is_no_model_and_none_is_left_from_before(world, capsys):
     world.audit()
     world.repair(flags="--export")
@@ -132,6 +138,7 @@ def test_without_a_gain_there_is_no_model_and_none_is_left_from_before(world, ca
     assert "Nothing improved, so no model was written" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_the_export_of_a_black_box_makes_the_mark_useless(world, capsys):
     world.audit("headless")
     world.repair("headless", status=2)
@@ -147,6 +154,7 @@ def test_the_export_of_a_black_box_makes_the_mark_useless(world, capsys):
     assert (table["label"] == table["source"].str.split("/").str[0]).all()
 
 
+@pytest.mark.slow
 def test_fine_tuning_repairs_a_model_whose_features_hide_the_object(world, monkeypatch):
     monkeypatch.setattr(fine_tuning, "_LEARNING_RATE", 0.05)
     world.audit("blind")
@@ -155,6 +163,7 @@ def test_fine_tuning_repairs_a_model_whose_features_hide_the_object(world, monke
     assert world.worst_group(world.network("blind", WEIGHTS)) >= 0.95
 
 
+@pytest.mark.slow
 def test_only_the_chosen_findings_are_repaired(world, capsys):
     (finding,) = world.audit()["findings"]
     world.audit(flags="--accept audit/report.json")
@@ -166,6 +175,7 @@ def test_only_the_chosen_findings_are_repaired(world, capsys):
     assert f"Choose from: {finding['id']}" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_what_does_not_belong_to_the_audit_gets_one_line_and_no_output(world, capsys):
     def refused(words, model="two", flags=""):
         capsys.readouterr()
@@ -195,6 +205,7 @@ def test_what_does_not_belong_to_the_audit_gets_one_line_and_no_output(world, ca
     refused("photos.csv is missing")
 
 
+@pytest.mark.slow
 def test_findings_without_labels_cannot_be_repaired(draw_photos, capsys):
     draw_photos()
     common = "--model mine.py:shortcut --images photos --classes classes.txt"
@@ -206,6 +217,7 @@ def test_findings_without_labels_cannot_be_repaired(draw_photos, capsys):
     assert "cannot be repaired: its photos have no label" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_a_table_of_photos_that_a_spreadsheet_saved_gives_the_same_weights(draw_photos):
     draw_photos(name=lambda label, number: f"{label}/é, {number}.png")
     common = "--model mine.py:shortcut --images photos --classes classes.txt"
@@ -217,6 +229,7 @@ def test_a_table_of_photos_that_a_spreadsheet_saved_gives_the_same_weights(draw_
     assert torch.equal(load_file(WEIGHTS)["1.weight"], load_file("first/model.safetensors")["1.weight"])
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(CHROMIUM is None, reason="needs Chromium on the PATH")
 def test_the_page_fits_a_phone_marks_our_edits_and_shows_the_users_text_as_text(world, nasty):
     Path("classes.txt").write_text(f"zebra\n{(nasty := nasty + 'x')}")

@@ -26,6 +26,7 @@ def with_regions(arrays):
     }
 
 
+@pytest.mark.slow
 def test_two_probe_sets_give_every_figure_and_a_second_run_leaves_none_of_them_behind(make_arrays, capsys):
     names = {"concept_names": np.array(["a", "=1+1", "$c$", *"defg", "rare"])}
     for seed, name in enumerate(("one", "two")):
@@ -56,6 +57,7 @@ def test_two_probe_sets_give_every_figure_and_a_second_run_leaves_none_of_them_b
     assert [path.name for path in Path("out").rglob("*.png")] == ["fidelity.png"] and Path("out/mine.txt").exists()
 
 
+@pytest.mark.slow
 def test_no_result_depends_on_the_order_of_the_concepts(make_arrays):
     arrays, order = with_regions(make_arrays(rows=150)), [5, 2, 7, 0, 3, 6, 1, 4]
     arrays["concept_labels"][:, 5] = arrays["concept_labels"][:, 0]  # A tie, which only the names may break.

@@ -29,6 +29,7 @@ def test_nothing_is_found_when_the_withheld_concept_is_unused(make_arrays, probe
     assert found["elude_residual_found"] == 0 and "first_direction_auc" not in found
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shared", [True, False])
 def test_directions_carry_over_only_if_the_finer_heads_use_them(make_arrays, probe_set, shared):
     """The count of a, b and c decides the group. Within a group it is that count again, or else d."""

@@ -100,6 +100,7 @@ def test_a_box_is_found_where_the_model_saw_it_after_a_crop(tmp_path):
     assert mapped.outputs[0] == pytest.approx([1 / 16] * 3)
 
 
+@pytest.mark.slow
 def test_elude_recovers_the_setting_that_a_model_of_generated_scenes_relies_on(scenes, tiny_encoder, monkeypatch):
     """The model reads only how much blue light the ground gives."""
     monkeypatch.setattr("visaudit.studies.concepts.direction_examples.builtin_words", lambda: builtin_words()[:9])

@@ -83,6 +83,7 @@ def showing(tab):
     return tab.evaluate("document.querySelector('body > :is(form, section):not([hidden])').id")
 
 
+@pytest.mark.slow
 @needs_chromium
 def test_scripts_of_known_accuracy_get_that_accuracy(study, tab, tmp_path, capsys):
     scripts = {
@@ -133,6 +134,7 @@ def test_scripts_of_known_accuracy_get_that_accuracy(study, tab, tmp_path, capsy
     assert len(list((out / "score_pages").iterdir())) == 5 and len(pd.read_csv(out / "problems.csv")) == 2
 
 
+@pytest.mark.slow
 @needs_chromium
 def test_a_hosted_study_needs_consent_and_answers_and_survives_a_second_visit(study, tab):
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=study / "site")) as server:

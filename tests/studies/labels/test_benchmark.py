@@ -66,6 +66,7 @@ def test_only_a_form_of_an_accepted_word_names_an_attribute(word, accepted, righ
     assert policies.names(word, [accepted]) == right
 
 
+@pytest.mark.slow
 def test_the_ledger_reads_the_figures(rows, tmp_path):
     save(rows, tmp_path)
     write_files(tmp_path / "figures", draw_profile(tmp_path))

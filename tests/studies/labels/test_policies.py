@@ -87,6 +87,7 @@ def test_a_crowd_with_three_answers_an_item_is_compared():
     assert found(audited(answers)) == [[("w7", True)], [], [], [], [], []]
 
 
+@pytest.mark.slow
 def test_careless_annotators_are_seldom_flagged_and_it_takes_the_test_against_noise():
     flagged = {True: [], False: []}
     for case in range(90):

@@ -11,6 +11,7 @@ from visaudit.studies.leakage.method.soft_scores import soft_score_test
 from visaudit.studies.leakage.settings import ValidationSettings
 
 
+@pytest.mark.slow
 def test_leaking_scores_are_flagged_and_noisy_copies_are_not():
     def flagged(leak):
         return sum(soft_score_test(LeakageProblem.checked(**leakage_arrays(s, leak=leak))).leak for s in range(20))
@@ -66,6 +67,7 @@ def test_a_planted_case_adds_what_it_says(gain):
     assert np.mean(gains) == pytest.approx(gain, abs=0.004)
 
 
+@pytest.mark.slow
 def test_scores_that_are_surer_on_the_training_rows_do_not_leak_for_that():
     def flagged(seed):
         problem = planted_case(0, 1000, 1000, np.random.default_rng(seed)).problem
@@ -92,6 +94,7 @@ def verdict_on(truth, errors, labels):
     return soft_score_test(LeakageProblem.checked(scores, scores, truth, labels, np.arange(2500) < 1500)).leak
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("concepts", [16, 60])
 def test_cross_talk_between_scores_is_no_leak_where_the_label_combines_concepts(concepts):
     def flagged(seed):

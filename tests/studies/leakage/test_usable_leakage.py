@@ -125,6 +125,7 @@ def test_niche_impurity_sees_concepts_in_scores_that_do_not_correlate_with_them(
     assert Impurity(truth, seed=0).niche(scores) > 0.85
 
 
+@pytest.mark.slow
 def test_the_measures_stand_out_from_their_controls_only_where_scores_are_impure():
     rng = np.random.default_rng(0)
     truth = rng.random((4000, 4)) < 0.5

@@ -102,6 +102,7 @@ def test_each_half_of_a_proposed_pair_earns_its_own_name():
     assert {(f.attribute, f.among) for f in stand_in} == {("sled", "in an unnamed group"), (UNNAMED, "with 'sled'")}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("distribution", ["standard_normal", "standard_cauchy"])
 def test_false_alarms_keep_to_the_level(distribution):
     inputs = inputs_of(shows(80), np.zeros(80))
@@ -111,6 +112,7 @@ def test_false_alarms_keep_to_the_level(distribution):
     assert alarms or distribution == "standard_cauchy", "a test that never fires would pass too"
 
 
+@pytest.mark.slow
 def test_copies_cannot_confirm_what_their_originals_suggested():
     originals = inputs_of(shows(40), np.zeros(40))
     pool = PhotoPool.of(originals.pool.samples * 8, FakeEncoder())

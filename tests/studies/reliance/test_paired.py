@@ -66,6 +66,7 @@ def finding(scorer, segmenter="iem", pairs=24, **backends):
     return search(inputs, rounds=1, pairs=pairs).findings[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("attribute", "method"),
     [("red", "recolouring"), ("beach", "background swaps"), ("dark", "plain edits"), ("ball", "masking")],

@@ -110,6 +110,7 @@ def test_edits_are_drawn_by_their_chances_which_a_persona_tilts():
     assert sorted(drawn.edit.name for drawn in drawn_edits(families, tilted, 0, rng)) == sorted(names)
 
 
+@pytest.mark.slow
 def test_a_persona_finds_its_interest_on_a_budget_too_small_for_the_survey():
     inputs, _ = inputs_for(lambda sample: ("cat" in shown(sample)) + 0.1 * noise(sample))
     steered = replace(inputs, persona=Persona(role="cat owner", interests=("cat",)))
@@ -175,6 +176,7 @@ def test_intervals_are_over_photos_and_gains_are_paired():
     assert (rows["none", "success_rate"].gain, rows["none", "seed_distance"].value) == (-0.5, None)
 
 
+@pytest.mark.slow
 def test_the_comparison_spends_equally_counts_only_kept_labels_and_reaches_the_ledger(tmp_path):
     # The model is wrong on a beach, which the traveller likes, and wherever an edit has hidden the dog.
     inputs, _ = inputs_for(lambda sample: "beach" not in shown(sample) and "dog" in shown(sample))

@@ -85,6 +85,7 @@ def test_a_later_round_goes_back_to_the_edits_that_it_predicted_wrongly():
     assert later.count(missed) >= 2 > sum(trial.edit.name == missed for trial in planner.trials[:40]) * 10 / 40
 
 
+@pytest.mark.slow
 def test_scores_that_are_noise_are_flagged_no_more_often_than_the_level():
     runs = [
         search(inputs_for(lambda s, n=n: noise(s, n) ** 4)[0], max_images=60, rounds=1, level=0.2) for n in range(12)

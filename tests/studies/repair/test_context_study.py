@@ -143,6 +143,7 @@ def test_training_all_layers_resumes_from_its_checkpoints(tmp_path, monkeypatch)
     assert np.array_equal(again.probabilities[kept], first.probabilities[kept])
 
 
+@pytest.mark.slow
 def test_photos_stay_in_the_ignored_folder_and_the_ledger_reads_the_tables(result, tmp_path):
     files = draw(result)
     assert {name for name in files if "cams" in name} == {f"{PHOTOS}/context_cams.{x}" for x in ("png", "pdf", "csv")}

@@ -224,6 +224,7 @@ def test_differences_are_paired_by_seed_and_survive_saving(tmp_path):
     assert np.isnan(leads.loc[AFRESH, "low"])
 
 
+@pytest.mark.slow
 def test_the_ledger_judges_the_drawn_tables(tmp_path):
     at_95 = {(OURS, 0.95): 0.58, ("DFR", 0.95): 0.6, ("JTT", 0.95): 0.4}
     result = made_up_result(at_95 | {(OURS, 1.0): 0.6, ("LEACE", 1.0): 0.65, (UNBIASED, 1.0): 0.7})

@@ -89,6 +89,7 @@ def test_the_right_part_has_the_kind_overlaps_the_mark_and_comes_first():
     ]
 
 
+@pytest.mark.slow
 def test_a_trained_shortcut_is_found_and_its_stored_twin_is_sound(tmp_path):
     settings = TrainingSettings(
         network={"model": "timm:test_resnet", "pretrained": False},
@@ -126,6 +127,7 @@ def test_cleanlabs_check_reports_only_a_property_that_gives_the_class_away():
     assert not cleanlab(np.concatenate(photos.render("audit", photos.marked("audit", 0.5))), labels).said
 
 
+@pytest.mark.slow
 def test_rates_count_only_models_that_took_the_shortcut_and_keep_held_out_marks_apart(tmp_path):
     def case(name, worst_group, held_out):
         models = {"shortcut": worst_group, "twin": 0.85}

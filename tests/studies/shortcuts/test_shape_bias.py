@@ -74,6 +74,7 @@ def test_ready_made_images_show_which_cue_a_model_was_built_on(command, tmp_path
     assert len(pd.read_csv(tmp_path / "out/figures/answers.csv")) == 36
 
 
+@pytest.mark.slow
 def test_edits_of_a_users_photos_show_it_too(command, tmp_path, monkeypatch):
     options = "--images photos --features timm:test_resnet --edits texture --edit-size 32 --steps 1 --samples 16"
     monkeypatch.setattr("visaudit.studies.shortcuts.shape_bias.run._EXAMPLES", 1)

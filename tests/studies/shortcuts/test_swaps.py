@@ -151,6 +151,7 @@ def test_a_background_that_the_choosing_photos_happen_to_lack_is_still_found():
     assert finding.swap.kind == "background" and finding.photos_with == 16
 
 
+@pytest.mark.slow
 def test_a_mark_on_one_of_three_classes_is_one_finding():
     def model(images):
         marked = np.array([MARK_LOGITS["region"](image.astype(float)) for image in images])
@@ -174,6 +175,7 @@ def test_the_cost_stops_growing_with_the_number_of_photos():
     assert passes(60) <= 1.1 * passes(20)
 
 
+@pytest.mark.slow
 def test_a_result_is_stored_whole_and_its_id_does_not_depend_on_the_photos(tmp_path):
     first, second = (run(world("colour", scorer(MARK_LOGITS["colour"]), seed=seed), SETTINGS, 0) for seed in (0, 1))
     first.save(tmp_path)

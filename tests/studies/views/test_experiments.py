@@ -49,6 +49,7 @@ def test_a_black_boxs_heatmap_is_captums_occlusion_of_its_log_odds():
     assert found[1][0].any()
 
 
+@pytest.mark.slow
 def test_the_stages_experiments_find_what_was_planted_and_its_checks_can_fail(tmp_path):
     images, settings = photos(80, distracted=20), CorrespondenceSettings(matcher=None, candidates=32, voters=5)
     votes = correspondence.run(classifier(), images, GivenMasks(None), settings, 0, "cells")
