@@ -73,7 +73,7 @@ def _record(repo: Repository, stages: list[Any]) -> None:
     path, yaml, text = Path(repo.root_dir) / "dvc.lock", YAML(typ="safe"), io.BytesIO()
     yaml.default_flow_style = yaml.representer.sort_base_mapping_type_on_output = False
     yaml.representer.add_representer(OrderedDict, lambda representer, value: representer.represent_dict(value))
-    content = yaml.load(path) if path.exists() else {"schema": "2.0", "stages": {}}
+    content: dict[str, Any] = yaml.load(path) if path.exists() else {"schema": "2.0", "stages": {}}
     for stage in stages:
         content["stages"].update(to_lockfile(stage))
     yaml.dump(content, text)
