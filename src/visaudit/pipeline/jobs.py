@@ -72,20 +72,25 @@ def run_jobs(graph: Graph, stale: Collection[str], jobs: int) -> bool:
 
 def work_as_job(run: Run, number: int, claims: Path) -> None:
     """Reproduce each group of stages that no other job has claimed in this folder, until a job fails or make ends."""
-    parent, groups, mine = os.getppid(), independent_groups(Graph.of(run)), set[str]()
+    parent, groups = os.getppid(), independent_groups(Graph.of(run))
 
-    def wanted(stage: str) -> bool:
-        if stage not in groups or not (claims / _GO_ON).exists() or os.getppid() != parent:
-            return False
-        # DVC asks while it holds the repository's lock, so no two jobs claim one group.
-        if not (claim := claims / groups[stage]).exists():
-            claim.touch()
-            mine.add(groups[stage])
-        return groups[stage] in mine
+    def going_on() -> bool:
+        return (claims / _GO_ON).exists() and os.getppid() == parent
 
     try:
         with holding(run.root, f"job_{number}@{run.profile}"), connect(run, wait=True) as repo:
-            reproduce_stages(repo, [f"plot_{study}@{run.profile}" for study in studies()], wanted)
+            for group in dict.fromkeys(groups.values()):
+                if going_on() and _claim(claims / group):
+                    plots = [f"plot_{study}@{run.profile}" for study in studies() if groups[f"plot_{study}"] == group]
+                    reproduce_stages(repo, plots, lambda stage: stage in groups and going_on())
     except BaseException:
         (claims / _GO_ON).unlink(missing_ok=True)
         raise
+
+
+def _claim(file: Path) -> bool:
+    try:
+        file.touch(exist_ok=False)
+    except FileExistsError:
+        return False
+    return True
