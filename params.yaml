@@ -95,7 +95,12 @@ profiles:
       datasets:
         shortcut: {format: scenes, path: shortcut}
         clean: {format: scenes, path: clean}
-      selections: {}
+      selections:
+        # With snow in a third of the scenes, and not a fifth, it is clearly the residual's strongest part.
+        three_settings:
+          - {dataset: clean, having: snow}
+          - {dataset: clean, having: grass}
+          - {dataset: clean, having: city}
       classifiers:
         shortcut:
           model: timm:resnet18.a1_in1k
@@ -110,13 +115,11 @@ profiles:
           analyses: [explanations, dependence, learnability, fidelity, ufo]
           halvings: 1
           budget: 8
-        # All five settings, since any four of them would give the fifth away.
         withheld:
           classifier: shortcut
-          probes: [clean]
-          class_concepts: true
+          probes: [three_settings]
           analyses: [elude]
-          withhold: [beach, city, grass, night, snow]
+          withhold: [city, grass, snow]  # Any two of them would give the third away.
           directions: 2
     shortcuts:
       datasets:
@@ -190,10 +193,11 @@ profiles:
           features: {<<: *planted_bias, generator: null, svm_c: [0.001]}
     views:
       datasets:
-        clean: {format: scenes, path: clean, train_per_class: 10, test_per_class: 5}
+        clean: {format: scenes, path: clean, train_per_class: 10, test_per_class: 10}
       object_box: [0.15, 0.3, 0.85, 0.95]  # The scenes have no boxes, and every object lies about here.
-      correspondence: {network: &small_resnet {model: "timm:resnet18.a1_in1k", image_size: 96}, candidates: 20, voters: 5}
-      heatmaps: {network: *small_resnet, photos: 16}
+      correspondence: {network: {model: "timm:resnet18.a1_in1k", image_size: 96}, candidates: 20, voters: 5}
+      # At 96 px, Grad-CAM would have only 3 × 3 cells, which are too few to find the object reliably.
+      heatmaps: {network: {model: "timm:resnet18.a1_in1k", image_size: 160}, photos: 60}
     hive:
       datasets:
         # Two photos a class, so that the model makes mistakes to ask about.
