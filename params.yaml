@@ -131,7 +131,7 @@ profiles:
           dataset: clean
           classes: {first group: [car, house, airplane], second group: [bus, sailboat, hot air balloon]}
           size: 56
-          audit: 40
+          audit: 60
           train: 60
           test: 100
           segmenter: iem
@@ -139,8 +139,8 @@ profiles:
         network: {model: "timm:resnet18.a1_in1k"}
         schedule: &whole_on_marks {epochs: 6, optimiser: adamw, learning_rate: 0.001, batch_size: 16, decay: cosine}
       cases:
-        - {pair: scenes, marks: [text, vignette]}
-      audit: {photos: 40}
+        - {pair: scenes, marks: [border, vignette]}  # A caption would cover the wheels, which a sound model uses too.
+      audit: {photos: 60}
       more_photos: [20]
       nulls:
         audits: 4
