@@ -28,7 +28,8 @@ KILLS = {
     "reliance": "cells/reliance/[a-z]*",
     "find": "cells/find/[a-z]*",
     "concepts": "cells/concepts/[a-z]*",
-    "plot_concepts": "../../figures/demo/.concepts.partial-*/*.png",
+    # Its input, so it is killed as it starts. It draws in memory, and its scratch folder is gone too soon to catch.
+    "plot_concepts": "concepts/*",
 }
 
 
