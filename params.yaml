@@ -139,7 +139,7 @@ profiles:
         network: {model: "timm:resnet18.a1_in1k"}
         schedule: &whole_on_marks {epochs: 6, optimiser: adamw, learning_rate: 0.001, batch_size: 16, decay: cosine}
       cases:
-        - {pair: scenes, marks: [border, vignette]}  # A caption would cover the wheels, which a sound model uses too.
+        - {pair: scenes, marks: [border, vignette]}  # A caption lies where the objects stand, and a sound twin can react there.
       audit: {photos: 60}
       more_photos: [20]
       nulls:
