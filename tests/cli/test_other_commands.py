@@ -1,5 +1,6 @@
 import inspect
 import json
+import os
 import subprocess
 import sys
 import zipfile
@@ -22,6 +23,25 @@ from visaudit.models.diffusion import Diffusion
 def test_help_loads_no_heavy_library():
     code = "import sys; from visaudit.cli.main import _parser; _parser(); print(*{'torch', 'numpy'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "\n"
+
+
+@pytest.mark.parametrize(("given", "expected"), [({}, "18"), ({"OPENBLAS_THREAD_TIMEOUT": "26"}, "26")])
+def test_the_wait_of_idle_threads_is_set_before_numpy_reads_it_unless_the_user_has_set_it(given, expected, monkeypatch):
+    monkeypatch.delenv("OPENBLAS_THREAD_TIMEOUT", raising=False)
+    code = """
+import os, sys
+
+def at_import(event, arguments):
+    if event == "import" and arguments[0] == "numpy":
+        print(os.environ.get("OPENBLAS_THREAD_TIMEOUT"), flush=True)
+        os._exit(0)
+
+sys.addaudithook(at_import)
+from visaudit.cli.main import main
+main(["doctor"])
+"""
+    process = subprocess.run([sys.executable, "-c", code], env=os.environ | given, capture_output=True, text=True)
+    assert process.stdout.split() == [expected]
 
 
 def test_the_audit_package_does_not_hide_the_audit_function():

@@ -30,6 +30,8 @@ class Parser(argparse.ArgumentParser):
 def run_command(command: Callable[[], int | None]) -> int:
     """Run a command and return its exit status. An expected failure prints one line, and no traceback."""
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    # Idle threads of NumPy's and SciPy's OpenBLAS spin for 2**28 cycles, and take the cores from the next library.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")
     tolerate_any_encoding()
     try:
         return command() or 0
