@@ -112,6 +112,15 @@ class RepairResult(StudyResult):
         return bool(worst and worst["change_interval"][0] > 0) or any(shrank(row["effect"]) for row in self.findings)
 
     @property
+    def still_found(self) -> list[dict[str, Any]]:
+        """The second audit's rows for the findings that the repair aimed at, and that the new model still has."""
+        aimed_at, rows = (
+            {row["id"] for row in self.findings},
+            self.second_audit["findings"] if self.second_audit else [],
+        )
+        return [row for row in rows if row["outcome"] == "remaining" and row["id"] in aimed_at]
+
+    @property
     def headline(self) -> str:
         """The outcome in a few words."""
         if self.outcome != "repaired":
@@ -120,9 +129,10 @@ class RepairResult(StudyResult):
                 "nothing_to_repair": "Nothing to repair",
                 "exported": "Exported for your own training",
             }[self.outcome]
+        repaired = "Partly repaired" if self.still_found else "Repaired"
         if self.second_audit and any(row["regression"] for row in self.second_audit["findings"]):
-            return "Repaired, but the second audit has a new or stronger finding"
-        return "Repaired" if self.confirmed else "A model was written, but the test photos are too few to show its gain"
+            return f"{repaired}, but the second audit has a new or stronger finding"
+        return repaired if self.confirmed else "A model was written, but the test photos are too few to show its gain"
 
     def summary(self) -> str:
         """Return the outcome, the figures on the test photos, the second audit and the warnings."""
@@ -144,6 +154,7 @@ class RepairResult(StudyResult):
             lines += [
                 f"  New or stronger: {row['title']}" for row in self.second_audit["findings"] if row["regression"]
             ]
+            lines += [f"  Still found: {row['title']}. {row['sentence']}" for row in self.still_found]
         if self.exported:
             lines.append(
                 f"weights.csv lists {self.exported['photos']:,} photos and {self.exported['edited']:,} edited copies."
