@@ -1,6 +1,6 @@
 """Writes a model with a known shortcut, and photos to audit it on, into the folder `example/`.
 
-The photos are drawings of things that drive or fly, and all that fly have a striped frame. The model is ImageNet's
+The photos are drawings of things that drive or fly, and all that fly have a chequered frame. The model is ImageNet's
 ResNet-18 with a last layer that was trained on such photos. In `example/reversed/`, those that drive have the frame.
 """
 
@@ -10,7 +10,7 @@ from random import Random
 
 import timm
 import torch
-from PIL import Image, ImageDraw
+from PIL import Image
 from safetensors.torch import save_file
 
 from visaudit.data.scenes.backgrounds import SETTINGS
@@ -18,6 +18,7 @@ from visaudit.data.scenes.generate import Scene, draw_scene
 from visaudit.data.scenes.objects import COLOURS
 
 FOLDER, PHOTOS = Path("example"), 40
+SIDE, FRAME, SQUARE = 128, 12, 4  # In pixels.
 CLASSES = {"drives": ("car", "bus"), "flies": ("airplane", "hot air balloon")}
 
 
@@ -30,8 +31,9 @@ def draw(framed: str, random: Random) -> dict[str, list[Image.Image]]:
         for name, objects in CLASSES.items()
     }
     for photo in photos[framed]:
-        for inset, colour in enumerate(["white", "black"] * 3):
-            ImageDraw.Draw(photo).rectangle([3 * inset] * 2 + [127 - 3 * inset] * 2, outline=colour, width=3)
+        for x, y in product(range(0, SIDE, SQUARE), repeat=2):
+            if min(x, y) < FRAME or max(x, y) >= SIDE - FRAME:
+                photo.paste("yellow" if (x + y) // SQUARE % 2 else "black", (x, y, x + SQUARE, y + SQUARE))
     return photos
 
 

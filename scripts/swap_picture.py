@@ -13,9 +13,9 @@ from visaudit.plotting.style import INK, VERMILION
 _ROOT = Path(__file__).parents[1]
 _REPORT, _PICTURE = _ROOT / "example" / "audit" / "report.html", _ROOT / "docs" / "swap.png"
 _TITLES = (
-    "Original\na photo of the class 'flies'",
-    "Control\nborder from another 'flies' photo",
-    "Swap\nborder from a 'drives' photo",
+    "Original\na photo of the class 'drives'",
+    "Control\nborder from another 'drives' photo",
+    "Swap\nborder from a 'flies' photo",
 )
 
 
