@@ -114,10 +114,8 @@ class RepairResult(StudyResult):
     @property
     def still_found(self) -> list[dict[str, Any]]:
         """The second audit's rows for the findings that the repair aimed at, and that the new model still has."""
-        aimed_at, rows = (
-            {row["id"] for row in self.findings},
-            self.second_audit["findings"] if self.second_audit else [],
-        )
+        aimed_at = {row["id"] for row in self.findings}
+        rows = self.second_audit["findings"] if self.second_audit else []
         return [row for row in rows if row["outcome"] == "remaining" and row["id"] in aimed_at]
 
     @property
