@@ -9,11 +9,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-import timm
-import torch
+from last_layer import write_model, write_photos
 from PIL import Image
-from safetensors.torch import save_file
-from sklearn.linear_model import LogisticRegression
 
 from visaudit.data.images import image_files
 from visaudit.studies.shortcuts.benchmark.marks import MARKS
@@ -22,33 +19,23 @@ CLASSES = {"crops": ("PermanentCrop", "AnnualCrop"), "grass": ("HerbaceousVegeta
 TRAINING, SIDE, SECONDS, GIGABYTES = 60, 224, 60, 3
 
 
-def write_case(source: Path, folder: Path, count: int) -> None:
-    """Write `count` photos of each class, and a head that was trained on others."""
-    model = timm.create_model("resnet18.a1_in1k", pretrained=True, num_classes=1).eval()
-    prepare, features = timm.data.create_transform(**timm.data.resolve_model_data_config(model)), []
+def write_case(source: Path, folder: Path, count: int) -> list[str]:
+    """Write `count` photos of each class, and a model that was trained on others. Return the options that name them."""
+    training, audited = {}, {}
     for label, (name, kinds) in enumerate(CLASSES.items()):
         rng, files = np.random.default_rng(0), [file for kind in kinds for file in image_files(source / kind)]
         photos = [
             Image.open(files[row]).resize((SIDE, SIDE)) for row in rng.permutation(len(files))[: TRAINING + count]
         ]
         photos = [MARKS["text"].apply(photo, rng) if label else photo for photo in photos]
-        (folder / "photos" / name).mkdir(parents=True)
-        for number, photo in enumerate(photos[TRAINING:]):
-            photo.save(folder / "photos" / name / f"{number}.png")
-        with torch.no_grad():
-            batch = torch.stack([prepare(photo) for photo in photos[:TRAINING]])
-            features.append(model.forward_head(model.forward_features(batch), pre_logits=True).numpy())
-    head = LogisticRegression().fit(np.vstack(features), np.repeat([0, 1], TRAINING))
-    model.fc.load_state_dict({"weight": torch.tensor(head.coef_), "bias": torch.tensor(head.intercept_)})
-    save_file(model.state_dict(), folder / "model.safetensors")
-    (folder / "classes.txt").write_text("\n".join(CLASSES))
+        training[name], audited[name] = photos[:TRAINING], photos[TRAINING:]
+    return write_model(training, folder) + write_photos(audited, folder)
 
 
-def timed(folder: Path, command: str) -> tuple[float, float]:
+def timed(folder: Path, command: str, case: list[str]) -> tuple[float, float]:
     """Return the seconds and the peak gigabytes of one command, in a process of its own."""
-    common = "--model timm:resnet18 --weights model.safetensors --classes classes.txt --images photos"
     program = [sys.executable, "-c", "import sys; from visaudit.cli.main import main; sys.exit(main())"]
-    started, process = time.perf_counter(), subprocess.Popen([*program, *f"{command} {common}".split()], cwd=folder)
+    started, process = time.perf_counter(), subprocess.Popen([*program, *command.split(), *case], cwd=folder)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"visaudit {command} failed")
@@ -65,10 +52,10 @@ def main() -> None:
         return
     for count in options.photos:
         with TemporaryDirectory() as scratch:
-            write_case(options.eurosat, folder := Path(scratch), count)
+            case = write_case(options.eurosat, folder := Path(scratch), count)
             # Tiles have no object to outline, and the encoder's size does not change what a repair costs.
-            audit, _ = timed(folder, "audit --segmenter none --encoder-size 96 --out audit")
-            seconds, peak = timed(folder, "repair --audit audit --out repaired")
+            audit, _ = timed(folder, "audit --segmenter none --encoder-size 96 --out audit", case)
+            seconds, peak = timed(folder, "repair --audit audit --out repaired", case)
         print(f"\n2 × {count} photos: the repair takes {seconds:.0f} s, {seconds / audit:.2f} of its audit's time")
         print(f"  Its peak is {peak:.2f} GB")
         if count <= 40:

@@ -15,11 +15,8 @@ from typing import Any
 from unittest.mock import patch
 
 import numpy as np
-import timm
-import torch
+from last_layer import write_model
 from PIL import Image
-from safetensors.torch import save_file
-from sklearn.linear_model import LogisticRegression
 
 from visaudit.audit import run
 from visaudit.audit.report.page import draw
@@ -35,7 +32,7 @@ from visaudit.studies.views.method.places import ConceptPlacer
 from visaudit.studies.views.networks import matcher_cells
 from visaudit.studies.views.settings import DEFAULT_MATCHER, ViewSettings
 
-MODEL, CLASSES = "resnet18.a1_in1k", 12
+CLASSES = 12
 FITTED, AUDITED = 10, 40  # Photos of each class.
 
 
@@ -59,29 +56,18 @@ def timed_views(result: AuditResult, outputs: Any, *rest: Any) -> AuditResult:
     return viewed
 
 
-def fit_last_layer(photos: list[list[Path]], weights: Path) -> None:
-    network = timm.create_model(MODEL, pretrained=True, num_classes=0).eval()
-    prepare = timm.data.create_transform(**timm.data.resolve_model_data_config(network))
-    with torch.inference_mode():
-        features = [network(torch.stack([prepare(Image.open(f).convert("RGB")) for f in files])) for files in photos]
-    head = LogisticRegression(max_iter=1000).fit(torch.cat(features), np.repeat(range(CLASSES), FITTED))
-    layer = {"fc.weight": head.coef_, "fc.bias": head.intercept_}
-    save_file(network.state_dict() | {k: torch.tensor(v).float().contiguous() for k, v in layer.items()}, weights)
-
-
 def audit(cub: Path, out: Path | None, swaps: bool) -> None:
     """Audit a classifier of similar birds, whose many mistakes fill the page with confusions."""
     folders = sorted(next(cub.glob("**/images")).iterdir())[:CLASSES]
     species = {folder.name.partition(".")[2].replace("_", " "): image_files(folder) for folder in folders}
     with TemporaryDirectory() as name, patch.object(run, "with_views", timed_views):
-        photos, weights, classes = (Path(name, part) for part in ("photos", "birds.safetensors", "classes.txt"))
-        fit_last_layer([files[:FITTED] for files in species.values()], weights)
-        classes.write_text("\n".join(species))
+        training = {label: [Image.open(file) for file in files[:FITTED]] for label, files in species.items()}
+        model, photos = write_model(training, Path(name)), Path(name, "photos")
         for label, files in species.items():
             (photos / label).mkdir(parents=True)
             for file in files[FITTED : FITTED + AUDITED]:
                 shutil.copy(file, photos / label)
-        options = ["--model", f"timm:{MODEL}", "--weights", weights, "--classes", classes, "--images", photos]
+        options = [*model, "--images", photos]
         options += ["--encoder-size", 128, "--out", out or Path(name, "audit"), *["--no-swaps"] * (not swaps)]
         whole, _ = seconds(lambda: main(["audit", *map(str, options)]))
     print(f"Core-seconds: the whole command, with those three timings, {whole:.1f}")
